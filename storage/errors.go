@@ -1,0 +1,34 @@
+package storage
+
+import (
+	"fmt"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+)
+
+// Errors that a store wraps. All but ErrConflict are the root package's errors
+// of the same name. The runtime reports any other error as ErrStorageFailed.
+var (
+	ErrNotFound      = errs.NotFound
+	ErrDamaged       = errs.Damaged
+	ErrNewerVersion  = errs.NewerVersion
+	ErrInvalidInput  = errs.InvalidInput
+	ErrStorageFailed = errs.StorageFailed
+	ErrLowStorage    = errs.LowStorage
+	ErrInUse         = errs.InUse
+	ErrTakenOver     = errs.TakenOver
+	ErrConflict      = errs.Conflict
+)
+
+// RefusedError says that a commit did not land and never can, because of Keys.
+// It needs no Settle.
+type RefusedError struct {
+	Keys []Key
+	// Reason is ErrConflict for a wrong Base, or ErrTakenOver for a lost claim.
+	Reason error
+}
+
+func (e *RefusedError) Error() string { return fmt.Sprintf("%v: %v", e.Keys, e.Reason) }
+
+// Unwrap returns the reason.
+func (e *RefusedError) Unwrap() error { return e.Reason }

@@ -1,0 +1,86 @@
+package storage
+
+import "context"
+
+// Measurer is a store that knows how much room it has.
+type Measurer interface {
+	// FreeBytes returns the room left. An error means unknown, never full.
+	FreeBytes(context.Context) (uint64, error)
+}
+
+// PerUser is a store that keeps people apart, as consoles do. The store itself
+// holds what belongs to no person: accounts and worlds.
+type PerUser interface {
+	// ForUser returns a person's own store, not yet open.
+	ForUser(person string) Store
+}
+
+// Preparer is a person's store that has work to do before Open, such as
+// mounting it or fetching it from the cloud.
+type Preparer interface {
+	// Prepare may show the platform's own save dialogs if platformInterface is set.
+	Prepare(ctx context.Context, platformInterface bool) error
+}
+
+// Copier is a store that keeps several copies of a record.
+type Copier interface {
+	// Copies returns every copy, readable or not, the one that Read gives first.
+	Copies(context.Context, Key) ([]Copy, error)
+}
+
+// Copy is one copy of a record.
+type Copy struct {
+	Place string // where it is, for people
+	Data  []byte // the record, or if Err is set the bytes as they were found
+	Err   error  // why it cannot be read
+}
+
+// Scrubber is a store in which deleted data can linger, as in a journal.
+type Scrubber interface {
+	// Scrub removes what is left of every record deleted before the call.
+	Scrub(context.Context) error
+}
+
+// Snapshotter is a store that can be read as of one instant while in use.
+type Snapshotter interface {
+	// Snapshot calls read with a view that holds whole commits only. Commits
+	// go on meanwhile.
+	Snapshot(ctx context.Context, read func(Reader) error) error
+}
+
+// Shared is a store that several servers use at once. One of them at a time
+// owns a record, for as long as it renews its lease.
+type Shared interface {
+	// Claim takes ownership of a record and reads it. The claim holds after
+	// success, ErrNotFound, ErrDamaged and ErrNewerVersion. If a live server
+	// owns the record, Claim gives ErrInUse; or, with ask, sends that server a
+	// Wanted notice and waits for it to let go or die.
+	Claim(ctx context.Context, key Key, ask bool) (Record, error)
+
+	// Release gives up a claim. After an error the store goes on trying.
+	Release(context.Context, Key) error
+
+	// Leased returns nil while the lease is sure to hold, and otherwise
+	// ErrStorageFailed. It is called for every change, and does no I/O.
+	Leased() error
+}
+
+// Notice is something that a store found or was told.
+type Notice struct {
+	Kind NoticeKind
+	Key  Key
+	Err  error
+}
+
+// NoticeKind says what a Notice is about.
+type NoticeKind uint8
+
+// The kinds of notice. Wanted and MailArrived repeat while they stay true.
+const (
+	Wanted         NoticeKind = iota + 1 // another server waits for Key
+	Lost                                 // another server took Key while the lease had lapsed
+	MailArrived                          // there are letters for Key, a claimed account
+	LeaseRegained                        // back in touch: failed commits can be tried again
+	JournalDamaged                       // Err says what was set aside
+	UpkeepFailed                         // background work failed with Err, and will be tried again
+)
