@@ -1,0 +1,76 @@
+package names
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+const (
+	slotPrefix    = "slot_"
+	profilePrefix = "profile_"
+	accountPrefix = profilePrefix + "id_"
+	namedPrefix   = "profile_"
+	worldPrefix   = "world_"
+)
+
+// The records of which a storage has one.
+var (
+	Settings = storage.Key{Space: storage.Local, Name: "settings"}
+	Ledger   = storage.Key{Space: storage.Local, Name: "ledger"}
+)
+
+// Slot returns the record of a slot.
+func Slot(name string) storage.Key {
+	return storage.Key{Space: storage.Local, Name: slotPrefix + Safe(Fold(name))}
+}
+
+// SlotStem returns the safe form of a slot's name, if key is a slot's.
+func SlotStem(key storage.Key) (string, bool) {
+	stem, ok := strings.CutPrefix(key.Name, slotPrefix)
+	return stem, ok && key.Space == storage.Local
+}
+
+// Account returns the record of an account's profile.
+func Account(key string) storage.Key {
+	return storage.Key{Space: storage.Accounts, Name: accountPrefix + Safe(key)}
+}
+
+// World returns the record of a world.
+func World(name string) storage.Key {
+	return storage.Key{Space: storage.Worlds, Name: worldPrefix + Safe(name)}
+}
+
+// Local returns the record of a user's, guest's or named profile.
+func Local(profileKey string) storage.Key {
+	return storage.Key{Space: storage.Local, Name: profilePrefix + profileKey}
+}
+
+// UserKey returns the profile key of the platform user at a place.
+func UserKey(place int) string { return "player" + strconv.Itoa(place) }
+
+// GuestKey returns the profile key of the guest at a position, from 0, among
+// the local players.
+func GuestKey(position int) string { return "guest" + strconv.Itoa(position) }
+
+// NewNamedKey returns a random key for a named profile.
+func NewNamedKey() string {
+	var random [4]byte
+	rand.Read(random[:])
+	return namedPrefix + hex.EncodeToString(random[:])
+}
+
+var namedKey = regexp.MustCompile(`^` + namedPrefix + `[0-9a-f]{8}$`)
+
+// IsNamedKey reports whether text has the form of a named profile's key.
+func IsNamedKey(text string) bool { return namedKey.MatchString(text) }
+
+// NamedKeyOf returns the profile key of a record, if it is a named profile.
+func NamedKeyOf(key storage.Key) (string, bool) {
+	profileKey, ok := strings.CutPrefix(key.Name, profilePrefix)
+	return profileKey, ok && IsNamedKey(profileKey)
+}
