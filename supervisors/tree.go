@@ -1,0 +1,77 @@
+// Package supervisors runs Proto.Actor actors so that every request is
+// answered, whatever crashes. It knows nothing of saves.
+//
+// Proto.Actor drops the message in hand at a panic and a whole mailbox at a
+// stop. So each actor has a Node that outlives it and holds its requests; a
+// crashed actor is stopped, and its parent spawns a new one on the same Node.
+package supervisors
+
+import (
+	"log/slog"
+	"runtime"
+	"sync"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/eventstream"
+	"go.uber.org/zap"
+	"go.uber.org/zap/exp/zapslog"
+	"go.uber.org/zap/zapcore"
+	"google.golang.org/protobuf/proto"
+)
+
+// Tree is an actor system under one root.
+type Tree struct {
+	Root *Node
+
+	options    Options
+	system     *actor.ActorSystem
+	dispatcher *Pool
+	alive      sync.WaitGroup
+}
+
+// Options configure a Tree.
+type Options struct {
+	Logger *zap.Logger
+	// Crashed hears of each panic in an actor.
+	Crashed func(actor string, cause error)
+	// Probe, unless nil, runs in each actor but the root before each message.
+	// Tests panic in it.
+	Probe func(actor string, message proto.Message)
+}
+
+// NewTree starts a tree.
+func NewTree(options Options) *Tree {
+	t := &Tree{options: options, dispatcher: NewPool(runtime.GOMAXPROCS(0))}
+	// Below warnings, Proto.Actor only chatters, and quotes whole messages.
+	core := options.Logger.Core()
+	if quiet, err := zapcore.NewIncreaseLevelCore(core, zap.WarnLevel); err == nil {
+		core = quiet
+	}
+	t.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(zapslog.NewHandler(core))
+	}))
+	// The stock dead-letter subscriber starts a goroutine that outlives Close.
+	// A dead letter needs no handling here: its Node still has the request.
+	t.system.EventStream = eventstream.NewEventStream()
+	t.Root = &Node{tree: t, name: "runtime"}
+	t.system.Root.Spawn(t.props(t.Root))
+	return t
+}
+
+var stopCrashed = actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.StopDirective })
+
+var mailbox = actor.UnboundedLockfree()
+
+func (t *Tree) props(node *Node) *actor.Props {
+	t.alive.Add(1)
+	return actor.PropsFromProducer(func() actor.Actor { return &incarnation{node: node} },
+		actor.WithDispatcher(t.dispatcher), actor.WithMailbox(mailbox), actor.WithSupervisor(stopCrashed))
+}
+
+// Close stops every actor, ends the requests they had not begun with reason,
+// and waits until no goroutine of the tree is left.
+func (t *Tree) Close(reason error) {
+	t.Root.Stop(reason)
+	t.alive.Wait()
+	t.dispatcher.Close()
+}
