@@ -1,0 +1,116 @@
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxVectors is IOV_MAX.
+const maxVectors = 1024
+
+// rawFile is a bare descriptor. An os.File costs several more system calls to
+// open, which shows when every save is a file.
+type rawFile struct {
+	fd   int
+	path string
+}
+
+// Open implements FS.
+func (OS) Open(path string, mode Mode) (File, error) {
+	file, err := openRaw(path, openFlags[mode])
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func openRaw(path string, flags int) (*rawFile, error) {
+	file := &rawFile{path: path}
+	return file, file.call("open", func() (err error) {
+		file.fd, err = unix.Open(path, flags|unix.O_CLOEXEC, privateFile)
+		return err
+	})
+}
+
+// call repeats a system call that a signal interrupted, and names its error.
+func (f *rawFile) call(op string, run func() error) error {
+	for {
+		err := run()
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return &fs.PathError{Op: op, Path: f.path, Err: err}
+		}
+	}
+}
+
+func (f *rawFile) ReadAt(offset int64, buffer []byte) error {
+	for len(buffer) > 0 {
+		var n int
+		if err := f.call("read", func() (err error) {
+			n, err = unix.Pread(f.fd, buffer, offset)
+			return err
+		}); err != nil {
+			return err
+		}
+		if n == 0 {
+			return io.EOF
+		}
+		buffer, offset = buffer[n:], offset+int64(n)
+	}
+	return nil
+}
+
+func (f *rawFile) WriteAt(offset int64, pieces ...[]byte) error {
+	for len(pieces) > 0 {
+		var n int
+		if err := f.call("write", func() (err error) {
+			n, err = unix.Pwritev(f.fd, pieces[:min(len(pieces), maxVectors)], offset)
+			return err
+		}); err != nil {
+			return err
+		}
+		if n == 0 && len(pieces[0]) > 0 {
+			return io.ErrShortWrite
+		}
+		offset += int64(n)
+		for len(pieces) > 0 && n >= len(pieces[0]) {
+			n, pieces = n-len(pieces[0]), pieces[1:]
+		}
+		if n > 0 {
+			pieces = append([][]byte{pieces[0][n:]}, pieces[1:]...)
+		}
+	}
+	return nil
+}
+
+func (f *rawFile) stat() (stat unix.Stat_t, err error) {
+	err = f.call("stat", func() error { return unix.Fstat(f.fd, &stat) })
+	return stat, err
+}
+
+func (f *rawFile) Size() (int64, error) {
+	stat, err := f.stat()
+	return stat.Size, err
+}
+
+func (f *rawFile) Truncate(size int64) error {
+	return f.call("truncate", func() error { return unix.Ftruncate(f.fd, size) })
+}
+
+func (f *rawFile) Sync() error {
+	return f.call("sync", func() error { return unix.Fdatasync(f.fd) })
+}
+
+func (f *rawFile) Close() error {
+	fd := f.fd
+	f.fd = -1
+	if err := unix.Close(fd); err != nil {
+		return &fs.PathError{Op: "close", Path: f.path, Err: err}
+	}
+	return nil
+}

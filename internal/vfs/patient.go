@@ -1,0 +1,37 @@
+package vfs
+
+import "time"
+
+// The pauses double, and add up to about a second.
+const (
+	firstPause = time.Millisecond
+	lastPause  = 512 * time.Millisecond
+)
+
+// patient waits for scanners and indexers, which hold a file for a moment.
+type patient struct{ FS }
+
+func (p patient) Open(path string, mode Mode) (file File, err error) {
+	err = retrySharing(func() error {
+		file, err = p.FS.Open(path, mode)
+		return err
+	})
+	return file, err
+}
+
+func (p patient) Remove(path string) error {
+	return retrySharing(func() error { return p.FS.Remove(path) })
+}
+
+func (p patient) Rename(from, to string) error {
+	return retrySharing(func() error { return p.FS.Rename(from, to) })
+}
+
+func retrySharing(try func() error) error {
+	for pause := firstPause; ; pause *= 2 {
+		if err := try(); err == nil || pause > lastPause || !isSharing(err) {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}

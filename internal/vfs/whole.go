@@ -1,0 +1,78 @@
+package vfs
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"path/filepath"
+)
+
+// IgnoreMissing returns err, unless it says that there is no such file.
+func IgnoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// WriteFile durably replaces the file at path with the joined pieces. A crash
+// leaves the old file or the new, and perhaps a hidden ".tmp" file beside it.
+func WriteFile(fsys FS, path string, pieces ...[]byte) error {
+	dir := filepath.Dir(path)
+	temp := filepath.Join(dir, "."+rand.Text()+".tmp")
+	file, err := fsys.Open(temp, Create)
+	if err != nil {
+		return err
+	}
+	if err = file.WriteAt(0, pieces...); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = fsys.Rename(temp, path)
+	}
+	if err != nil {
+		_ = fsys.Remove(temp)
+		return err
+	}
+	return fsys.SyncDir(dir)
+}
+
+// ReadFile returns a whole file. It is for files whose size is known to be fair.
+func ReadFile(fsys FS, path string) ([]byte, error) {
+	file, err := fsys.Open(path, Read)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	return data, file.ReadAt(0, data)
+}
+
+// MkdirAll durably makes a folder and its missing parents.
+func MkdirAll(fsys FS, dir string) error {
+	dir = filepath.Clean(dir)
+	parent := filepath.Dir(dir)
+	if parent == dir {
+		return nil
+	}
+	err := fsys.Mkdir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = MkdirAll(fsys, parent); err == nil {
+			err = fsys.Mkdir(dir)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		// A killed process may have made it. The parent may also be somebody
+		// else's, and not ours to sync.
+		_ = fsys.SyncDir(parent)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return fsys.SyncDir(parent)
+}
