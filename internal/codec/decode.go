@@ -1,0 +1,266 @@
+package codec
+
+import (
+	"bytes"
+	"math"
+	"reflect"
+	"strconv"
+	"time"
+	"unsafe"
+)
+
+// Reader decodes the values of one record.
+type Reader struct {
+	// Budget bounds what the values would take if they were saved again. Without
+	// it, each one-byte empty struct of a hostile record could stand for a huge one.
+	Budget int64
+	// Skipped says that the last value had struct fields that its type lacks.
+	Skipped bool
+
+	reader
+}
+
+// Value decodes data over the value at p, which is the caller's own copy of the
+// default. Struct fields that data lacks stay. The result does not alias data.
+func (r *Reader) Value(t *Type, p unsafe.Pointer, data []byte) error {
+	r.rest, r.Skipped = data, false
+	err := r.spend(t, 1)
+	if err == nil {
+		err = r.value(t, p, MaxDepth)
+	}
+	if err == nil {
+		err = r.end()
+	}
+	return err.asError()
+}
+
+func (r *Reader) spend(t *Type, count uint64) *fault {
+	if t.least > 0 && count > uint64(r.Budget/t.least) {
+		return tooLarge()
+	}
+	r.Budget -= int64(count) * t.least
+	return nil
+}
+
+func (r *Reader) value(t *Type, p unsafe.Pointer, room int) *fault {
+	it, err := r.head()
+	if err != nil {
+		return err
+	}
+	return r.content(t, p, it, room)
+}
+
+// content decodes the item whose head was just read.
+func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
+	switch major := it.major(); {
+	case t.kind == kindInt, t.kind == kindUint:
+		return storeInteger(t, p, it)
+	case t.kind == kindString && it.isString():
+		*(*string)(p) = string(r.take(it))
+	case t.kind == kindFloat:
+		return storeFloat(t, p, it)
+	case t.kind == kindBool && (it.first == itemTrue || it.first == itemFalse):
+		*(*bool)(p) = it.first == itemTrue
+	case t.kind == kindPointer:
+		return r.pointer(t, (*unsafe.Pointer)(p), it, room)
+	case t.kind == kindStruct && major == majorMap:
+		return r.fields(t, p, it.n, room-1)
+	case (t.kind == kindSlice || t.kind == kindArray) && major == majorArray:
+		return r.elements(t, p, int(it.n), room-1)
+	case t.kind == kindMap && major == majorMap:
+		return r.mapping(t, p, it.n, room-1)
+	case (t.kind == kindSlice || t.kind == kindMap || t.kind == kindBytes) && (it.first == itemNull || it.first == itemUndefined):
+		t.at(p).SetZero()
+	case t.kind == kindBytes && it.isString():
+		*(*[]byte)(p) = bytes.Clone(r.take(it))
+	case t.kind == kindByteArray && it.isString() && it.n <= uint64(t.length):
+		copy(memory(p, t.size), r.take(it))
+	case t.kind == kindTime && major == majorTag && it.n == tagTime:
+		m, err := r.moment()
+		*(*time.Time)(p) = m.time()
+		return err
+	case t.kind == kindSelf && t.self.form == asCBOR:
+		if major != majorTag || it.n != tagEmbedded {
+			return misfit(it.String(), t)
+		}
+		data, err := r.text()
+		if err != nil {
+			return err
+		}
+		return t.unmarshal(p, data)
+	case (t.kind == kindSelf || t.kind == kindProto) && it.isString():
+		return t.unmarshal(p, r.take(it))
+	default:
+		return misfit(it.String(), t)
+	}
+	return nil
+}
+
+func (i item) int64() (int64, bool) {
+	if i.major() == majorNegative {
+		return ^int64(i.n), i.n <= math.MaxInt64
+	}
+	return int64(i.n), i.major() == majorUint && i.n <= math.MaxInt64
+}
+
+func storeInteger(t *Type, p unsafe.Pointer, it item) *fault {
+	unused := 64 - 8*t.size
+	bits, fits := it.n, it.major() == majorUint && it.n<<unused>>unused == it.n
+	if t.kind == kindInt {
+		n, isInt := it.int64()
+		bits, fits = uint64(n), isInt && n<<unused>>unused == n
+	}
+	switch {
+	case !fits:
+		return misfit(it.String(), t)
+	case t.size == 8:
+		*(*uint64)(p) = bits
+	case t.size == 4:
+		*(*uint32)(p) = uint32(bits)
+	case t.size == 2:
+		*(*uint16)(p) = uint16(bits)
+	default:
+		*(*uint8)(p) = uint8(bits)
+	}
+	return nil
+}
+
+// storeFloat takes any number that the type holds exactly.
+func storeFloat(t *Type, p unsafe.Pointer, it item) *fault {
+	var wide float64
+	switch n, isInt := it.int64(); {
+	case it.first == itemFloat32 && t.size == 4:
+		*(*uint32)(p) = uint32(it.n) // by bits, which keeps a NaN's payload
+		return nil
+	case it.first == itemFloat32:
+		wide = float64(math.Float32frombits(uint32(it.n)))
+	case it.first == itemFloat64:
+		wide = math.Float64frombits(it.n)
+	case isInt && it.n < 1<<53:
+		wide = float64(n)
+	default:
+		return misfit(it.String(), t)
+	}
+	switch {
+	case t.size == 8:
+		*(*float64)(p) = wide
+	case float64(float32(wide)) == wide || math.IsNaN(wide):
+		*(*float32)(p) = float32(wide)
+	default:
+		return misfit(it.String(), t)
+	}
+	return nil
+}
+
+func (r *Reader) pointer(t *Type, p *unsafe.Pointer, it item, room int) *fault {
+	if it.first == itemNull {
+		*p = nil
+		return nil
+	}
+	if err := r.spend(t.elem, 1); err != nil {
+		return err
+	}
+	if *p == nil {
+		*p = t.elem.New()
+	}
+	return r.content(t.elem, *p, it, room)
+}
+
+func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
+	if room < 0 {
+		return tooDeep()
+	}
+	for next := 0; count > 0; count-- {
+		// Fields are nearly always stored in the order of their declaration.
+		if next < len(t.fields) && hasPrefix(r.rest, t.fields[next].label) {
+			r.rest = r.rest[len(t.fields[next].label):]
+		} else {
+			it, err := r.head()
+			if err != nil {
+				return err
+			}
+			if !it.isString() {
+				return misfit("map", t)
+			}
+			index, known := t.byName[string(r.take(it))]
+			if !known {
+				r.Skipped = true
+				if _, err := r.skip(room); err != nil {
+					return err
+				}
+				continue
+			}
+			next = index
+		}
+		f := &t.fields[next]
+		if err := r.value(f.Type, f.in(p), room); err != nil {
+			return err.in("." + f.goName)
+		}
+		next++
+	}
+	return nil
+}
+
+func hasPrefix(data []byte, prefix string) bool {
+	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
+}
+
+func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {
+	switch {
+	case room < 0:
+		return tooDeep()
+	case t.kind == kindSlice:
+		if err := r.spend(t.elem, uint64(n)); err != nil {
+			return err
+		}
+		t.makeSlice(p, n)
+	case n > t.length:
+		return misfit("list of "+strconv.Itoa(n), t)
+	}
+	start, _ := t.elements(p)
+	for i := range n {
+		if err := r.value(t.elem, t.elem.index(start, i), room); err != nil {
+			return err.in("[" + strconv.Itoa(i) + "]")
+		}
+	}
+	return nil
+}
+
+// maxPresized bounds the map that a stored length alone can have allocated.
+const maxPresized = 1 << 12
+
+// mapping replaces the default map, so that deleted keys stay deleted. An entry
+// that the default has too still gives its defaults to fields added since.
+func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
+	if room < 0 {
+		return tooDeep()
+	}
+	if err := r.spend(t.elem, count); err != nil {
+		return err
+	}
+	m := reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized)))
+	defaults := t.at(p)
+	inherit := defaults.Len() > 0
+	key, value := t.key.newCell(), t.elem.newCell()
+	for range count {
+		key.SetZero()
+		if err := r.value(t.key, key.p, room); err != nil {
+			return err.in("[key]")
+		}
+		value.SetZero()
+		if inherit {
+			if entry := defaults.MapIndex(key.Value); entry.IsValid() {
+				value.Set(entry)
+			}
+		}
+		if err := r.value(t.elem, value.p, room); err != nil {
+			return err.in("[]")
+		}
+		m.SetMapIndex(key.Value, value.Value)
+	}
+	if uint64(m.Len()) != count {
+		return misfit("map, some of whose keys would merge,", t)
+	}
+	defaults.Set(m)
+	return nil
+}

@@ -1,0 +1,222 @@
+package codec
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"time"
+	"unsafe"
+)
+
+// Writer encodes values. It can be reused, to save allocations.
+type Writer struct {
+	// Out is what has been written.
+	Out []byte
+	// Limit, unless zero, stops a value that takes Out far past this length.
+	Limit int64
+
+	entries []entry // of the maps being written
+	spare   []byte
+}
+
+// entry is where a map entry is in Out.
+type entry struct{ start, keyEnd, end int }
+
+// IsBytes reports whether the type is a byte slice.
+func (t *Type) IsBytes() bool { return t.kind == kindBytes }
+
+// Bytes returns a value that is a byte slice and not nil.
+func (t *Type) Bytes(p unsafe.Pointer) (data []byte, ok bool) {
+	if t.kind != kindBytes {
+		return nil, false
+	}
+	data = *(*[]byte)(p)
+	return data, data != nil
+}
+
+// Value appends the CBOR of the value at p. Equal values give equal bytes.
+func (w *Writer) Value(t *Type, p unsafe.Pointer) error {
+	w.entries = w.entries[:0]
+	return w.value(t, p, MaxDepth).asError()
+}
+
+func (w *Writer) value(t *Type, p unsafe.Pointer, room int) *fault {
+	switch t.kind {
+	case kindBool:
+		if *(*bool)(p) {
+			w.Out = append(w.Out, itemTrue)
+		} else {
+			w.Out = append(w.Out, itemFalse)
+		}
+	case kindInt:
+		unused := 64 - 8*t.size
+		w.Out = appendInt(w.Out, int64(loadBits(p, t.size))<<unused>>unused)
+	case kindUint:
+		w.Out = appendHead(w.Out, majorUint, loadBits(p, t.size))
+	case kindFloat:
+		w.float(p, t.size)
+	case kindString:
+		w.Out = AppendString(w.Out, *(*string)(p))
+	case kindBytes, kindByteArray:
+		if start, n := t.elements(p); start == nil {
+			w.Out = append(w.Out, itemNull)
+		} else {
+			w.Out = AppendBytes(w.Out, memory(start, uintptr(n)))
+		}
+	case kindTime:
+		w.Out = momentOf(*(*time.Time)(p)).appendTo(w.Out)
+	case kindProto, kindSelf:
+		return w.marshalled(t, p)
+	case kindPointer:
+		return w.pointer(t, *(*unsafe.Pointer)(p), room)
+	default:
+		return w.container(t, p, room)
+	}
+	return nil
+}
+
+func loadBits(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 1:
+		return uint64(*(*uint8)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	case 4:
+		return uint64(*(*uint32)(p))
+	}
+	return *(*uint64)(p)
+}
+
+func (w *Writer) float(p unsafe.Pointer, size uintptr) {
+	bits := loadBits(p, size)
+	if size == 8 {
+		wide := math.Float64frombits(bits)
+		if float64(float32(wide)) != wide {
+			w.Out = be.AppendUint64(append(w.Out, itemFloat64), bits)
+			return
+		}
+		bits = uint64(math.Float32bits(float32(wide)))
+	}
+	w.Out = be.AppendUint32(append(w.Out, itemFloat32), uint32(bits))
+}
+
+func (w *Writer) marshalled(t *Type, p unsafe.Pointer) *fault {
+	data, err := t.marshal(p)
+	switch {
+	case err != nil:
+		return err
+	case t.kind == kindProto || t.self.form == asBytes:
+		w.Out = AppendBytes(w.Out, data)
+	case t.self.form == asText:
+		w.Out = AppendString(w.Out, string(data))
+	default:
+		// Embedded, so that whatever the game wrote cannot upset what surrounds it.
+		w.Out = AppendBytes(appendHead(w.Out, majorTag, tagEmbedded), data)
+	}
+	return nil
+}
+
+func (w *Writer) pointer(t *Type, target unsafe.Pointer, room int) *fault {
+	if target == nil {
+		w.Out = append(w.Out, itemNull)
+		return nil
+	}
+	start := len(w.Out)
+	err := w.value(t.elem, target, room)
+	if err == nil && w.Out[start] == itemNull {
+		w.Out[start] = itemUndefined
+	}
+	return err
+}
+
+func (w *Writer) overLimit() bool { return w.Limit > 0 && int64(len(w.Out)) > w.Limit }
+
+func (w *Writer) container(t *Type, p unsafe.Pointer, room int) *fault {
+	switch {
+	case room == 0:
+		return tooDeep()
+	case w.overLimit():
+		return tooLarge()
+	case t.kind == kindMap:
+		return w.mapping(t, p, room-1)
+	case t.kind != kindStruct:
+		return w.elements(t, p, room-1)
+	}
+	w.Out = AppendMapHead(w.Out, len(t.fields))
+	for i := range t.fields {
+		f := &t.fields[i]
+		w.Out = append(w.Out, f.label...)
+		if err := w.value(f.Type, f.in(p), room-1); err != nil {
+			return err.in("." + f.goName)
+		}
+	}
+	return nil
+}
+
+func (w *Writer) elements(t *Type, p unsafe.Pointer, room int) *fault {
+	start, n := t.elements(p)
+	if start == nil {
+		w.Out = append(w.Out, itemNull)
+		return nil
+	}
+	w.Out = appendHead(w.Out, majorArray, uint64(n))
+	for i := range n {
+		if err := w.value(t.elem, t.elem.index(start, i), room); err != nil {
+			return err.in("[]")
+		}
+		if w.overLimit() {
+			return tooLarge()
+		}
+	}
+	return nil
+}
+
+func (w *Writer) mapping(t *Type, p unsafe.Pointer, room int) *fault {
+	m := t.at(p)
+	if m.IsNil() {
+		w.Out = append(w.Out, itemNull)
+		return nil
+	}
+	if w.Out = AppendMapHead(w.Out, m.Len()); m.Len() == 0 {
+		return nil
+	}
+	key, value, outer := t.key.newCell(), t.elem.newCell(), len(w.entries)
+	for entries := m.MapRange(); entries.Next(); {
+		key.SetIterKey(entries)
+		value.SetIterValue(entries)
+		start := len(w.Out)
+		if err := w.value(t.key, key.p, room); err != nil {
+			return err.in("[key]")
+		}
+		keyEnd := len(w.Out)
+		if err := w.value(t.elem, value.p, room); err != nil {
+			return err.in("[]")
+		}
+		if w.overLimit() {
+			return tooLarge()
+		}
+		w.entries = append(w.entries, entry{start, keyEnd, len(w.Out)})
+	}
+	entries := w.entries[outer:]
+	w.entries = w.entries[:outer]
+	return w.sort(entries)
+}
+
+// sort puts the entries that end Out into the order of their encoded keys.
+func (w *Writer) sort(entries []entry) *fault {
+	if len(entries) == 1 {
+		return nil
+	}
+	start, out := entries[0].start, w.Out
+	compare := func(a, b entry) int { return bytes.Compare(out[a.start:a.keyEnd], out[b.start:b.keyEnd]) }
+	slices.SortFunc(entries, compare)
+	w.spare = w.spare[:0]
+	for i, e := range entries {
+		if i > 0 && compare(entries[i-1], e) == 0 {
+			return refuse("two of its keys would be stored alike, so one entry would be lost; key it by an id")
+		}
+		w.spare = append(w.spare, out[e.start:e.end]...)
+	}
+	copy(out[start:], w.spare)
+	return nil
+}

@@ -1,0 +1,86 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+)
+
+// fault is a problem at some field. Its path grows as the walk unwinds, so a
+// walk that succeeds pays nothing for it.
+type fault struct {
+	sentinel error
+	path     []string // innermost first
+	cause    error
+}
+
+const maxPathShown = 16
+
+func (f *fault) in(step string) *fault {
+	if f != nil {
+		f.path = append(f.path, step)
+	}
+	return f
+}
+
+func (f *fault) Error() string {
+	if len(f.path) == 0 {
+		return f.cause.Error()
+	}
+	path := slices.Clone(f.path)
+	slices.Reverse(path)
+	if len(path) > maxPathShown {
+		path = append(path[:maxPathShown], "...")
+	}
+	return fmt.Sprintf("field %s: %v", strings.TrimPrefix(strings.Join(path, ""), "."), f.cause)
+}
+
+func (f *fault) Unwrap() error { return f.cause }
+
+// asError keeps a nil fault from becoming an error that is not nil.
+func (f *fault) asError() error {
+	if f == nil {
+		return nil
+	}
+	return f
+}
+
+// Blame wraps an error of this package in its sentinel, and says what it is about.
+func Blame(err error, subject string) error {
+	if f, ok := errors.AsType[*fault](err); ok {
+		return errs.New(f.sentinel, "%s: %w", subject, err)
+	}
+	return fmt.Errorf("%s: %w", subject, err)
+}
+
+func tooDeep() *fault {
+	return refuse("it nests more than %d levels deep, or holds a cycle; refer to other values by id", MaxDepth)
+}
+
+func tooLarge() *fault {
+	return refuse("it takes the record over its size limit; save less, or raise MaxRecordSize")
+}
+
+func malformed() *fault {
+	return &fault{sentinel: errs.Damaged, cause: errors.New("its encoding is malformed")}
+}
+
+func misfit(stored string, t *Type) *fault {
+	return &fault{sentinel: errs.MigrationFailed, cause: fmt.Errorf("the stored %s does not fit %s; convert it in a migration", stored, t.typ)}
+}
+
+// guard runs a marshaller of the game's, whose panic is one more error.
+func guard(sentinel error, t *Type, run func() error) (f *fault) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			f = &fault{sentinel: sentinel, cause: fmt.Errorf("the marshalling of %s panicked: %v", t.typ, cause)}
+		}
+	}()
+	if err := run(); err != nil {
+		return &fault{sentinel: sentinel, cause: fmt.Errorf("the marshalling of %s failed: %w", t.typ, err)}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package codec
+
+import (
+	"reflect"
+	"unsafe"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+)
+
+var (
+	marshalMessage   = proto.MarshalOptions{AllowPartial: true, Deterministic: true}
+	unmarshalMessage = proto.UnmarshalOptions{AllowPartial: true}
+)
+
+// isMessage reports whether t is a generated message. A dynamic one does not
+// count: its zero value has no descriptor to decode by.
+func isMessage(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && hasOwn(t, reflect.TypeFor[proto.Message]()) &&
+		reflect.New(t).Interface().(proto.Message).ProtoReflect().Descriptor() != nil
+}
+
+func holdsMessage(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return holdsMessage(t.Elem())
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if holdsMessage(f.Type) {
+				return true
+			}
+		}
+	}
+	return isMessage(t)
+}
+
+func (t *Type) message(p unsafe.Pointer) proto.Message {
+	return reflect.NewAt(t.typ, p).Interface().(proto.Message)
+}
+
+func (t *Type) marshalMessage(p unsafe.Pointer) (data []byte, f *fault) {
+	message := t.message(p)
+	if t.recursive && !fitsDepth(message.ProtoReflect(), MaxDepth) {
+		return nil, tooDeep()
+	}
+	f = guard(errs.InvalidInput, t, func() (err error) {
+		data, err = marshalMessage.Marshal(message)
+		return err
+	})
+	return data, f
+}
+
+// canRecurse reports whether a message can hold its own kind, or any kind.
+// finite remembers the kinds that are done; false marks those on the way down.
+func canRecurse(m protoreflect.MessageDescriptor, finite map[protoreflect.FullName]bool) bool {
+	if done, seen := finite[m.FullName()]; seen {
+		return !done
+	}
+	if finite == nil {
+		finite = map[protoreflect.FullName]bool{}
+	}
+	finite[m.FullName()] = false
+	for i := range m.Fields().Len() {
+		if inner := m.Fields().Get(i).Message(); inner != nil && canRecurse(inner, finite) {
+			return true
+		}
+	}
+	finite[m.FullName()] = true
+	return m.ExtensionRanges().Len() > 0
+}
+
+// fitsDepth guards the protobuf library, which follows a cycle until the stack overflows.
+func fitsDepth(m protoreflect.Message, room int) bool {
+	fits := room > 0
+	descend := func(v protoreflect.Value) bool {
+		fits = fits && fitsDepth(v.Message(), room-1)
+		return fits
+	}
+	m.Range(func(f protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		switch {
+		case f.IsMap():
+			if f.MapValue().Message() != nil {
+				v.Map().Range(func(_ protoreflect.MapKey, v protoreflect.Value) bool { return descend(v) })
+			}
+		case f.Message() == nil:
+		case f.IsList():
+			for i := 0; i < v.List().Len() && fits; i++ {
+				descend(v.List().Get(i))
+			}
+		default:
+			descend(v)
+		}
+		return fits
+	})
+	return fits
+}
+
+// Message returns the protobuf encoding of a value that is a message, or a
+// pointer to one that is not nil. For other values ok is false.
+func (t *Type) Message(p unsafe.Pointer) (data []byte, ok bool, err error) {
+	if t.kind == kindPointer {
+		t, p = t.elem, *(*unsafe.Pointer)(p)
+	}
+	if t.kind != kindProto || p == nil {
+		return nil, false, nil
+	}
+	data, f := t.marshalMessage(p)
+	return data, true, f.asError()
+}

@@ -1,0 +1,203 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+	"unicode/utf8"
+)
+
+// CBOR's major types, in place in an item's first byte.
+const (
+	majorUint byte = iota << 5
+	majorNegative
+	majorBytes
+	majorText
+	majorArray
+	majorMap
+	majorTag
+	majorSimple
+
+	majorMask = majorSimple
+)
+
+// First bytes of major type 7.
+const (
+	itemFalse     = 0xf4
+	itemTrue      = 0xf5
+	itemNull      = 0xf6
+	itemUndefined = 0xf7 // a pointer to a nil slice or map
+	itemFloat32   = 0xfa
+	itemFloat64   = 0xfb
+)
+
+const (
+	tagEmbedded = 24   // RFC 8949: a byte string that holds CBOR
+	tagTime     = 1001 // RFC 9581
+)
+
+var be = binary.BigEndian
+
+func appendHead(out []byte, major byte, n uint64) []byte {
+	switch {
+	case n < 24:
+		return append(out, major|byte(n))
+	case n <= math.MaxUint8:
+		return append(out, major|24, byte(n))
+	case n <= math.MaxUint16:
+		return be.AppendUint16(append(out, major|25), uint16(n))
+	case n <= math.MaxUint32:
+		return be.AppendUint32(append(out, major|26), uint32(n))
+	}
+	return be.AppendUint64(append(out, major|27), n)
+}
+
+func appendInt(out []byte, n int64) []byte {
+	if n < 0 {
+		return appendHead(out, majorNegative, uint64(^n))
+	}
+	return appendHead(out, majorUint, uint64(n))
+}
+
+// AppendBytes appends a byte string.
+func AppendBytes(out, data []byte) []byte {
+	return append(appendHead(out, majorBytes, uint64(len(data))), data...)
+}
+
+// AppendString appends text, or a byte string if s is not UTF-8.
+func AppendString(out []byte, s string) []byte {
+	major := majorText
+	if !utf8.ValidString(s) {
+		major = majorBytes
+	}
+	return append(appendHead(out, major, uint64(len(s))), s...)
+}
+
+// AppendMapHead starts a map of n entries.
+func AppendMapHead(out []byte, n int) []byte { return appendHead(out, majorMap, uint64(n)) }
+
+// item is the head of a CBOR item.
+type item struct {
+	first byte
+	n     uint64 // its value, length, tag number or a float's bits
+}
+
+func (i item) major() byte    { return i.first & majorMask }
+func (i item) isString() bool { return i.major() == majorText || i.major() == majorBytes }
+
+func (i item) String() string {
+	switch i.first {
+	case itemFalse, itemTrue:
+		return "boolean"
+	case itemNull, itemUndefined:
+		return "nil"
+	}
+	return [...]string{"integer", "negative integer", "byte string", "string", "list", "map or struct", "time or self-marshalled value", "floating-point number"}[i.first>>5]
+}
+
+// reader is what is left to read of some CBOR.
+type reader struct{ rest []byte }
+
+// head reads an item's head. A length that it returns is no more than the
+// bytes that are left, so allocating by it is in proportion to the input.
+func (r *reader) head() (item, *fault) {
+	if len(r.rest) == 0 {
+		return item{}, malformed()
+	}
+	it := item{first: r.rest[0], n: uint64(r.rest[0] &^ majorMask)}
+	size := 1
+	if it.n >= 24 {
+		if size += 1 << (it.n - 24); it.n > 27 || len(r.rest) < size {
+			return item{}, malformed()
+		}
+		it.n = 0
+		for _, b := range r.rest[1:size] {
+			it.n = it.n<<8 | uint64(b)
+		}
+	}
+	r.rest = r.rest[size:]
+	if it.first >= majorBytes && it.first < majorTag && it.n > uint64(len(r.rest)) {
+		return item{}, malformed()
+	}
+	return it, nil
+}
+
+// take returns the content of the string whose head was just read.
+func (r *reader) take(it item) []byte {
+	content := r.rest[:it.n:it.n]
+	r.rest = r.rest[it.n:]
+	return content
+}
+
+func (r *reader) text() ([]byte, *fault) {
+	it, err := r.head()
+	if err != nil || !it.isString() {
+		return nil, malformed()
+	}
+	return r.take(it), nil
+}
+
+// leafDepth is the nesting that a time adds to the depth of its Go value.
+const leafDepth = 2
+
+// skip reads one whole item, and returns its encoding.
+func (r *reader) skip(room int) ([]byte, *fault) {
+	if room < -leafDepth {
+		return nil, tooDeep()
+	}
+	start := r.rest
+	it, err := r.head()
+	var inner uint64
+	switch it.major() {
+	case majorBytes, majorText:
+		r.take(it)
+	case majorArray:
+		inner = it.n
+	case majorMap:
+		inner = 2 * it.n
+	case majorTag:
+		inner = 1
+	}
+	for ; inner > 0 && err == nil; inner-- {
+		_, err = r.skip(room - 1)
+	}
+	return start[:len(start)-len(r.rest)], err
+}
+
+func (r *reader) end() *fault {
+	if len(r.rest) > 0 {
+		return malformed()
+	}
+	return nil
+}
+
+// Check verifies, without a type, that data is one value within MaxDepth.
+func Check(data []byte) error {
+	r := reader{data}
+	if _, err := r.skip(MaxDepth); err != nil {
+		return err
+	}
+	return r.end().asError()
+}
+
+// EachRow calls visit with every id and encoded value of a map by strings.
+func EachRow(data []byte, visit func(id, value []byte) error) error {
+	r := reader{data}
+	it, err := r.head()
+	if err != nil || it.major() != majorMap {
+		return malformed()
+	}
+	for range it.n {
+		id, err := r.text()
+		if err != nil {
+			return err
+		}
+		value, err := r.skip(MaxDepth)
+		if err != nil {
+			return err
+		}
+		if err := visit(id, value); err != nil {
+			return err
+		}
+	}
+	return r.end().asError()
+}

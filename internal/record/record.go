@@ -1,0 +1,124 @@
+package record
+
+import (
+	"math"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/messages"
+)
+
+// Record is a parsed record.
+type Record struct {
+	Header    *messages.Header
+	Thumbnail []byte
+	Body      Body
+}
+
+// Body is a record's sections in stored form. The zero value is empty.
+type Body struct {
+	// Sections is never changed.
+	Sections []*Section
+	// Limit is the size limit that the body was held to, or 0. It also bounds
+	// what decoding makes of it.
+	Limit int64
+}
+
+// Raw returns a body of one section of bytes, which may alias data.
+func Raw(name string, data []byte) Body {
+	return Body{Sections: []*Section{Share(Label{Name: name, Encoding: Bytes}, data)}}
+}
+
+// Build returns a record in pieces to be joined. A section gives the very same
+// pieces each time. The limit is on the unpacked size; zero means none.
+func Build(h *messages.Header, thumbnail []byte, body Body, limit int64) ([][]byte, error) {
+	headerSize := proto.Size(h)
+	if headerSize > MaxHeaderSize || len(thumbnail) > math.MaxUint32 {
+		return nil, errs.New(errs.InvalidInput, "a header of %d bytes with a thumbnail of %d is too large to store; use fewer tags or a smaller picture", headerSize, len(thumbnail))
+	}
+	head := make([]byte, preambleSize, preambleSize+headerSize)
+	head, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(head, h)
+	if err != nil {
+		return nil, errs.New(errs.InvalidInput, "its header cannot be stored: %w", err)
+	}
+
+	pieces := append(make([][]byte, 0, 2+2*len(body.Sections)), head)
+	if len(thumbnail) > 0 {
+		pieces = append(pieces, thumbnail)
+	}
+	size := len(head) + len(thumbnail)
+	unpacked := int64(size)
+	var sum uint32
+	for _, section := range body.Sections {
+		pieces = section.appendPieces(pieces)
+		size += section.StoredSize()
+		unpacked += section.Cost()
+		sum = section.addSum(sum)
+	}
+	if err := CheckSize(unpacked, limit); err != nil {
+		return nil, err
+	}
+
+	copy(head, Magic)
+	le.PutUint32(head[atVersion:], Version)
+	le.PutUint32(head[atVersionSum:], checksum(head[:atVersionSum]))
+	le.PutUint64(head[atSize:], uint64(size))
+	le.PutUint32(head[atHeaderSize:], uint32(len(head)-preambleSize))
+	le.PutUint32(head[atHeaderSum:], checksum(head[preambleSize:]))
+	le.PutUint32(head[atThumbnailSize:], uint32(len(thumbnail)))
+	le.PutUint32(head[atThumbnailSum:], checksum(thumbnail))
+	le.PutUint32(head[atSections:], uint32(len(body.Sections)))
+	le.PutUint32(head[atSectionsSum:], sum)
+	le.PutUint32(head[atPreambleSum:], checksum(head[:atPreambleSum]))
+	return pieces, nil
+}
+
+// Parse verifies every checksum and the framing of a whole record, and unpacks
+// nothing. The result aliases data. The limit is as for Build.
+func Parse(data []byte, limit int64) (*Record, error) {
+	head, need, err := ParseHead(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case need > 0:
+		return nil, damaged("it is cut off before the end of its header")
+	case head.Size != int64(len(data)):
+		return nil, errs.New(errs.Damaged, "it has %d bytes and should have %d", len(data), head.Size)
+	}
+	start := preambleSize + int(le.Uint32(data[atHeaderSize:])) + len(head.Thumbnail)
+	rest, count := data[start:], int(le.Uint32(data[atSections:]))
+	if count > len(rest)/minFrameSize {
+		return nil, damaged("it is too short for its sections")
+	}
+	if err := CheckSize(int64(start+count*sectionCost), limit); err != nil {
+		return nil, err
+	}
+
+	sections, list := make([]Section, count), make([]*Section, count)
+	unpacked, previous := int64(start), Label{}
+	var sum uint32
+	for i := range sections {
+		section := &sections[i]
+		if rest, err = section.parse(rest, previous); err != nil {
+			return nil, errs.New(errs.Damaged, "section %d of %d %w", i+1, count, err)
+		}
+		unpacked += section.Cost()
+		list[i], previous, sum = section, section.Label, section.addSum(sum)
+	}
+	if len(rest) > 0 || sum != le.Uint32(data[atSectionsSum:]) {
+		return nil, damaged("its sections are not those that were saved, in their order")
+	}
+	if err := CheckSize(unpacked, limit); err != nil {
+		return nil, err
+	}
+	return &Record{Header: head.Header, Thumbnail: head.Thumbnail, Body: Body{Sections: list, Limit: limit}}, nil
+}
+
+// CheckSize refuses an unpacked size past a limit that is not zero.
+func CheckSize(unpacked, limit int64) error {
+	if limit > 0 && unpacked > limit {
+		return errs.New(errs.InvalidInput, "it is over the limit of %d bytes unpacked; save less, or raise MaxRecordSize", limit)
+	}
+	return nil
+}

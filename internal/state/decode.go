@@ -1,0 +1,180 @@
+package state
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/codec"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+)
+
+// DecodeOptions say how to read a body.
+type DecodeOptions struct {
+	// Level is the level at which the record was saved.
+	Level string
+	// Steps migrate the body first, in order.
+	Steps []Step
+	// KeepUnknownFields makes struct fields that this build lacks survive later
+	// saves. It is for records of a newer, readable data version.
+	KeepUnknownFields bool
+}
+
+// Decode returns the state that a body holds. Parts that it lacks have their
+// defaults, and those that the layout lacks pass through to every later save.
+func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
+	if len(o.Steps) > 0 {
+		var err error
+		if body, err = migrate(body, o); err != nil {
+			return nil, err
+		}
+	}
+	index, err := indexStored(body.Sections)
+	if err != nil {
+		return nil, err
+	}
+	d := decoders.Get().(*decoder)
+	defer d.release()
+	d.Budget, d.keep, d.alone = budgetOf(body), o.KeepUnknownFields, len(body.Sections) == 1
+	d.root = &Root{layout: l, values: slices.Clone(l.defaults.values), aside: &aside{level: o.Level}}
+
+	for i, def := range l.defs {
+		at := locate(index, def, o.Level, o.Level)
+		if s := index[at]; s != nil {
+			if d.root.values[i], err = d.value(d.root.placeOf(i), s); err != nil {
+				return nil, err
+			}
+			delete(index, at)
+		}
+	}
+	if len(index) > 0 {
+		err = eachStored(body.Sections, func(s stored) error {
+			if index[addressOf(s[0])] == nil {
+				return nil
+			}
+			return d.setAside(s)
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.root, nil
+}
+
+func budgetOf(body record.Body) int64 {
+	if body.Limit > 0 {
+		return body.Limit
+	}
+	return math.MaxInt64
+}
+
+type decoder struct {
+	codec.Reader
+	unpacker
+	root  *Root
+	keep  bool
+	alone bool // the record has one section, so aliasing it wastes nothing
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func (d *decoder) release() {
+	if *d = (decoder{unpacker: d.unpacker}); cap(d.buffer) <= maxPooled {
+		decoders.Put(d)
+	}
+}
+
+// setAside takes in a value of another level, or one that the layout lacks.
+func (d *decoder) setAside(s stored) error {
+	rest := d.root.aside
+	i := slices.IndexFunc(d.root.layout.defs, func(def *definition) bool { return def.perLevel && def.name == s[0].Name })
+	switch {
+	case i < 0:
+		for _, section := range s {
+			rest.foreign = append(rest.foreign, section.Clone())
+		}
+	case s[0].Level != rest.level: // at this level, a carried value has superseded it
+		at := place{i, s[0].Level}
+		value, err := d.value(at, s)
+		if err != nil {
+			return err
+		}
+		put(&rest.away, at, value)
+	}
+	return nil
+}
+
+func put[V any](m *map[place]V, at place, value V) {
+	if *m == nil {
+		*m = map[place]V{}
+	}
+	(*m)[at] = value
+}
+
+func (d *decoder) value(at place, s stored) (unsafe.Pointer, error) {
+	def := d.root.layout.defs[at.index]
+	switch {
+	case def.isTable != s.isTable():
+		return nil, def.otherShape()
+	case def.isTable:
+		return d.table(def, s)
+	}
+	section := s[0]
+	if section.Encoding == record.Bytes && def.plan.IsBytes() {
+		data, err := unpackToKeep(section)
+		if !section.Packed() && !d.alone {
+			data = bytes.Clone(data)
+		}
+		if data == nil {
+			data = []byte{}
+		}
+		return unsafe.Pointer(&data), err
+	}
+	content, err := d.unpack(section)
+	if err != nil {
+		return nil, err
+	}
+	value, err := def.decode(&d.Reader, asCBOR(section, content))
+	if err != nil {
+		return nil, def.blame(err)
+	}
+	if d.keep && d.Skipped {
+		put(&d.root.aside.kept, at, bytes.Clone(content))
+	}
+	return value, nil
+}
+
+func (d *decoder) table(def *definition, s stored) (unsafe.Pointer, error) {
+	table := new(rows)
+	return unsafe.Pointer(table), s.eachRow(d.unpack, func(id string, data []byte) error {
+		value, err := def.decode(&d.Reader, data)
+		if err != nil {
+			return def.blameRow(err, id)
+		}
+		table.add(id, value)
+		if d.keep && d.Skipped {
+			table.kept.add(id, unsafe.Pointer(new(bytes.Clone(data))))
+		}
+		return nil
+	})
+}
+
+// decode reads one value over a copy of the default.
+func (def *definition) decode(r *codec.Reader, data []byte) (unsafe.Pointer, error) {
+	value, err := def.clone(def.initial)
+	if err != nil {
+		return nil, err
+	}
+	return value, r.Value(def.plan, value, data)
+}
+
+func (def *definition) otherShape() error {
+	was := "table"
+	if def.isTable {
+		was = "single value"
+	}
+	return errs.New(errs.MigrationFailed, "%s is stored as a %s; convert it in a migration", def, was)
+}

@@ -1,0 +1,103 @@
+package state
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+)
+
+// Draft is a state as one callback sees and changes it. The root that End
+// returns lives inside it, so a Draft that has made one is not begun again.
+type Draft struct {
+	base     *Root // nil outside the callback
+	next     Root  // without values until the first edit
+	ended    *Root
+	loose    *Migration // in place of base
+	writable bool
+}
+
+// Begin opens the draft on base.
+func (d *Draft) Begin(base *Root, writable bool) {
+	if d.next.values != nil {
+		panic("savepoint: a draft that holds a state cannot be begun again")
+	}
+	d.base, d.writable, d.ended = base, writable, nil
+}
+
+// End closes the draft. It returns the new root, or the base if nothing was
+// edited; in a migration, nil.
+func (d *Draft) End() *Root {
+	switch {
+	case d.next.values != nil:
+		d.ended = &d.next
+	case d.base != nil:
+		d.ended = d.base
+	}
+	d.base, d.loose = nil, nil
+	return d.ended
+}
+
+// Edited reports whether End would give a new root.
+func (d *Draft) Edited() bool { return d.next.values != nil }
+
+// Open reports whether the draft is between its Begin and its End.
+func (d *Draft) Open() bool { return d.base != nil || d.loose != nil }
+
+func (d *Draft) indexOf(def *definition) int {
+	if d.base == nil {
+		panic(errs.New(errs.InvalidInput, "%s was used on a State after its callback had returned; use a State only inside the callback", def))
+	}
+	i, has := d.base.layout.index[def]
+	if !has {
+		panic(d.base.layout.lacks(def))
+	}
+	return i
+}
+
+// read returns the current value, and whether this draft made it.
+func (d *Draft) read(def *definition) (value unsafe.Pointer, private bool) {
+	i := d.indexOf(def)
+	if d.next.values == nil {
+		return d.base.values[i], false
+	}
+	return d.next.values[i], d.next.values[i] != d.base.values[i]
+}
+
+func (d *Draft) checkWritable(def *definition) {
+	if d.base != nil && !d.writable {
+		panic(errs.New(errs.InvalidInput, "%s was changed in a View, which only reads; use Update", def))
+	}
+}
+
+// write returns where the value is held, and whether this draft made it.
+func (d *Draft) write(def *definition) (slot *unsafe.Pointer, private bool) {
+	i := d.indexOf(def)
+	d.checkWritable(def)
+	if d.next.values == nil {
+		d.next = *d.base
+		d.next.values = slices.Clone(d.base.values)
+	}
+	return &d.next.values[i], d.next.values[i] != d.base.values[i]
+}
+
+// readRows returns a table's rows, and whether they may change under the reader.
+func (d *Draft) readRows(def *definition) (table *rows, private bool) {
+	if d.loose != nil {
+		return d.loose.table(def, toRead), true
+	}
+	value, private := d.read(def)
+	return (*rows)(value), private
+}
+
+func (d *Draft) writeRows(def *definition, use use) *rows {
+	if d.loose != nil {
+		return d.loose.table(def, use)
+	}
+	slot, private := d.write(def)
+	if !private {
+		base := (*rows)(*slot)
+		*slot = unsafe.Pointer(&rows{base.next(), base.kept.next()})
+	}
+	return (*rows)(*slot)
+}

@@ -1,0 +1,172 @@
+package state
+
+import (
+	"iter"
+	"unsafe"
+)
+
+// Part is one saved value.
+type Part[T any] struct{ definition }
+
+// NewPart defines a part whose default is a copy of *def, or zero if def is nil.
+// Compile reports what is wrong with it.
+func NewPart[T any](name string, def *T, o Options) *Part[T] {
+	return &Part[T]{define(name, def, o, false)}
+}
+
+// Edit returns the value, to change until the draft ends.
+func (p *Part[T]) Edit(d *Draft) *T {
+	if d.loose != nil {
+		return (*T)(d.loose.part(&p.definition, toEdit).as(&p.definition, toEdit))
+	}
+	slot, private := d.write(&p.definition)
+	if !private {
+		*slot = p.copyOf(*slot)
+	}
+	return (*T)(*slot)
+}
+
+// Peek returns the value, only to read.
+func (p *Part[T]) Peek(d *Draft) *T {
+	if d.loose != nil {
+		return (*T)(d.loose.part(&p.definition, toRead).as(&p.definition, toRead))
+	}
+	value, _ := d.read(&p.definition)
+	return (*T)(value)
+}
+
+// Get returns a deep copy of the value.
+func (p *Part[T]) Get(d *Draft) T { return detached(&p.definition, p.Peek(d)) }
+
+// Set stores a deep copy of value. What Edit returned earlier stays valid.
+func (p *Part[T]) Set(d *Draft, value T) {
+	if d.loose != nil {
+		d.loose.part(&p.definition, toReplace).set(&p.definition, storable(&p.definition, value))
+		return
+	}
+	slot, private := d.write(&p.definition)
+	*slot = overwrite[T](*slot, private, storable(&p.definition, value))
+}
+
+func detached[T any](def *definition, value *T) T {
+	if def.plan.Flat() {
+		return *value
+	}
+	return *(*T)(def.copyOf(unsafe.Pointer(value)))
+}
+
+// storable returns a deep copy of value on the heap.
+func storable[T any](def *definition, value T) unsafe.Pointer {
+	if def.plan.Flat() {
+		return unsafe.Pointer(&value)
+	}
+	return def.copyOf(unsafe.Pointer(&value))
+}
+
+// overwrite returns fresh, or moves it into old if the game may hold that from Edit.
+func overwrite[T any](old unsafe.Pointer, private bool, fresh unsafe.Pointer) unsafe.Pointer {
+	if !private {
+		return fresh
+	}
+	*(*T)(old) = *(*T)(fresh)
+	return old
+}
+
+// Table is a set of saved values by id. A change copies and saves only the
+// rows near it.
+type Table[T any] struct{ definition }
+
+// NewTable defines a table whose new rows are a copy of *def, or zero if def
+// is nil. Compile reports what is wrong with it.
+func NewTable[T any](name string, def *T, o Options) *Table[T] {
+	return &Table[T]{define(name, def, o, true)}
+}
+
+// Edit returns a row, to change until the draft ends. It makes a missing one.
+func (t *Table[T]) Edit(d *Draft, id string) *T {
+	table := d.writeRows(&t.definition, toEdit)
+	if d.loose != nil {
+		return (*T)(d.loose.row(table, id).as(&t.definition, toEdit))
+	}
+	return (*T)(table.edit(id, func(value unsafe.Pointer, private bool) unsafe.Pointer {
+		switch {
+		case private:
+			return value
+		case value == nil:
+			return t.copyOf(t.initial)
+		}
+		return t.copyOf(value)
+	}))
+}
+
+// Peek returns a row only to read, or nil if there is none.
+func (t *Table[T]) Peek(d *Draft, id string) *T {
+	table, _ := d.readRows(&t.definition)
+	value := table.get(id)
+	if d.loose != nil && value != nil {
+		value = (*cell)(value).as(&t.definition, toRead)
+	}
+	return (*T)(value)
+}
+
+// Get returns a deep copy of a row, or zero and false if there is none.
+func (t *Table[T]) Get(d *Draft, id string) (row T, ok bool) {
+	if value := t.Peek(d, id); value != nil {
+		return detached(&t.definition, value), true
+	}
+	return row, false
+}
+
+// Set stores a deep copy of value. What Edit returned earlier stays valid.
+func (t *Table[T]) Set(d *Draft, id string, value T) {
+	table := d.writeRows(&t.definition, toReplace)
+	fresh := storable(&t.definition, value)
+	if d.loose != nil {
+		d.loose.row(table, id).set(&t.definition, fresh)
+		return
+	}
+	table.edit(id, func(old unsafe.Pointer, private bool) unsafe.Pointer { return overwrite[T](old, private, fresh) })
+}
+
+// Has reports whether there is such a row.
+func (t *Table[T]) Has(d *Draft, id string) bool {
+	table, _ := d.readRows(&t.definition)
+	return table.get(id) != nil
+}
+
+// Len returns the number of rows.
+func (t *Table[T]) Len(d *Draft) int {
+	table, _ := d.readRows(&t.definition)
+	return table.size
+}
+
+// Delete removes a row, if it is there.
+func (t *Table[T]) Delete(d *Draft, id string) {
+	d.checkWritable(&t.definition)
+	if t.Has(d, id) {
+		table := d.writeRows(&t.definition, toEdit)
+		table.delete(id)
+		table.kept.delete(id)
+	}
+}
+
+// All yields a deep copy of each row, by id. The table may change meanwhile: a
+// row comes as it is when its turn comes, and rows added since do not come.
+func (t *Table[T]) All(d *Draft) iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		start, private := d.readRows(&t.definition)
+		root := start.root
+		if private {
+			root = start.freeze(root)
+		}
+		for id, value := range root.rows {
+			row := (*T)(value)
+			if _, changed := d.readRows(&t.definition); changed {
+				row = t.Peek(d, id)
+			}
+			if row != nil && !yield(id, detached(&t.definition, row)) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/record"
+)
+
+// Root is one whole, immutable state of a holder.
+type Root struct {
+	layout *Layout
+	values []unsafe.Pointer // by index in the layout; a table's is a *rows
+	aside  *aside
+}
+
+// aside is the immutable rest of a root, which no draft touches.
+type aside struct {
+	level string
+	// away has the per-level values of the other levels.
+	away map[place]unsafe.Pointer
+	// kept has the stored form of parts that have fields unknown to this build.
+	kept map[place][]byte
+	// foreign has the stored sections that the layout lacks.
+	foreign []*record.Section
+}
+
+// place is a definition's index in the layout, with a level if it is per level.
+type place struct {
+	index int
+	level string
+}
+
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.index, q.index), cmp.Compare(p.level, q.level))
+}
+
+// rows is the value of a table.
+type rows struct {
+	tree
+	// kept has the stored form, a *[]byte, of rows with unknown fields.
+	kept tree
+}
+
+func (r *Root) placeOf(index int) place {
+	if r.layout.defs[index].perLevel {
+		return place{index, r.aside.level}
+	}
+	return place{index: index}
+}
+
+// all yields every value of every level, always in the same order.
+func (r *Root) all(yield func(place, unsafe.Pointer) bool) {
+	for i, value := range r.values {
+		if !yield(r.placeOf(i), value) {
+			return
+		}
+	}
+	if len(r.aside.away) == 0 {
+		return
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(r.aside.away), place.compare) {
+		if !yield(at, r.aside.away[at]) {
+			return
+		}
+	}
+}
+
+// Level returns the level whose per-level values are at hand.
+func (r *Root) Level() string { return r.aside.level }
+
+// AtLevel returns the state at another level: per-level values are as that
+// level was left, or their defaults, and the others are carried along.
+func (r *Root) AtLevel(level string) *Root {
+	if level == r.Level() {
+		return r
+	}
+	moved := r.fork()
+	moved.aside.level = level
+	for i, def := range r.layout.defs {
+		if !def.perLevel {
+			continue
+		}
+		initial := r.layout.defaults.values[i]
+		if r.values[i] != initial {
+			moved.aside.away[r.placeOf(i)] = r.values[i]
+		}
+		moved.values[i] = cmp.Or(r.aside.away[moved.placeOf(i)], initial)
+		delete(moved.aside.away, moved.placeOf(i))
+	}
+	return moved
+}
+
+// fork returns a copy to change before it is published.
+func (r *Root) fork() *Root {
+	rest := *r.aside
+	rest.away = make(map[place]unsafe.Pointer, len(rest.away))
+	maps.Copy(rest.away, r.aside.away)
+	return &Root{layout: r.layout, values: slices.Clone(r.values), aside: &rest}
+}
+
+// WithParts returns r with the given parts, at every level, as they are in
+// from, which has the same layout.
+func (r *Root) WithParts(from *Root, defs []Definition) (*Root, error) {
+	from = from.AtLevel(r.Level())
+	mixed := r.fork()
+	mixed.aside.kept = map[place][]byte{}
+	maps.Copy(mixed.aside.kept, r.aside.kept)
+	for _, def := range defs {
+		i, has := r.layout.index[def.untyped()]
+		if !has || from.layout != r.layout {
+			return nil, r.layout.lacks(def.untyped())
+		}
+		mixed.values[i] = from.values[i]
+		replacePart(mixed.aside.away, from.aside.away, i)
+		replacePart(mixed.aside.kept, from.aside.kept, i)
+	}
+	return mixed, nil
+}
+
+func replacePart[V any](to, from map[place]V, index int) {
+	maps.DeleteFunc(to, func(at place, _ V) bool { return at.index == index })
+	for at, value := range from {
+		if at.index == index {
+			to[at] = value
+		}
+	}
+}
+
+// Same reports whether a and b are at one level and hold the same saved values.
+func Same(a, b *Root) bool {
+	if a == b {
+		return true
+	}
+	if a == nil || b == nil || a.layout != b.layout || a.Level() != b.Level() {
+		return false
+	}
+	for i, def := range a.layout.defs {
+		if !def.same(a.values[i], b.values[i]) {
+			return false
+		}
+	}
+	return a.aside == b.aside || (a.awayMatches(b) && b.awayMatches(a) &&
+		slices.Equal(a.aside.foreign, b.aside.foreign) && maps.EqualFunc(a.aside.kept, b.aside.kept, bytes.Equal))
+}
+
+func (r *Root) awayMatches(other *Root) bool {
+	for at, value := range r.aside.away {
+		if !r.layout.defs[at.index].same(value, cmp.Or(other.aside.away[at], r.layout.defaults.values[at.index])) {
+			return false
+		}
+	}
+	return true
+}
+
+func (def *definition) same(a, b unsafe.Pointer) bool {
+	switch {
+	case a == b:
+		return true
+	case !def.isTable:
+		return def.plan.Equal(a, b)
+	}
+	x, y := (*rows)(a), (*rows)(b)
+	return x.equal(&y.tree, def.plan.Equal) &&
+		x.kept.equal(&y.kept, func(a, b unsafe.Pointer) bool { return bytes.Equal(*(*[]byte)(a), *(*[]byte)(b)) })
+}
