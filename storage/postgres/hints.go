@@ -1,0 +1,108 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"go.uber.org/zap"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+const (
+	wantedSQL = `SELECT key FROM savepoint_claims WHERE server = $1 AND heir_until > now()`
+
+	// The LIMIT keeps the planner to one index probe for each account.
+	mailSQL = `
+SELECT c.key FROM savepoint_claims c, LATERAL (
+	SELECT FROM savepoint_records r
+	WHERE r.key > $3 || split_part(c.key, '/', 3) || '.' AND r.key < $3 || split_part(c.key, '/', 3) || '0'
+	ORDER BY r.key LIMIT 1) letter
+WHERE c.server = $1 AND starts_with(c.key, $2)`
+)
+
+// poll finds what notifications only hint at: servers that wait, and letters.
+func (s *session) poll(ctx context.Context) {
+	mailChecked := time.Now()
+	for pause(ctx, s.timing.poll, s.wantedHint) {
+		if s.claims.none() {
+			continue
+		}
+		s.announce(ctx, storage.Wanted, wantedSQL, s.id)
+		if time.Since(mailChecked) >= s.timing.renew {
+			s.announce(ctx, storage.MailArrived, mailSQL, s.id, s.keys.prefix(storage.Accounts), s.keys.prefix(storage.Mail))
+			mailChecked = time.Now()
+		}
+	}
+}
+
+// announce sends a notice for each key that a query gives.
+func (s *session) announce(ctx context.Context, kind storage.NoticeKind, sql string, args ...any) {
+	var keys []string
+	if err := s.control.use(ctx, s.timing.call, column(&keys, sql, args...)); err != nil {
+		s.log.Debug("polling PostgreSQL failed", zap.Error(err)) // renewals report an outage
+	}
+	for _, key := range keys {
+		s.notifyOwner(kind, key)
+	}
+}
+
+func (s *session) notifyOwner(kind storage.NoticeKind, encoded string) {
+	if key := s.keys.decode(encoded); s.claims.owns(key) {
+		s.notify(storage.Notice{Kind: kind, Key: key})
+	}
+}
+
+// listen takes hints for as long as the store is open. Nothing depends on them
+// but speed.
+func (s *session) listen(ctx context.Context) {
+	for wait := time.Duration(0); pause(ctx, wait, nil); wait = s.timing.poll {
+		conn, err := s.network.connect(ctx)
+		if err == nil {
+			err = s.takeHints(ctx, conn)
+			s.hangUp(conn)
+		}
+		s.log.Debug("not listening to PostgreSQL", zap.Error(err))
+	}
+}
+
+// takeHints repeats its LISTEN now and then, which shows up a dead connection.
+func (s *session) takeHints(ctx context.Context, conn *pgx.Conn) error {
+	for {
+		limited, cancel := context.WithTimeout(ctx, s.timing.call)
+		_, err := conn.Exec(limited, fmt.Sprint("LISTEN savepoint_", s.id))
+		for err == nil {
+			err = s.takeHint(limited, conn)
+		}
+		cancel()
+		if ctx.Err() != nil || conn.IsClosed() || !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+}
+
+func (s *session) takeHint(ctx context.Context, conn *pgx.Conn) error {
+	hint, err := conn.WaitForNotification(ctx)
+	if err != nil {
+		return err
+	}
+	switch hint.Payload {
+	case "free":
+		s.exchangeDue.raise()
+	case "wanted":
+		s.wantedHint.raise()
+	default:
+		s.notifyOwner(storage.MailArrived, hint.Payload)
+	}
+	return nil
+}
+
+// hangUp closes a connection that is outside the pools.
+func (s *session) hangUp(conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.timing.retry)
+	defer cancel()
+	_ = conn.Close(ctx) // the socket closes either way
+}

@@ -1,0 +1,157 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+)
+
+// strayAt finds a URL whose password has an unescaped delimiter. Part of such a
+// password would be taken for the host or database, and show in errors.
+var strayAt = regexp.MustCompile(`^postgres(ql)?://.*[@/?#].*@`)
+
+// parseURL never passes on pgx's error, which quotes the URL.
+func parseURL(url string) (*pgxpool.Config, error) {
+	url = strings.TrimSpace(url)
+	if url == "" {
+		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL is empty; give one like postgres://user:password@host/database")
+	}
+	if strayAt.MatchString(url) {
+		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL is ambiguous; within a password or setting write @ / ? # as %%40 %%2F %%3F %%23")
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL (not shown, as it may hold a password) is malformed, or names a "+
+			"setting or certificate file that cannot be used; give one like postgres://user:password@host/database")
+	}
+	return config, nil
+}
+
+// network makes a session's connections, and can end them all without waiting
+// for the other side.
+type network struct {
+	config *pgxpool.Config
+	sever  context.CancelFunc
+	pools  []*pool
+}
+
+func newNetwork(config *pgxpool.Config, connectLimit time.Duration) *network {
+	alive, sever := context.WithCancel(context.Background())
+	conn, dial := config.ConnConfig, config.ConnConfig.DialFunc
+	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // no named statements, for poolers
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectLimit)
+	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "savepoint")
+	conn.DialFunc = func(ctx context.Context, kind, address string) (net.Conn, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(alive, cancel)()
+		socket, err := dial(ctx, kind, address)
+		if err != nil {
+			return nil, err
+		}
+		return &severable{socket, context.AfterFunc(alive, func() { _ = socket.Close() })}, nil
+	}
+	return &network{config: config, sever: sever}
+}
+
+type severable struct {
+	net.Conn
+	forget func() bool
+}
+
+func (s *severable) Close() error {
+	s.forget()
+	return s.Conn.Close()
+}
+
+func (n *network) newPool(size int32) (*pool, error) {
+	config := n.config.Copy()
+	config.MaxConns, config.MinConns = size, min(config.MinConns, size)
+	// Behind a pooler, stray notifications reach these connections, and pgx would keep them all.
+	config.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
+	conns, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
+		return nil, failure("opening the store", err)
+	}
+	n.pools = append(n.pools, &pool{conns})
+	return n.pools[len(n.pools)-1], nil
+}
+
+// connect makes a connection outside the pools.
+func (n *network) connect(ctx context.Context) (*pgx.Conn, error) {
+	return pgx.ConnectConfig(ctx, n.config.ConnConfig)
+}
+
+// close gives connections a moment to say goodbye. On a silent network pgx
+// alone would wait 15 s.
+func (n *network) close() {
+	defer n.sever()
+	defer time.AfterFunc(200*time.Millisecond, n.sever).Stop()
+	for _, pool := range n.pools {
+		pool.conns.Close()
+	}
+}
+
+// work is something to do on a connection.
+type work func(context.Context, *pgx.Conn) error
+
+func statement(sql string, args ...any) work {
+	return func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sql, args...)
+		return err
+	}
+}
+
+// column reads a query's one column into values.
+func column[T any](values *[]T, sql string, args ...any) work {
+	return func(ctx context.Context, conn *pgx.Conn) (err error) {
+		rows, _ := conn.Query(ctx, sql, args...) // the rows carry its error
+		*values, err = pgx.CollectRows(rows, pgx.RowTo[T])
+		return err
+	}
+}
+
+// answer reads the one value that a query or procedure gives.
+func answer[T any](value *T, sql string, args ...any) work {
+	return func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, sql, args...).Scan(value)
+	}
+}
+
+// pool runs work on a free connection, always within a time limit.
+type pool struct{ conns *pgxpool.Pool }
+
+func (p *pool) use(ctx context.Context, limit time.Duration, do work) error {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	conn, err := p.conns.Acquire(limited)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	err = do(limited, conn.Conn())
+	if conn.Conn().IsClosed() && ctx.Err() == nil {
+		p.conns.Reset() // whatever broke this connection has probably broken the idle ones
+	}
+	return err
+}
+
+// useAgain is for work that can safely run twice. It hides a connection that
+// broke while it was idle.
+func (p *pool) useAgain(ctx context.Context, limit time.Duration, do work) error {
+	err := p.use(ctx, limit, do)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
+		err = p.use(ctx, limit, do)
+	}
+	return err
+}

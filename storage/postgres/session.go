@@ -1,0 +1,157 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.uber.org/zap"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// session is a store from one Open to its Close. To the database it is a server.
+type session struct {
+	id      int64
+	options storage.Options
+	keys    keyspace
+	timing  timing
+	log     *zap.Logger
+
+	network *network
+	data    *pool
+	control *pool // apart, so that a flood of saves delays no renewal or handover
+	reader  *reader
+
+	lease  lease
+	claims *claims
+	lanes  lanes
+	// exchanging keeps an audit from seeing claims that are still being granted.
+	exchanging              sync.Mutex
+	exchangeDue, wantedHint signal
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// timing is every interval that follows from the lease.
+type timing struct {
+	lease   time.Duration
+	trusted time.Duration // of a lease, counted from before it was asked for
+	renew   time.Duration // between renewals, and between looks for mail
+	retry   time.Duration // after a failure, and between a waiting claim's tries
+	poll    time.Duration // between looks for servers that wait
+	control time.Duration // the limit of a renewal
+	call    time.Duration // the limit of any other small call
+}
+
+func timingFor(lease time.Duration) timing {
+	lease = min(max(lease, time.Second), time.Hour)
+	return timing{
+		lease:   lease,
+		trusted: lease * 4 / 5,
+		renew:   min(lease/5, 2*time.Second),
+		retry:   100 * time.Millisecond,
+		poll:    250 * time.Millisecond,
+		control: min(lease*2/5, 10*time.Second),
+		call:    min(max(lease, 3*time.Second), 30*time.Second),
+	}
+}
+
+// transfer is the limit of a call that moves size bytes: a second more for each MiB.
+func (t timing) transfer(size int) time.Duration {
+	return t.call + time.Duration(size>>10)*time.Millisecond
+}
+
+func openSession(ctx context.Context, config *pgxpool.Config, options storage.Options, lease time.Duration) (*session, error) {
+	keys, err := newKeyspace(cmp.Or(options.Namespace, storage.DefaultNamespace))
+	if err != nil {
+		return nil, err
+	}
+	s := &session{
+		id:          1 + rand.Int64N(math.MaxInt64),
+		options:     options,
+		keys:        keys,
+		timing:      timingFor(cmp.Or(lease, 10*time.Second)),
+		log:         cmp.Or(options.Logger, zap.NewNop()),
+		claims:      newClaims(),
+		exchangeDue: newSignal(),
+		wantedHint:  newSignal(),
+	}
+	if lease != 0 && lease != s.timing.lease {
+		s.log.Warn("the PostgreSQL lease is out of range", zap.Duration("given", lease), zap.Duration("used", s.timing.lease))
+	}
+	s.network = newNetwork(config, s.timing.call)
+	if s.data, err = s.network.newPool(config.MaxConns); err == nil {
+		s.control, err = s.network.newPool(3) // one each for renewals, exchanges and polls
+	}
+	if err == nil {
+		err = s.prepareSchema(ctx)
+	}
+	if err == nil && !options.ReadOnly {
+		err = s.enter(ctx)
+	}
+	if err != nil {
+		s.network.close()
+		return nil, err
+	}
+	s.start()
+	return s, nil
+}
+
+func (s *session) start() {
+	var running context.Context
+	running, s.stop = context.WithCancel(context.Background())
+	s.reader = s.newReader(running, &s.background, s.data.useAgain)
+	if s.options.ReadOnly {
+		return
+	}
+	for _, loop := range []func(context.Context){s.keepLease, s.exchangeClaims, s.poll, s.listen} {
+		s.background.Go(func() { loop(running) })
+	}
+}
+
+func (s *session) close(ctx context.Context) error {
+	defer s.network.close()
+	s.stop()
+	s.background.Wait()
+	if s.options.ReadOnly {
+		return nil
+	}
+	if err := s.control.useAgain(ctx, s.timing.call, statement(`CALL savepoint_leave($1)`, s.id)); err != nil {
+		return failure("releasing this server's records, which are free when its lease lapses", err)
+	}
+	return nil
+}
+
+func (s *session) notify(notice storage.Notice) {
+	if s.options.Notify != nil {
+		s.options.Notify(notice)
+	}
+}
+
+// signal wakes a loop. Signals raised while it is busy count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for a time or a signal, which may be nil, and reports whether to go on.
+func pause(ctx context.Context, wait time.Duration, early signal) bool {
+	select {
+	case <-time.After(wait):
+	case <-early:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
