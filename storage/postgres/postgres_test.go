@@ -104,7 +104,7 @@ func TestDamageIsReportedAndHarmsNoNeighbour(t *testing.T) {
 	s.save(put(ann, 0, "gold"), put(bob, 0, "gold"), put(torn, 0, strings.Repeat("x", 100_000)))
 	must(t, pgtest.Exec(url, `UPDATE savepoint_records SET data = 'mold' WHERE key = 'save/accounts/ann/';
 		CREATE EXTENSION pg_surgery;
-		DO $$ BEGIN EXECUTE format('SELECT heap_force_kill(tableoid, ARRAY[ctid]) FROM %s WHERE chunk_seq = 30',
+		DO $$ BEGIN EXECUTE format('SELECT heap_force_kill(%1$L, ARRAY(SELECT ctid FROM %1$s WHERE chunk_seq = 30))',
 			(SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'savepoint_records')); END $$`))
 	check := func(reader storage.Reader) error {
 		var reading sync.WaitGroup
