@@ -102,6 +102,12 @@ func (w *Writer) float(p unsafe.Pointer, size uintptr) {
 
 func (w *Writer) marshalled(t *Type, p unsafe.Pointer) *fault {
 	data, err := t.marshal(p)
+	if err == nil && t.kind == kindSelf {
+		// A value that its own type refuses to read must not replace a good save.
+		if err = t.unmarshal(t.New(), data); err != nil {
+			err = refuse("it would not load again: %w", err.cause)
+		}
+	}
 	switch {
 	case err != nil:
 		return err

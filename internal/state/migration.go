@@ -78,7 +78,11 @@ func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
 			return record.Body{}, asMigrationFailure(err)
 		}
 	}
-	if body.Sections, err = m.sections(body.Limit); err != nil {
+	err = m.run(func(m *Migration) (err error) {
+		body.Sections, err = m.sections(body.Limit)
+		return err
+	})
+	if err != nil {
 		return record.Body{}, asMigrationFailure(err)
 	}
 	return body, nil

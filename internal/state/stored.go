@@ -104,7 +104,7 @@ func (s stored) eachRow(unpack func(*record.Section) ([]byte, error), visit func
 			return visited.error
 		}
 		if err != nil {
-			return codec.Blame(err, fmt.Sprintf("table %.80q", section.Name))
+			return blameStored(err, section)
 		}
 	}
 	return nil
@@ -138,9 +138,14 @@ func Verify(body record.Body) error {
 		if err != nil || s[0].Encoding != record.CBOR {
 			return err
 		}
-		if err := codec.Check(content); err != nil {
-			return codec.Blame(err, fmt.Sprintf("part %.80q", s[0].Name))
-		}
-		return nil
+		return blameStored(codec.Check(content), s[0])
 	})
+}
+
+// blameStored names the section in an error of the codec's, unless that is nil.
+func blameStored(err error, s *record.Section) error {
+	if err == nil {
+		return nil
+	}
+	return codec.Blame(err, fmt.Sprintf("part %.80q", s.Name))
 }

@@ -1,0 +1,158 @@
+package codec
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"math/big"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// AppendJSON appends one encoded value as JSON, without its type and without
+// loss. docs/format.md lists the forms of what JSON has no notation for.
+func AppendJSON(out, data []byte) ([]byte, error) {
+	if err := Check(data); err != nil {
+		return nil, err
+	}
+	p := printer{reader{data}, out}
+	err := p.value()
+	return p.out, err.asError()
+}
+
+// AppendJSONBytes appends bytes as an object with the one given key.
+func AppendJSONBytes(out []byte, key string, data []byte) []byte {
+	out = append(appendQuoted(append(out, '{'), key), `:"`...)
+	return append(base64.StdEncoding.AppendEncode(out, data), `"}`...)
+}
+
+// AppendJSONKey appends a row's id or a map's key, and the colon. A key that
+// starts with "$" gets a second, so that none is taken for one of our forms.
+func AppendJSONKey(out []byte, key string) []byte {
+	switch {
+	case !utf8.ValidString(key):
+		key = "$bytes:" + base64.StdEncoding.EncodeToString([]byte(key))
+	case len(key) > 0 && key[0] == '$':
+		key = "$" + key
+	}
+	return append(appendQuoted(out, key), ':')
+}
+
+func appendQuoted(out []byte, s string) []byte {
+	quoted, _ := json.Marshal(s) // a string always marshals
+	return append(out, quoted...)
+}
+
+// printer reads CBOR that Check has passed.
+type printer struct {
+	reader
+	out []byte
+}
+
+func (p *printer) value() *fault {
+	it, _ := p.head()
+	switch it.major() {
+	case majorUint:
+		p.out = strconv.AppendUint(p.out, it.n, 10)
+	case majorNegative:
+		n := new(big.Int).SetUint64(it.n)
+		p.out = n.Not(n).Append(p.out, 10)
+	case majorBytes, majorText:
+		if content := p.take(it); it.major() == majorText && utf8.Valid(content) {
+			p.out = appendQuoted(p.out, string(content))
+		} else {
+			p.out = AppendJSONBytes(p.out, "$bytes", content)
+		}
+	case majorArray:
+		return p.list('[', ']', it.n, p.value)
+	case majorMap:
+		return p.list('{', '}', it.n, p.entry)
+	case majorTag:
+		return p.tagged(it.n)
+	default:
+		return p.simple(it)
+	}
+	return nil
+}
+
+func (p *printer) list(open, shut byte, count uint64, each func() *fault) *fault {
+	p.out = append(p.out, open)
+	for i := range count {
+		if i > 0 {
+			p.out = append(p.out, ',')
+		}
+		if err := each(); err != nil {
+			return err
+		}
+	}
+	p.out = append(p.out, shut)
+	return nil
+}
+
+func (p *printer) entry() *fault {
+	key, _ := p.skip(MaxDepth)
+	r := reader{key}
+	it, _ := r.head()
+	if n, isInt := it.int64(); isInt {
+		p.out = AppendJSONKey(p.out, strconv.FormatInt(n, 10))
+	} else if it.isString() {
+		p.out = AppendJSONKey(p.out, string(r.take(it)))
+	} else {
+		p.out = append(appendQuoted(p.out, "$key:"+diagnose(key)), ':')
+	}
+	return p.value()
+}
+
+// maxDiagnosed bounds the quadratic cost of printing a huge bignum.
+const maxDiagnosed = 4 << 10
+
+// diagnose returns CBOR's own text notation, or failing that the bytes in base64.
+func diagnose(data []byte) string {
+	if len(data) <= maxDiagnosed {
+		if text, err := cbor.Diagnose(data); err == nil {
+			return text
+		}
+	}
+	return "b64'" + base64.StdEncoding.EncodeToString(data) + "'"
+}
+
+func (p *printer) tagged(tag uint64) *fault {
+	switch tag {
+	case tagTime:
+		m, err := p.moment()
+		zone := time.FixedZone("", int(m.offset))
+		p.out = appendQuoted(p.out, time.Unix(m.seconds, m.nanos).In(zone).Format(time.RFC3339Nano))
+		return err
+	case tagEmbedded:
+		data, err := p.text()
+		p.out = append(appendQuoted(append(p.out, `{"$cbor":`...), diagnose(data)), '}')
+		return err
+	}
+	return malformed()
+}
+
+func (p *printer) simple(it item) *fault {
+	wide := math.Float64frombits(it.n)
+	switch it.first {
+	case itemFalse, itemTrue:
+		p.out = strconv.AppendBool(p.out, it.first == itemTrue)
+		return nil
+	case itemNull, itemUndefined:
+		p.out = append(p.out, "null"...)
+		return nil
+	case itemFloat32:
+		wide = float64(math.Float32frombits(uint32(it.n)))
+	case itemFloat64:
+	default:
+		return malformed()
+	}
+	text := strconv.FormatFloat(wide, 'g', -1, 64)
+	if math.IsNaN(wide) || math.IsInf(wide, 0) {
+		text = `{"$float":"` + text + `"}`
+	}
+	p.out = append(p.out, text...)
+	return nil
+}
