@@ -118,3 +118,15 @@ func BenchmarkHandover(b *testing.B) {
 	b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
 	b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
 }
+
+// BenchmarkDeadOwner times a claim whose owner has just been cut off for good.
+func BenchmarkDeadOwner(b *testing.B) {
+	for b.Loop() {
+		b.StopTimer()
+		owner, link, asker := startBehindProxy(b)
+		owner.own(ann)
+		link.Cut()
+		b.StartTimer()
+		asker.own(ann)
+	}
+}

@@ -44,7 +44,7 @@ func start(t testing.TB, url string, options ...postgres.Option) *server {
 }
 
 // startBehindProxy returns a server whose link can be broken, and one whose link holds.
-func startBehindProxy(t *testing.T, options ...postgres.Option) (near *server, link *pgtest.Proxy, other *server) {
+func startBehindProxy(t testing.TB, options ...postgres.Option) (near *server, link *pgtest.Proxy, other *server) {
 	t.Helper()
 	url := pgtest.Database(t)
 	link = pgtest.NewProxy(t, url)

@@ -15,10 +15,9 @@ BEGIN
     -- Calls that their clients gave up on must not pile up behind a lock.
     SET LOCAL lock_timeout = '10s';
     -- Plans are kept, and one made for an empty table must suit a full one.
+    -- For the same reason keys are looked up one by one, never joined.
     SET LOCAL plan_cache_mode = force_generic_plan;
     SET LOCAL enable_seqscan = off;
-    SET LOCAL enable_hashjoin = off;
-    SET LOCAL enable_mergejoin = off;
     SET LOCAL jit = off;
 END $$;
 
@@ -57,8 +56,8 @@ END $$;
 -- Removes the rows that were only locks.
 CREATE FUNCTION savepoint_tidy(keys text[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM savepoint_claims c USING unnest(keys) k
-    WHERE c.key = k AND (c.server = 0 AND (c.heir_until > clock_timestamp()) IS NOT TRUE) IS TRUE;
+    DELETE FROM savepoint_claims
+    WHERE key = ANY (keys) AND (server = 0 AND (heir_until > clock_timestamp()) IS NOT TRUE) IS TRUE;
 END $$;
 
 -- Applies commits. The arrays have one element for each write: a size of -1
@@ -84,10 +83,9 @@ BEGIN
     FROM (
         SELECT w.i, w.commit_no,
             c.epoch = w.epoch AND c.server = CASE w.epoch WHEN 0 THEN 0 ELSE me END AS entitled,
-            w.base IN (-1, coalesce(r.version, 0)) AS based
-        FROM unnest(keys, commits, bases, epochs) WITH ORDINALITY w (key, commit_no, base, epoch, i)
-        JOIN savepoint_claims c ON c.key = w.key
-        LEFT JOIN savepoint_records r ON r.key = w.key
+            w.base IN (-1, coalesce((SELECT version FROM savepoint_records WHERE key = w.key), 0)) AS based
+        FROM unnest(keys, commits, bases, epochs) WITH ORDINALITY w (key, commit_no, base, epoch, i),
+        LATERAL (SELECT server, epoch FROM savepoint_claims WHERE key = w.key LIMIT 1) c
     ) checked
     WHERE NOT (entitled AND based);
 
@@ -97,8 +95,8 @@ BEGIN
     WHERE size >= 0 AND commit_no <> ALL (failed)
     ON CONFLICT (key) DO UPDATE SET version = excluded.version, checksum = excluded.checksum, data = excluded.data;
 
-    DELETE FROM savepoint_records r USING unnest(keys, commits, sizes) w (key, commit_no, size)
-    WHERE r.key = w.key AND size < 0 AND commit_no <> ALL (failed);
+    DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
+        SELECT k FROM unnest(keys, commits, sizes) w (k, commit_no, size) WHERE size < 0 AND commit_no <> ALL (failed)));
 
     PERFORM savepoint_tidy(unowned);
     UPDATE savepoint_lanes SET refusals = refused WHERE server = me AND lane = my_lane;

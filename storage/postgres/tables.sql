@@ -1,10 +1,11 @@
--- A key is "namespace/space/name/item", so a list is a range of keys.
+-- A key is "namespace/space/name/item", so a list is a range of keys. Data
+-- stays in its row for as long as two rows fit a page.
 CREATE TABLE savepoint_records (
     key      text COLLATE "C" PRIMARY KEY,
     version  bigint NOT NULL,
     checksum integer NOT NULL,
     data     bytea NOT NULL
-) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.02);
+) WITH (toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);
 
 -- Records arrive compressed, and this lets their start be read without the rest.
 ALTER TABLE savepoint_records ALTER data SET STORAGE EXTERNAL;
