@@ -20,6 +20,10 @@ const (
 	syncSize       = 5
 )
 
+// cancelRequest starts what pgx sends after losing a connection. The proxy loses
+// that too, or it would stop the very call that is meant to arrive late.
+var cancelRequest = binary.BigEndian.AppendUint32(nil, 80877102)
+
 // link is one client's connection through the proxy.
 type link struct {
 	*Proxy
@@ -66,6 +70,9 @@ func (p *Proxy) serve(client net.Conn) {
 func (l *link) relayRequests() (caught *trap, rest []byte) {
 	from := bufio.NewReader(l.client)
 	request, err := readMessage(from, 0) // the first has no type
+	if bytes.HasPrefix(request[min(4, len(request)):], cancelRequest) {
+		return nil, nil
+	}
 	for err == nil {
 		l.awaitSound()
 		if _, err = l.server.Write(request); err != nil {
