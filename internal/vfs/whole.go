@@ -76,3 +76,12 @@ func MkdirAll(fsys FS, dir string) error {
 	}
 	return fsys.SyncDir(parent)
 }
+
+// Anchor returns a clean path that names the same place after the process has
+// changed its working directory. Only the real file system has one.
+func Anchor(fsys FS, path string) (string, error) {
+	if fsys == (patient{OS{}}) {
+		return filepath.Abs(path)
+	}
+	return filepath.Clean(path), nil
+}

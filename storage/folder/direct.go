@@ -1,0 +1,116 @@
+package folder
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+)
+
+// writeDirect writes commits of one record each straight to their files. With
+// a copy to fall back on, the other is overwritten in place. A first copy is
+// written under another name, so that a crash leaves no record, not a torn one.
+func (s *Store) writeDirect(plans []*plan) {
+	if len(plans) == 0 {
+		return
+	}
+	f := s.beginFlush(len(plans))
+	defer f.close()
+	temps := make([]string, len(plans))
+	f.each(len(plans), func(i int) {
+		p, c := plans[i], &plans[i].changes[0]
+		target := c.keptSide.other()
+		c.record.hold()
+		c.record.unsure[target] = true
+		c.record.release()
+		pieces := enclose(&c.state, c.kept)
+		if c.keptSide == noSide {
+			temps[i] = s.layout.numbered(tempPrefix, rand.Uint64())
+			p.err = f.create(temps[i], pieces)
+		} else if file, err := f.open(s.layout.paths(c.key)[target], c.durable[target]); err != nil {
+			p.err = err
+		} else {
+			p.err, c.touched = f.fill(file, pieces), true
+		}
+	})
+	err := f.sync()
+	if err == nil && slices.ContainsFunc(temps, func(temp string) bool { return temp != "" }) {
+		for i, p := range plans {
+			if c := &p.changes[0]; temps[i] != "" && p.err == nil {
+				path := s.layout.paths(c.key)[sideA]
+				f.renamed(path)
+				p.err, c.touched = f.inFolder(path, func() error { return s.fs.Rename(temps[i], path) }), true
+			}
+		}
+		err = f.sync()
+	}
+	for i, p := range plans {
+		if p.err = cmp.Or(p.err, err); p.err != nil && temps[i] != "" {
+			_ = s.fs.Remove(temps[i])
+		}
+		s.finishDirect(&p.changes[0], p.err == nil)
+	}
+}
+
+func (s *Store) finishDirect(c *change, landed bool) {
+	r, target := c.record, c.keptSide.other()
+	r.hold()
+	defer r.release()
+	switch {
+	case landed:
+		r.advance(&c.state)
+		r.pieces, r.kept, r.keptID = nil, target, c.id
+		r.unsure, r.durable[target] = [2]bool{}, true
+		if c.keptSide != noSide {
+			r.durable[c.keptSide] = true
+		}
+	case c.touched:
+		// The file may read back whole and yet not be durable. Removing it needs no room.
+		path := s.layout.paths(r.key)[target]
+		r.durable[target], r.undo = false, func() error { return s.removeDurably(path) }
+		_ = r.settle()
+	default:
+		r.unsure = [2]bool{}
+	}
+}
+
+// deleteOnFullDisk tries again a commit with deletes that found no room: in the
+// journal's reserve, and failing that by removing files.
+func (s *Store) deleteOnFullDisk(p *plan) {
+	retry := func() bool {
+		p.err = s.appendChanges([]*plan{p}, true)
+		return p.err == nil
+	}
+	if retry() {
+		return
+	}
+	if err := s.journal.exclusively((*segment).void); err != nil {
+		return
+	}
+	if c := &p.changes[0]; len(p.changes) == 1 && c.outsideJournal {
+		p.err = s.deleteFiles(c)
+		return
+	}
+	// The commit was about to replace its records' older copies anyway.
+	for i := range p.changes {
+		r := p.changes[i].record
+		r.hold()
+		if !r.unfolded && r.kept != noSide && r.unreadable == nil && len(r.rivals) == 0 {
+			r.durable[r.kept.other()] = false
+			_ = s.removeDurably(s.layout.paths(r.key)[r.kept.other()])
+		}
+		r.release()
+	}
+	retry()
+}
+
+// deleteFiles removes the kept copy last, so that no crash brings back an older one.
+func (s *Store) deleteFiles(c *change) error {
+	r, paths := c.record, s.layout.paths(c.key)
+	r.hold()
+	defer r.release()
+	r.loaded = false
+	r.undo = func() error { return s.removeDurably(paths[c.keptSide.other()], paths[c.keptSide.other().other()]) }
+	err := r.settle()
+	r.writing = err != nil
+	return err
+}

@@ -1,0 +1,255 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// passKind says how much a pass does.
+type passKind uint8
+
+const (
+	noPass passKind = iota
+	// turnOver retires the older generation and begins a new one.
+	turnOver
+	// foldAll also retires the generation that was active.
+	foldAll
+	// foldAndWipe also shrinks the journal's files, and clears them of old entries.
+	foldAndWipe
+)
+
+// pass moves records from the journal to their files. One runs at a time.
+func (s *Store) pass(ctx context.Context, kind passKind) error {
+	select {
+	case s.upkeep.passing <- struct{}{}:
+		defer func() { <-s.upkeep.passing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	j := s.journal
+	if j.damage != nil {
+		return s.setAside(ctx)
+	}
+	carried, err := s.retire(ctx, kind != foldAndWipe)
+	if err != nil {
+		return err
+	}
+	if err := j.exclusively((*segment).void); err != nil {
+		return err
+	}
+	var idle bool
+	j.locked(func() { idle = j.active.bytes == 0 && len(j.active.bodies) == 0 })
+	if kind == foldAndWipe {
+		if err = j.other.ensureStarted(); err == nil {
+			err = j.other.wipe()
+		}
+	} else if idle {
+		return nil
+	}
+	if err == nil {
+		err = j.rotate()
+	}
+	if err != nil || kind == turnOver {
+		return cmp.Or(err, carried)
+	}
+	if carried, err = s.retire(ctx, false); err == nil && kind == foldAndWipe {
+		err = j.other.wipe()
+	}
+	return cmp.Or(err, carried)
+}
+
+// retire empties the older generation, if there is one. Records that cannot be
+// folded are carried into the active one, and the reason is returned. If lazy,
+// records that the active one holds in full are left to it.
+func (s *Store) retire(ctx context.Context, lazy bool) (carried, err error) {
+	j := s.journal
+	g := j.retiring()
+	if g == nil {
+		return nil, nil
+	}
+	var covering uint64
+	if lazy {
+		covering = j.active.generation
+	}
+	left, carried := s.fold(ctx, g.records, covering)
+	if carried != nil && (left == nil || s.carry(left) != nil) {
+		return nil, carried
+	}
+	generation := g.generation
+	if err := g.start(generation + 2); err != nil {
+		return nil, err
+	}
+	s.discharge(g.records, generation)
+	err = j.removeBodies(g.bodies)
+	j.locked(func() { g.bytes, g.records, g.bodies = 0, nil, nil })
+	return carried, err
+}
+
+// discharge lets records whose last entry has retired be written directly again.
+func (s *Store) discharge(records []*record, generation uint64) {
+	for _, r := range records {
+		r.hold()
+		if r.generation == generation {
+			r.generation, r.covered = 0, 0
+			s.live.remove(r.key)
+		}
+		r.release()
+	}
+}
+
+// folding is one record on its way to its file.
+type folding struct {
+	record  *record
+	entry   entry // what is being written
+	target  side
+	deletes uint32
+	begun   bool
+	err     error
+}
+
+// foldChunk bounds the unsynced data of a fold, and the wait of whoever stops it.
+const foldChunk = 16 << 10
+
+// fold writes the latest state of records to their files. After an error, left
+// has what failed, or is nil if not all of that can be carried forward.
+func (s *Store) fold(ctx context.Context, records []*record, covering uint64) (left []folding, err error) {
+	var due []*record
+	for _, r := range records {
+		r.hold()
+		if r.chain != nil || len(r.rivals) > 0 || r.unfolded && (r.mustFold || covering == 0 || r.covered != covering) {
+			due = append(due, r)
+		}
+		r.release()
+	}
+	for chunk := range slices.Chunk(due, foldChunk) {
+		for _, f := range s.foldTogether(ctx, chunk) {
+			if f.err != nil && !f.begun {
+				return nil, f.err
+			} else if f.err != nil {
+				left, err = append(left, f), f.err
+			}
+		}
+	}
+	return left, err
+}
+
+func (s *Store) foldTogether(ctx context.Context, records []*record) []folding {
+	f := s.beginFlush(len(records))
+	defer f.close()
+	foldings := make([]folding, len(records))
+	f.each(len(records), func(i int) {
+		one := &foldings[i]
+		if one.record, one.err = records[i], ctx.Err(); one.err == nil {
+			one.record.hold()
+			one.err = s.writeFolded(f, one)
+			one.record.release()
+		}
+	})
+	if ctx.Err() != nil {
+		return []folding{{err: ctx.Err()}}
+	}
+	err := f.sync()
+	for i := range foldings {
+		if one := &foldings[i]; one.begun {
+			if one.err = cmp.Or(one.err, err); one.err == nil {
+				s.finishFold(one)
+			}
+		}
+	}
+	return foldings
+}
+
+func (s *Store) writeFolded(f *flush, one *folding) error {
+	r := one.record
+	if err := s.replay(r); err != nil {
+		return err
+	}
+	if err := s.keepRivals(r); err != nil || !r.unfolded {
+		return err
+	}
+	one.entry, one.target, one.deletes, one.begun = r.entryFor(&r.state), r.kept.other(), r.deletes, true
+	r.mustFold = true
+	paths := s.layout.paths(r.key)
+	if r.deleted {
+		return errors.Join(f.remove(paths[sideA]), f.remove(paths[sideB]))
+	}
+	if r.litter {
+		if err := f.remove(paths[one.target.other()]); err != nil {
+			return err
+		}
+	}
+	file, err := f.open(paths[one.target], r.durable[one.target])
+	if err != nil {
+		return err
+	}
+	return f.fill(file, enclose(&r.state, r.keptID))
+}
+
+func (s *Store) finishFold(one *folding) {
+	r := one.record
+	r.hold()
+	defer r.release()
+	if r.deletes != one.deletes {
+		return
+	}
+	r.litter, r.mustFold, r.covered = false, false, 0
+	if !one.entry.deleted {
+		r.kept, r.keptID, r.durable[one.target] = one.target, one.entry.id, true
+	} else if hasItems(r.key.Space) {
+		// This fails, as it should, while the folder holds anything.
+		_ = s.fs.Remove(s.layout.dir(r.key))
+	}
+	if r.sequence == one.entry.sequence {
+		r.unfolded, r.pieces = false, nil
+		s.upkeep.overlay.Add(-r.size)
+	}
+}
+
+// carry writes records into the active generation, so that one file that cannot
+// be written does not keep the journal from turning over.
+func (s *Store) carry(left []folding) error {
+	for chunk := range slices.Chunk(left, 64) {
+		entries := make([]*entry, len(chunk))
+		for i := range chunk {
+			entries[i] = &chunk[i].entry
+		}
+		g, err := s.appendEntries(entries, false)
+		if err != nil {
+			return err
+		}
+		var joined []*record
+		for i := range chunk {
+			r := chunk[i].record
+			r.hold()
+			if s.enlist(r, g, r.listed) {
+				joined = append(joined, r)
+			}
+			r.release()
+		}
+		s.journal.published(g, joined)
+	}
+	return nil
+}
+
+// Scrub implements storage.Scrubber. It leaves alone a damaged journal that was
+// set aside, which may be the only place that holds some saves.
+func (s *Store) Scrub(ctx context.Context) error {
+	err := s.writable()
+	if err == nil {
+		err = s.pass(ctx, foldAndWipe)
+	}
+	if err == nil {
+		err = s.fs.SyncDir(s.layout.root)
+	}
+	return failure(err, "clearing the journal in", s.dir)
+}
+
+func (s *Store) reportUpkeep(err error) {
+	if err != nil {
+		s.notify(storage.Notice{Kind: storage.UpkeepFailed, Err: failure(err, "moving saves from the journal, where they are safe, to their files in", s.dir)})
+	}
+}

@@ -1,0 +1,205 @@
+// Package folder keeps records in a folder, as two checksummed files each.
+//
+// A lone or large save goes straight to the older of its record's files. Small
+// saves that come together, deletes, and commits of several records go to a
+// journal that shares one sync, and are folded into their files later.
+// docs/folder-store.md describes the files.
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Store keeps records in one folder.
+type Store struct {
+	dir    string
+	limits limits
+	open   bool
+
+	layout  layout
+	fs      vfs.FS
+	options storage.Options
+
+	// A read-only store has a follower, and none of what comes after it.
+	follower *follower
+
+	lock      io.Closer
+	records   *cache
+	live      *liveIndex
+	journal   *journal
+	upkeep    *upkeep
+	snapshots *snapshots
+	// inherited counts the copies from before Open that were synced one by one.
+	inherited    atomic.Int64
+	volumeSynced atomic.Bool
+}
+
+var _ interface {
+	storage.Store
+	storage.Measurer
+	storage.Copier
+	storage.Scrubber
+	storage.Snapshotter
+} = (*Store)(nil)
+
+// New returns a store in dir, which Open makes if need be. The folder and its
+// subfolders must be on one file system.
+func New(dir string) *Store { return &Store{dir: dir, limits: defaultLimits} }
+
+// PerUserStore is a Store that also gives each person a folder of their own.
+type PerUserStore struct{ *Store }
+
+var _ storage.PerUser = (*PerUserStore)(nil)
+
+// PerUser returns a store that keeps people apart, in subfolders of dir.
+func PerUser(dir string) *PerUserStore { return &PerUserStore{New(dir)} }
+
+// ForUser implements storage.PerUser.
+func (s *PerUserStore) ForUser(person string) storage.Store {
+	if s.dir == "" {
+		return New("")
+	}
+	return New(filepath.Join(s.dir, personPrefix+names.Safe(person)))
+}
+
+// Dir returns the folder, as it was given.
+func (s *Store) Dir() string { return s.dir }
+
+// Open implements storage.Store.
+func (s *Store) Open(ctx context.Context, options storage.Options) error {
+	options.Namespace = cmp.Or(options.Namespace, storage.DefaultNamespace)
+	if options.MaxRecordSize <= 0 {
+		options.MaxRecordSize = math.MaxInt64
+	}
+	switch {
+	case s.open:
+		return errs.New(errs.InUse, "the store in %q is open already; close it first", s.dir)
+	case s.dir == "":
+		return errs.New(errs.InvalidInput, `the save folder has no name; give one, or "." for the current folder`)
+	case !isNamespace(options.Namespace):
+		return errs.New(errs.InvalidInput, `the namespace %q must be 1 to 64 of A-Z, a-z, 0-9, "_" and "-"`, options.Namespace)
+	}
+	s.fs, s.options, s.follower = vfs.From(ctx), options, nil
+	root, err := vfs.Anchor(s.fs, s.dir)
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		s.layout = layout{root: root, namespace: options.Namespace}
+		if options.ReadOnly {
+			err = s.openFollower()
+		} else {
+			err = s.openWriter(ctx)
+		}
+	}
+	s.open = err == nil
+	return failure(err, "opening", s.dir)
+}
+
+func (s *Store) openWriter(ctx context.Context) (err error) {
+	if err := vfs.MkdirAll(s.fs, s.layout.root); err != nil {
+		return err
+	}
+	s.lock, err = s.fs.Lock(s.layout.work(lockName))
+	if errors.Is(err, vfs.ErrLocked) {
+		return errs.New(errs.InUse, "another process has the saves in %q open; close it, or give this one its own folder or instance", s.dir)
+	}
+	if err != nil {
+		return err
+	}
+	s.records, s.live, s.snapshots = newCache(s.limits.cachedRecords), newLiveIndex(), newSnapshots()
+	s.journal, s.upkeep = newJournal(s.fs, s.layout), newUpkeep()
+	s.inherited.Store(0)
+	s.volumeSynced.Store(false)
+	if err := s.recoverJournal(ctx); err != nil {
+		s.journal.closeFiles()
+		return errors.Join(err, s.lock.Close())
+	}
+	go s.keepUp()
+	return nil
+}
+
+// Close implements storage.Store. Whatever cannot be folded, or not before ctx
+// ends, stays safe in the journal for the next Open.
+func (s *Store) Close(ctx context.Context) error {
+	if !s.open {
+		return nil
+	}
+	s.open = false
+	if s.follower != nil {
+		return nil
+	}
+	s.upkeep.stop()
+	err := s.pass(ctx, foldAll)
+	s.journal.closeFiles()
+	if err == nil && !s.nearlyFull() {
+		err = s.journal.removeFiles()
+	}
+	s.reportUpkeep(err)
+	s.records, s.live = newCache(0), newLiveIndex()
+	return failure(s.lock.Close(), "closing", s.dir)
+}
+
+// nearlyFull says that the next Open might find no room for a journal, and so
+// none to record a delete in.
+func (s *Store) nearlyFull() bool {
+	free, err := s.fs.FreeSpace(s.layout.root)
+	return err == nil && free < 2*reservedSize
+}
+
+// FreeBytes implements storage.Measurer.
+func (s *Store) FreeBytes(context.Context) (uint64, error) {
+	if err := s.usable(); err != nil {
+		return 0, err
+	}
+	return s.fs.FreeSpace(s.layout.root)
+}
+
+func (s *Store) usable() error {
+	if !s.open {
+		return errs.New(errs.Closed, "the store in %q is not open", s.dir)
+	}
+	return nil
+}
+
+func (s *Store) writable() error {
+	if s.follower != nil {
+		return errs.New(errs.InvalidInput, "the store in %q was opened read-only", s.dir)
+	}
+	return s.usable()
+}
+
+func (s *Store) notify(notice storage.Notice) {
+	if s.options.Notify != nil {
+		s.options.Notify(notice)
+	}
+}
+
+var explained = [...]error{
+	errs.NotFound, errs.Damaged, errs.NewerVersion, errs.InvalidInput, errs.StorageFailed,
+	errs.LowStorage, errs.InUse, errs.Conflict, errs.Closed,
+}
+
+// failure gives an error of the file system its sentinel and its way out.
+func failure[Subject string | storage.Key](err error, doing string, subject Subject) error {
+	if err == nil {
+		return nil
+	}
+	for _, sentinel := range explained {
+		if errors.Is(err, sentinel) {
+			return err
+		}
+	}
+	if vfs.IsFull(err) {
+		return errs.New(errs.LowStorage, "%s %q: %w; free some space and try again", doing, subject, err)
+	}
+	return errs.New(errs.StorageFailed, "%s %q: %w; check the disk and the folder's permissions, then try again", doing, subject, err)
+}

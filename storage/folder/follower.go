@@ -1,0 +1,188 @@
+package folder
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// follower reads a folder that another process may be writing.
+type follower struct {
+	turn  chan struct{} // a mutex that may be held during I/O
+	image image
+}
+
+const (
+	maxLooks = 200
+	// An oddity that lasts this many looks is no write in progress.
+	steadyLooks = 4
+	lookPause   = 2 * time.Millisecond
+)
+
+var errRestless = errors.New("the writer changes it faster than it can be read")
+
+func (s *Store) openFollower() error {
+	f := &follower{turn: make(chan struct{}, 1), image: image{fs: s.fs, layout: s.layout}}
+	if err := f.image.load(); err != nil {
+		return err
+	}
+	if index, damage := f.image.damage(); damage != nil {
+		_ = s.reportDamage(index, damage)
+	}
+	s.follower = f
+	return nil
+}
+
+func (f *follower) lock()   { f.turn <- struct{}{} }
+func (f *follower) unlock() { <-f.turn }
+
+func (f *follower) within(c scope) (map[storage.Key]bool, error) {
+	f.lock()
+	defer f.unlock()
+	if err := f.image.update(false); err != nil {
+		return nil, err
+	}
+	live := map[storage.Key]bool{}
+	for _, file := range f.image.trusted() {
+		for key := range file.chains {
+			if c.holds(key) {
+				live[key] = exists(f.image.chain(key))
+			}
+		}
+	}
+	return live, nil
+}
+
+// odd says that a verdict is not that of a healthy record. A write in progress
+// can make one look so.
+func (d *verdict) odd() bool {
+	return d.unreadable != nil || d.recovered || len(d.rivals) > 0
+}
+
+// follow reads a record's files and then the journal. That misses nothing unless
+// a generation retired in between.
+func (s *Store) follow(key storage.Key, q query) (verdict, error) {
+	f := s.follower
+	var last [2]envelope
+	steady := 0
+	for range maxLooks {
+		f.lock()
+		epoch := f.image.epoch
+		if len(f.image.chain(key)) > 0 {
+			q = bothCopies
+		}
+		f.unlock()
+		v, err := s.survey(key, q)
+		if err != nil {
+			return verdict{}, err
+		}
+		f.lock()
+		err = f.image.update(false)
+		chain, moved := f.image.chain(key), f.image.epoch != epoch
+		f.unlock()
+		if err != nil {
+			return verdict{}, err
+		}
+		if moved || len(chain) > 0 && !q.both {
+			continue
+		}
+		d := judge(key, chain, &v)
+		if seen := [2]envelope{v.copies[sideA].envelope, v.copies[sideB].envelope}; seen != last {
+			last, steady = seen, 0
+		}
+		if steady++; !d.odd() || steady == steadyLooks {
+			return d, nil
+		}
+		time.Sleep(lookPause)
+	}
+	return verdict{}, errRestless
+}
+
+// capture reads every record, as of the journal's state at the end. The files
+// of a record are read again whenever entries for it have retired since.
+func (s *Store) capture(ctx context.Context) (map[storage.Key]*verdict, error) {
+	c := capture{store: s, image: image{fs: s.fs, layout: s.layout}, surveys: map[storage.Key]*survey{}, due: map[storage.Key]bool{}, looks: map[storage.Key]int{}}
+	if err := c.image.load(); err != nil {
+		return nil, err
+	}
+	c.missed = true
+	c.image.onRetire = func(chains map[storage.Key][]entry, complete bool) {
+		c.missed = c.missed || !complete
+		for key := range chains {
+			c.due[key] = true
+		}
+	}
+	for range maxLooks {
+		if err := c.round(ctx); err != nil {
+			return nil, err
+		}
+		if len(c.due) == 0 && !c.missed {
+			if verdicts := c.judge(); len(c.due) == 0 {
+				return verdicts, nil
+			}
+			time.Sleep(lookPause)
+		}
+	}
+	return nil, errRestless
+}
+
+type capture struct {
+	store   *Store
+	image   image
+	surveys map[storage.Key]*survey
+	due     map[storage.Key]bool // records whose files must be read
+	looks   map[storage.Key]int  // how often a record has looked odd
+	missed  bool                 // entries retired unseen, so any file may have changed
+}
+
+func (c *capture) round(ctx context.Context) error {
+	if c.missed {
+		c.missed = false
+		clear(c.surveys)
+		for _, space := range storage.Spaces() {
+			if err := c.store.listFiles(ctx, scope{space: space}, func(key storage.Key) bool {
+				c.due[key] = true
+				return true
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	due, count := c.due, 0
+	c.due = map[storage.Key]bool{}
+	for key := range due {
+		v, err := c.store.survey(key, bothCopies)
+		if count++; err == nil && count%64 == 0 {
+			if err = ctx.Err(); err == nil {
+				err = c.image.update(false)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		c.surveys[key] = &v
+	}
+	return c.image.update(false)
+}
+
+// judge returns the verdicts, and makes the records that look odd due again.
+func (c *capture) judge() map[storage.Key]*verdict {
+	for _, file := range c.image.trusted() {
+		for key := range file.chains {
+			if c.surveys[key] == nil {
+				c.surveys[key] = &survey{best: noSide}
+			}
+		}
+	}
+	verdicts := make(map[storage.Key]*verdict, len(c.surveys))
+	for key, v := range c.surveys {
+		d := judge(key, c.image.chain(key), v)
+		if verdicts[key] = &d; d.odd() && c.looks[key] < steadyLooks {
+			c.looks[key]++
+			c.due[key] = true
+		}
+	}
+	return verdicts
+}

@@ -1,0 +1,206 @@
+package folder
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+)
+
+// maxGroup bounds the batches that join one group, and the buffer that is kept.
+const maxGroup = 16 << 20
+
+// journal lets concurrent commits share a sync. Whoever finds the file free
+// writes for all who wait. Waiting is by sync.Cond, and no mutex is held during
+// I/O, so that tests in virtual time can stall the disk.
+type journal struct {
+	fs     vfs.FS
+	layout layout
+
+	mu      sync.Mutex
+	changed sync.Cond
+	// active takes the groups. other holds the generation before it, or is empty
+	// and waits to hold the next; only a pass touches its file.
+	active, other *segment
+	queue         []*batch
+	busy          bool // somebody is using the active file
+	wanted        int  // callers who need the active file to themselves
+	buffer        []byte
+	lastWrite     time.Time
+	// damaged is the file that must be set aside before the journal takes writes.
+	damaged *segment
+	damage  error
+}
+
+// batch is the entries of one call. They land together.
+type batch struct {
+	entries []*entry
+	size    int
+	urgent  bool
+	bodies  []uint64
+	bulk    int64 // bytes in the bodies
+
+	done    bool
+	err     error
+	segment *segment // where they landed, or may have
+}
+
+func newJournal(fsys vfs.FS, l layout) *journal {
+	j := &journal{fs: fsys, layout: l}
+	j.changed.L = &j.mu
+	j.reset()
+	return j
+}
+
+func (j *journal) reset() {
+	j.active = &segment{fs: j.fs, path: j.layout.journal(0), generation: 1, end: firstGroup}
+	j.other = &segment{fs: j.fs, path: j.layout.journal(1), generation: 2, end: firstGroup}
+	j.damaged, j.damage = nil, nil
+}
+
+// append makes a batch durable. After success the caller must call published.
+func (j *journal) append(b *batch) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.damage != nil {
+		return j.damage
+	}
+	j.queue = append(j.queue, b)
+	for !b.done {
+		if j.busy || j.wanted > 0 {
+			j.changed.Wait()
+		} else {
+			j.writeGroup()
+		}
+	}
+	return b.err
+}
+
+func (j *journal) writeGroup() {
+	count, size := 1, groupHeaderSize+j.queue[0].size
+	for ; count < len(j.queue) && j.queue[count].urgent == j.queue[0].urgent && size+j.queue[count].size <= maxGroup; count++ {
+		size += j.queue[count].size
+	}
+	group, g := slices.Clone(j.queue[:count]), j.active
+	j.queue, j.busy = slices.Delete(j.queue, 0, count), true
+	j.mu.Unlock()
+
+	buffer := slices.Grow(j.buffer[:0], size+blockSize)[:groupHeaderSize]
+	for _, b := range group {
+		for _, e := range b.entries {
+			buffer = e.appendTo(buffer)
+		}
+	}
+	if size <= maxGroup {
+		j.buffer = buffer
+	}
+	err := g.write(buffer, group[0].urgent)
+
+	j.mu.Lock()
+	for _, b := range group {
+		b.done, b.err = true, err
+		if err == nil || g.doubtful {
+			b.segment, g.bodies = g, append(g.bodies, b.bodies...)
+		}
+		if err == nil {
+			g.unpublished++
+			g.bytes += b.bulk
+		}
+	}
+	if err == nil {
+		g.bytes += roundUp(int64(size))
+		j.lastWrite = time.Now()
+	}
+	j.busy = false
+	j.changed.Broadcast()
+}
+
+// published says that the records of a batch show its entries. Those that are
+// new to the generation join its list.
+func (j *journal) published(g *segment, joined []*record) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	g.records = append(g.records, joined...)
+	if g.unpublished--; g.unpublished == 0 && g != j.active {
+		j.changed.Broadcast()
+	}
+}
+
+// exclusively runs use while no group is being written.
+func (j *journal) exclusively(use func(active *segment) error) error {
+	j.mu.Lock()
+	for j.wanted++; j.busy; {
+		j.changed.Wait()
+	}
+	j.wanted--
+	j.busy = true
+	active := j.active
+	j.mu.Unlock()
+	defer j.locked(func() {
+		j.busy = false
+		j.changed.Broadcast()
+	})
+	return use(active)
+}
+
+func (j *journal) locked(run func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	run()
+}
+
+// rotate sends new groups to the other file, which must be empty.
+func (j *journal) rotate() error {
+	if err := j.other.ensureStarted(); err != nil {
+		return err
+	}
+	return j.exclusively(func(active *segment) error {
+		if err := active.void(); err != nil {
+			return err
+		}
+		j.locked(func() {
+			j.other.priorEnd = active.end
+			j.active, j.other = j.other, active
+		})
+		return nil
+	})
+}
+
+// retiring returns the generation before the active one once all its entries
+// show in their records, or nil if there is none.
+func (j *journal) retiring() *segment {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.other.generation > j.active.generation {
+		return nil
+	}
+	for j.other.unpublished > 0 {
+		j.changed.Wait()
+	}
+	return j.other
+}
+
+func (j *journal) removeBodies(bodies []uint64) (err error) {
+	for _, body := range bodies {
+		if failed := vfs.IgnoreMissing(j.fs.Remove(j.layout.numbered(bodyPrefix, body))); failed != nil {
+			err = failed
+		}
+	}
+	return err
+}
+
+func (j *journal) closeFiles() {
+	j.active.close()
+	j.other.close()
+}
+
+// removeFiles needs no sync: should the files come back, they are empty.
+func (j *journal) removeFiles() error {
+	for _, g := range [...]*segment{j.active, j.other} {
+		if err := vfs.IgnoreMissing(j.fs.Remove(g.path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package folder
+
+import "time"
+
+// limits say which way a save goes, and bound memory and the journal.
+type limits struct {
+	direct        int   // a save that would journal this many bytes goes straight to its file
+	body          int   // a journal entry with this many bytes keeps them in a file of their own
+	volumeFiles   int   // this many files are synced by one call, where there is one
+	minGeneration int64 // bytes that a generation of the journal takes before the next begins
+	maxGeneration int64
+	overlay       int64 // bytes of unfolded records at which all are folded
+	cachedRecords int
+}
+
+var defaultLimits = limits{
+	direct:        32 << 10,
+	body:          256 << 10,
+	volumeFiles:   16,
+	minGeneration: 32 << 20,
+	maxGeneration: 1 << 30,
+	overlay:       768 << 20,
+	cachedRecords: 256 << 10,
+}
+
+const (
+	quietTime    = time.Second      // without a journal write, before all is folded
+	lightLoadAge = 30 * time.Second // longest that a record stays unfolded under a trickle
+	heavyLoadAge = 5 * time.Minute  // and under a load that fills generations
+	trimTime     = time.Minute      // without a journal write, before its files shrink
+	longestRetry = 30 * time.Second
+)
+
+// generationSize lets a generation take every unfolded record several times, so
+// that most are in the next one too, and need no fold when this one retires.
+func (l limits) generationSize(overlay int64) int64 {
+	return min(max(4*overlay, l.minGeneration), l.maxGeneration)
+}

@@ -1,0 +1,193 @@
+package folder
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"path/filepath"
+	"sync"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// scope is what a List asks for.
+type scope struct {
+	space storage.Space
+	name  string
+}
+
+func (c scope) holds(key storage.Key) bool {
+	return key.Space == c.space && (c.name == "" || key.Name == c.name)
+}
+
+// liveIndex says of each record in the journal whether it exists, which its
+// files may not show yet.
+type liveIndex struct {
+	mu sync.Mutex
+	// groups has a map per space, and where there are items a map per name.
+	groups map[scope]map[storage.Key]bool
+}
+
+func newLiveIndex() *liveIndex { return &liveIndex{groups: map[scope]map[storage.Key]bool{}} }
+
+func groupOf(space storage.Space, name string) scope {
+	if hasItems(space) {
+		return scope{space, name}
+	}
+	return scope{space: space}
+}
+
+func (x *liveIndex) set(key storage.Key, exists bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	group := groupOf(key.Space, key.Name)
+	if x.groups[group] == nil {
+		x.groups[group] = map[storage.Key]bool{}
+	}
+	x.groups[group][key] = exists
+}
+
+func (x *liveIndex) remove(key storage.Key) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	group := groupOf(key.Space, key.Name)
+	if delete(x.groups[group], key); len(x.groups[group]) == 0 {
+		delete(x.groups, group)
+	}
+}
+
+func (x *liveIndex) within(c scope) map[storage.Key]bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	group := x.groups[groupOf(c.space, c.name)]
+	switch {
+	case hasItems(c.space) && c.name == "":
+		found := map[storage.Key]bool{}
+		for at, group := range x.groups {
+			if at.space == c.space {
+				maps.Copy(found, group)
+			}
+		}
+		return found
+	case hasItems(c.space) || c.name == "":
+		return maps.Clone(group)
+	}
+	key := storage.Key{Space: c.space, Name: c.name}
+	if exists, found := group[key]; found {
+		return map[storage.Key]bool{key: exists}
+	}
+	return nil
+}
+
+// enlist notes that a held record has an entry in a generation, and reports
+// whether that is its first there.
+func (s *Store) enlist(r *record, g *segment, exists bool) bool {
+	if r.generation == 0 {
+		r.listed = !exists
+	}
+	s.setListed(r, exists)
+	first := r.generation != g.generation
+	r.generation = g.generation
+	return first
+}
+
+func (s *Store) setListed(r *record, exists bool) {
+	if r.listed != exists {
+		r.listed = exists
+		s.live.set(r.key, exists)
+	}
+}
+
+// List implements storage.Reader.
+func (s *Store) List(ctx context.Context, space storage.Space, name string) iter.Seq2[storage.Key, error] {
+	return func(yield func(storage.Key, error) bool) {
+		if err := s.list(ctx, scope{space, name}, func(key storage.Key) bool { return yield(key, nil) }); err != nil {
+			yield(storage.Key{}, failure(err, "listing", s.dir))
+		}
+	}
+}
+
+// list looks at the journal before the files, since records move that way.
+func (s *Store) list(ctx context.Context, c scope, yield func(storage.Key) bool) error {
+	var live map[storage.Key]bool
+	err := s.usable()
+	switch {
+	case err != nil:
+	case !isSpace(c.space) || c.name != "" && !isName(c.name, maxName):
+		err = errs.New(errs.InvalidInput, "%.200q in space %d is not a record's name; see storage.Key", c.name, c.space)
+	case s.follower != nil:
+		live, err = s.follower.within(c)
+	default:
+		live = s.live.within(c)
+	}
+	if err != nil {
+		return err
+	}
+	for key, exists := range live {
+		if exists && !yield(key) {
+			return nil
+		}
+	}
+	return s.listFiles(ctx, c, func(key storage.Key) bool {
+		_, isLive := live[key]
+		return isLive || yield(key)
+	})
+}
+
+func (s *Store) listFiles(ctx context.Context, c scope, yield func(storage.Key) bool) error {
+	if c.name != "" {
+		_, err := s.listName(storage.Key{Space: c.space, Name: c.name}, yield)
+		return err
+	}
+	var failed error
+	err := walk(s.fs, s.layout.root, c.space, func(dir string, entries []vfs.Entry) bool {
+		seen, more := map[string]bool{}, true
+		for _, entry := range entries {
+			namespace, name, ok := parseEntry(c.space, entry)
+			if !ok || namespace != s.options.Namespace || seen[name] {
+				continue
+			}
+			seen[name] = true
+			// A file that was put in the wrong subfolder cannot be read, so it is not listed.
+			switch key := (storage.Key{Space: c.space, Name: name}); s.layout.dir(key) {
+			case dir:
+				more = yield(key)
+			case filepath.Join(dir, entry.Name):
+				more, failed = s.listName(key, yield)
+			}
+			if !more {
+				return false
+			}
+		}
+		failed = ctx.Err()
+		return failed == nil
+	})
+	if failed != nil {
+		return failed
+	}
+	return err
+}
+
+// listName yields the records with one name, and reports whether to go on.
+func (s *Store) listName(key storage.Key, yield func(storage.Key) bool) (bool, error) {
+	if !hasItems(key.Space) {
+		v, err := s.survey(key, s.query(0))
+		return err == nil && (!v.copies[sideA].exists && !v.copies[sideB].exists || yield(key)), err
+	}
+	entries, err := s.fs.ReadDir(s.layout.dir(key))
+	if vfs.IgnoreMissing(err) != nil {
+		return false, err
+	}
+	seen := map[string]bool{}
+	for _, entry := range entries {
+		if item, ok := cutSide(entry); ok && isName(item, maxItem) && !seen[item] {
+			seen[item], key.Item = true, item
+			if !yield(key) {
+				return false, nil
+			}
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,209 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Read implements storage.Reader.
+func (s *Store) Read(_ context.Context, key storage.Key) (storage.Record, error) {
+	return s.read(key, whole)
+}
+
+// Peek implements storage.Reader.
+func (s *Store) Peek(_ context.Context, key storage.Key, n int) (storage.Record, error) {
+	return s.read(key, max(n, 0))
+}
+
+func (s *Store) query(bytes int) query { return query{bytes: bytes, limit: s.options.MaxRecordSize} }
+
+func (s *Store) checkRead(key storage.Key) error {
+	if err := s.usable(); err != nil {
+		return err
+	}
+	return checkKey(key)
+}
+
+func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
+	if err := s.checkRead(key); err != nil {
+		return storage.Record{}, err
+	}
+	var d verdict
+	var err error
+	if q := s.query(bytes); s.follower != nil {
+		d, err = s.follow(key, q)
+	} else {
+		r := s.records.hold(key)
+		if d, err = s.look(r, q); err == nil && bytes == whole {
+			// The commit that would overwrite a rival tries again, and fails if this does.
+			_ = s.keepRivals(r)
+		}
+		if d.recovered = d.recovered || r.replayRecovered; r.forked && len(d.rivals) == 0 {
+			d.rivals = make([]state, 1)
+		}
+		r.release()
+	}
+	if err != nil {
+		return storage.Record{}, failure(err, "reading", key)
+	}
+	return d.record(key, s.query(bytes))
+}
+
+// look returns a held record's present state. Unless the journal has it, that
+// comes from the files, which may have been damaged or repaired since last time.
+func (s *Store) look(r *record, q query) (verdict, error) {
+	if err := s.replay(r); err != nil {
+		return verdict{}, err
+	}
+	if r.unfolded {
+		return r.verdict, nil
+	}
+	q.skip = r.unsure
+	v, err := s.survey(r.key, q)
+	if err != nil {
+		return verdict{}, err
+	}
+	d := judgeFiles(r.key, &v)
+	if q.bytes == whole && !r.writing && r.undo == nil {
+		r.adopt(d)
+	}
+	return d, nil
+}
+
+// load makes sure that a held record's verdict is known.
+func (s *Store) load(r *record) (err error) {
+	if !r.loaded {
+		_, err = s.look(r, bestCopy)
+	}
+	return err
+}
+
+func (r *record) adopt(d verdict) {
+	if !r.loaded || d.kept != r.kept || d.keptID != r.keptID {
+		r.durable = [2]bool{}
+	}
+	if r.generation != 0 && r.loaded {
+		// The journal may hold a rival that the files do not.
+		d.rivals, d.highest = append(d.rivals, r.rivals...), max(d.highest, r.highest)
+	}
+	if !d.unfolded {
+		d.pieces = nil
+	}
+	r.verdict, r.loaded = d, true
+}
+
+// replay applies the entries that were found at Open.
+func (s *Store) replay(r *record) error {
+	if r.chain == nil {
+		return nil
+	}
+	v, err := s.survey(r.key, bothCopies)
+	if err != nil {
+		return err
+	}
+	d := judge(r.key, r.chain, &v)
+	for _, at := range d.strangers {
+		data, err := vfs.ReadFile(s.fs, s.layout.paths(r.key)[at])
+		if err != nil {
+			return err
+		}
+		d.rivals = append(d.rivals, state{stamp: stamp{id: storage.Version(checksum(data))}, pieces: [][]byte{data}})
+	}
+	d.strangers = nil
+	if d.lostEntries {
+		s.notify(storage.Notice{Kind: storage.JournalDamaged, Key: r.key, Err: errs.New(errs.Damaged,
+			"the journal holds changes to a copy of %q that is damaged or gone; an earlier version is used", r.key)})
+	}
+	if d.unfolded {
+		s.upkeep.overlay.Add(d.size)
+	}
+	r.adopt(d)
+	r.chain, r.mustFold, r.forked, r.replayRecovered = nil, true, len(d.rivals) > 0, d.lostEntries
+	s.setListed(r, r.current() != storage.Absent)
+	return nil
+}
+
+// keepRivals puts the losers of a held record's forks into History.
+func (s *Store) keepRivals(r *record) error {
+	for ; len(r.rivals) > 0 && !r.writing; r.rivals = r.rivals[1:] {
+		rival := &r.rivals[0]
+		key := storage.Key{Space: storage.History, Name: r.key.Name, Item: fmt.Sprintf("%s%016x", storage.ForkItem, uint64(rival.id))}
+		if key == r.key {
+			key.Item += "-again"
+		}
+		if _, err := s.read(key, whole); err == nil {
+			continue
+		}
+		write := storage.Write{Key: key, Base: storage.AnyVersion, Data: rival.pieces}
+		commit := storage.Commit{ID: storage.Version(rand.Uint64N(1<<63) + 1), Writes: []storage.Write{write}}
+		if err := s.apply([]storage.Commit{commit}, true, nil)[0]; err != nil {
+			return err
+		}
+	}
+	if len(r.rivals) == 0 {
+		r.rivals = nil
+	}
+	return nil
+}
+
+// Copies implements storage.Copier. A version that is only in the journal so far
+// counts as a copy.
+func (s *Store) Copies(_ context.Context, key storage.Key) ([]storage.Copy, error) {
+	if err := s.checkRead(key); err != nil {
+		return nil, err
+	}
+	var d verdict
+	var err error
+	q := s.query(whole)
+	if s.follower != nil {
+		d, err = s.follow(key, q)
+	} else {
+		r := s.records.hold(key)
+		defer r.release()
+		d, err = s.look(r, q)
+		q.skip = r.unsure
+	}
+	var copies []storage.Copy
+	if err == nil && d.unfolded && !d.deleted {
+		copies = append(copies, storage.Copy{Place: s.layout.work(journalPrefix + "*"), Data: join(d.pieces, d.size)})
+	}
+	if err == nil && (!d.unfolded || !d.deleted) {
+		copies, err = s.appendFileCopies(copies, key, q)
+	}
+	return copies, failure(err, "reading", key)
+}
+
+func (s *Store) appendFileCopies(copies []storage.Copy, key storage.Key, q query) ([]storage.Copy, error) {
+	q.both = true
+	v, err := s.survey(key, q)
+	if err != nil {
+		return nil, err
+	}
+	first := max(v.best, sideA)
+	if v.copies[first.other()].newer() {
+		first = first.other()
+	}
+	for _, at := range [...]side{first, first.other()} {
+		c := &v.copies[at]
+		found := storage.Copy{Place: s.layout.paths(key)[at], Data: c.data}
+		if c.flaw != nil {
+			sentinel := errs.Damaged
+			if c.newer() {
+				sentinel = errs.NewerVersion
+			}
+			found.Err = errs.New(sentinel, "%q cannot be read: %w", found.Place, c.flaw)
+			if found.Data, err = vfs.ReadFile(s.fs, found.Place); err != nil {
+				return nil, err
+			}
+		}
+		if c.exists {
+			copies = append(copies, found)
+		}
+	}
+	return copies, nil
+}

@@ -1,0 +1,194 @@
+package folder
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// upkeep is the background work of a store: it decides when to run a pass.
+type upkeep struct {
+	overlay atomic.Int64 // bytes of unfolded records
+	passing chan struct{}
+	wake    chan struct{}
+	ctx     context.Context
+	cancel  context.CancelFunc
+	done    chan struct{}
+
+	// The journal's mutex guards the rest.
+	schedule
+	asleep  bool // no timer is set
+	failure error
+}
+
+// schedule is the rule for when to run which pass.
+type schedule struct {
+	since    time.Time // from when the journal has had entries
+	turnedAt time.Time
+	retryAt  time.Time
+	backOff  time.Duration
+	grown    bool // the files may be larger than their reserve
+	squeezed bool // a write found the disk full
+}
+
+// load is how the journal stands.
+type load struct {
+	active, older int64
+	overlay       int64
+	damaged       bool
+	lastWrite     time.Time
+}
+
+func (l load) pending() bool { return l.active > 0 || l.older > 0 || l.damaged }
+
+// next returns the pass that is due, or else when to ask again: zero for never.
+func (c *schedule) next(now time.Time, l load, bounds limits) (passKind, time.Time) {
+	if !l.pending() {
+		c.since = time.Time{}
+	} else if c.grown = true; c.since.IsZero() {
+		c.since = now
+	}
+	age := lightLoadAge
+	if now.Sub(c.turnedAt) < lightLoadAge {
+		age = heavyLoadAge
+	}
+	switch quiet := now.Sub(l.lastWrite); {
+	case !l.pending() && !c.grown:
+		return noPass, time.Time{}
+	case now.Before(c.retryAt):
+		return noPass, c.retryAt
+	case c.squeezed || !l.pending() && quiet >= trimTime:
+		return foldAndWipe, now
+	case !l.pending():
+		return noPass, l.lastWrite.Add(trimTime)
+	case quiet >= quietTime || l.overlay >= bounds.overlay || now.Sub(c.since) >= age:
+		return foldAll, now
+	case l.active >= bounds.generationSize(l.overlay):
+		return turnOver, now
+	}
+	return noPass, l.lastWrite.Add(quietTime)
+}
+
+func (c *schedule) ran(now time.Time, kind passKind, ok bool) {
+	if !ok {
+		c.backOff = min(max(2*c.backOff, quietTime), longestRetry)
+		c.retryAt = now.Add(c.backOff)
+		return
+	}
+	c.backOff = 0
+	if kind == turnOver {
+		c.turnedAt = now
+		return
+	}
+	c.since = time.Time{}
+	if kind == foldAndWipe {
+		c.grown, c.squeezed = false, false
+	}
+}
+
+func newUpkeep() *upkeep {
+	u := &upkeep{passing: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	u.ctx, u.cancel = context.WithCancel(context.Background())
+	return u
+}
+
+func (u *upkeep) stop() {
+	u.cancel()
+	<-u.done
+}
+
+func (u *upkeep) rouse() {
+	select {
+	case u.wake <- struct{}{}:
+	default:
+	}
+}
+
+// journalLoad needs the journal's mutex.
+func (s *Store) journalLoad() load {
+	j := s.journal
+	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite}
+}
+
+func (s *Store) keepUp() {
+	u := s.upkeep
+	defer close(u.done)
+	timer := time.NewTimer(trimTime)
+	defer timer.Stop()
+	for u.ctx.Err() == nil {
+		var kind passKind
+		var at time.Time
+		s.journal.locked(func() {
+			l := s.journalLoad()
+			kind, at = u.next(time.Now(), l, s.limits)
+			u.asleep = !l.pending()
+		})
+		if kind != noPass {
+			s.runPass(u.ctx, kind)
+			continue
+		}
+		if timer.Stop(); !at.IsZero() {
+			timer.Reset(time.Until(at))
+		}
+		select {
+		case <-u.ctx.Done():
+		case <-u.wake:
+		case <-timer.C:
+		}
+	}
+}
+
+func (s *Store) runPass(ctx context.Context, kind passKind) {
+	err := s.pass(ctx, kind)
+	if ctx.Err() != nil {
+		return
+	}
+	s.reportUpkeep(err)
+	s.journal.locked(func() {
+		s.upkeep.failure = err
+		s.upkeep.ran(time.Now(), kind, err == nil)
+		s.journal.changed.Broadcast()
+	})
+}
+
+// nudge wakes the upkeep after a journal write, if its timer would be too late.
+func (s *Store) nudge() {
+	s.journal.locked(func() {
+		if l := s.journalLoad(); s.upkeep.asleep || l.overlay >= s.limits.overlay || l.active >= s.limits.generationSize(l.overlay) {
+			s.upkeep.rouse()
+		}
+	})
+}
+
+// shortOfSpace asks for the room that the journal's files take.
+func (s *Store) shortOfSpace() {
+	s.journal.locked(func() { s.upkeep.squeezed = s.upkeep.grown })
+	s.upkeep.rouse()
+}
+
+// admit holds commits back while the fold lags far behind. If it is failing, and
+// so may never catch up, admit returns its error.
+func (s *Store) admit(ctx context.Context) error {
+	j := s.journal
+	lagging := func() bool {
+		l := s.journalLoad()
+		return l.overlay > s.limits.overlay+s.limits.overlay/3 || l.active > 2*s.limits.generationSize(l.overlay)+s.limits.overlay/3
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !lagging() {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() { j.locked(j.changed.Broadcast) })()
+	for lagging() {
+		if s.upkeep.failure != nil {
+			return s.upkeep.failure
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		s.upkeep.rouse()
+		j.changed.Wait()
+	}
+	return nil
+}
