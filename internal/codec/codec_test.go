@@ -18,6 +18,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/dynamicpb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"pgregory.net/rapid"
 
@@ -136,7 +137,7 @@ func TestAwkwardValuesComeBackExactly(t *testing.T) {
 	survives(t, []map[int]int{nil, {}})
 	survives(t, []*[]int{nil, new([]int), {}})
 	survives(t, make([]bool, 200_000))
-	survives(t, struct{ URL, Url int }{1, 2}) //nolint:revive,staticcheck // the names differ only in case
+	survives(t, struct{ URL, Url int }{1, 2}) //nolint:revive // the names differ only in case
 	survives(t, []*big.Int{new(big.Int).Lsh(big.NewInt(-3), 200), new(big.Int), nil})
 	survives(t, new(big.Float).SetPrec(200).SetFloat64(0.1))
 	survives(t, map[netip.Addr]*url.URL{netip.MustParseAddr("fe80::1%eth0"): {Scheme: "game", User: url.User("ada"), Host: "lobby"}})
@@ -316,6 +317,7 @@ func TestTypesThatWouldLoseDataAreRefused(t *testing.T) {
 		"and so is inner.Depth":               refusal[shadowed](),
 		"field inner: it is unexported":       refusal[struct{ *inner }](),
 		"hold pointers":                       refusal[map[*int]int](),
+		"field Any.typ":                       refusal[struct{ Any dynamicpb.Message }](),
 		"pointer to a pointer":                refusal[**int](),
 	} {
 		fails(t, err, errs.InvalidInput, mention)
@@ -368,6 +370,15 @@ func TestSharedBranchesStopAtTheSizeLimit(t *testing.T) {
 		f = &fork{f, f}
 	}
 	fails(t, errorOf(encode(t, f)), errs.InvalidInput, "size limit")
+}
+
+func TestNestedListsCannotEachClaimTheWholeInput(t *testing.T) {
+	type list []list
+	data := append(bytes.Repeat([]byte{0x99, 0x80, 0x00}, 900), make([]byte, 0x8000)...)
+	var loaded list
+	r := codec.Reader{Budget: math.MaxInt64}
+	fails(t, r.Value(plan[list](t), unsafe.Pointer(&loaded), data), errs.Damaged, "malformed")
+	same(t, len(loaded[0]), 0)
 }
 
 // oneWay writes what it cannot read.

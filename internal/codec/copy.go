@@ -65,7 +65,7 @@ func (t *Type) detach(dst, src unsafe.Pointer, room int) *fault {
 		}
 		return t.detachFields(t.unsaved, dst, src, room-1)
 	case kindProto:
-		if t.recursive && !fitsDepth(t.message(src).ProtoReflect(), room) {
+		if t.recursive() && !fitsDepth(t.message(src).ProtoReflect(), room) {
 			return tooDeep()
 		}
 		proto.Merge(t.message(dst), t.message(src))

@@ -18,12 +18,15 @@ type Reader struct {
 	Skipped bool
 
 	reader
+	// unclaimed is the bytes of the value that no slice or map has counted on.
+	// Without it, nested lists could each claim, and allocate for, all the rest.
+	unclaimed uint64
 }
 
 // Value decodes data over the value at p, which is the caller's own copy of the
 // default. Struct fields that data lacks stay. The result does not alias data.
 func (r *Reader) Value(t *Type, p unsafe.Pointer, data []byte) error {
-	r.rest, r.Skipped = data, false
+	r.rest, r.unclaimed, r.Skipped = data, uint64(len(data)), false
 	err := r.spend(t, 1)
 	if err == nil {
 		err = r.value(t, p, MaxDepth)
@@ -40,6 +43,15 @@ func (r *Reader) spend(t *Type, count uint64) *fault {
 	}
 	r.Budget -= int64(count) * t.least
 	return nil
+}
+
+// claim accounts for the elements of a slice or map, before they are allocated.
+func (r *Reader) claim(elem *Type, count uint64) *fault {
+	if count > r.unclaimed {
+		return malformed()
+	}
+	r.unclaimed -= count
+	return r.spend(elem, count)
 }
 
 func (r *Reader) value(t *Type, p unsafe.Pointer, room int) *fault {
@@ -210,7 +222,7 @@ func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {
 	case room < 0:
 		return tooDeep()
 	case t.kind == kindSlice:
-		if err := r.spend(t.elem, uint64(n)); err != nil {
+		if err := r.claim(t.elem, uint64(n)); err != nil {
 			return err
 		}
 		t.makeSlice(p, n)
@@ -235,7 +247,7 @@ func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fau
 	if room < 0 {
 		return tooDeep()
 	}
-	if err := r.spend(t.elem, count); err != nil {
+	if err := r.claim(t.elem, count); err != nil {
 		return err
 	}
 	m := reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized)))

@@ -14,6 +14,9 @@ func (t *Type) Graft(out, fresh, stored []byte) []byte {
 	for t.kind == kindPointer {
 		t = t.elem
 	}
+	if t.kind != kindStruct && (t.elem == nil || t.elem.kind < kindSlice) {
+		return append(out, fresh...) // no struct is in it
+	}
 	now, before := split(fresh), split(stored)
 	if len(before.items) == 0 || now.major != before.major {
 		return append(out, fresh...)
@@ -29,7 +32,8 @@ func (t *Type) Graft(out, fresh, stored []byte) []byte {
 		}
 		return out
 	case kindSlice, kindArray:
-		earlier := append(before.items, make([][]byte, len(now.items))...)
+		earlier := make([][]byte, len(now.items))
+		copy(earlier, before.items)
 		if t.kind == kindSlice {
 			earlier = t.elem.match(now.items, before.items)
 		}

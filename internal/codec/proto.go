@@ -15,11 +15,11 @@ var (
 	unmarshalMessage = proto.UnmarshalOptions{AllowPartial: true}
 )
 
-// isMessage reports whether t is a generated message. A dynamic one does not
-// count: its zero value has no descriptor to decode by.
+// isMessage reports whether t is a generated message. A dynamic one, which is
+// its own reflection, does not count: its zero value has no descriptor.
 func isMessage(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && hasOwn(t, reflect.TypeFor[proto.Message]()) &&
-		reflect.New(t).Interface().(proto.Message).ProtoReflect().Descriptor() != nil
+		!reflect.PointerTo(t).Implements(reflect.TypeFor[protoreflect.Message]())
 }
 
 func holdsMessage(t reflect.Type) bool {
@@ -42,7 +42,7 @@ func (t *Type) message(p unsafe.Pointer) proto.Message {
 
 func (t *Type) marshalMessage(p unsafe.Pointer) (data []byte, f *fault) {
 	message := t.message(p)
-	if t.recursive && !fitsDepth(message.ProtoReflect(), MaxDepth) {
+	if t.recursive() && !fitsDepth(message.ProtoReflect(), MaxDepth) {
 		return nil, tooDeep()
 	}
 	f = guard(errs.InvalidInput, t, func() (err error) {

@@ -14,6 +14,7 @@ import (
 	"maps"
 	"reflect"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -34,7 +35,7 @@ const (
 	kindString
 	kindBytes
 	kindByteArray
-	kindSlice
+	kindSlice // from here on, kinds can hold other values
 	kindArray
 	kindMap
 	kindPointer
@@ -64,8 +65,8 @@ type Type struct {
 	byName    map[string]int
 
 	self      *marshaller
-	inside    *Type // copies a self-marshalling type without its marshaller
-	recursive bool  // a protobuf message that can nest without end
+	inside    *Type       // copies a self-marshalling type without its marshaller
+	recursive func() bool // whether a protobuf message can nest without end
 }
 
 type field struct {
@@ -143,7 +144,10 @@ func (p *planner) plan(typ reflect.Type) (*Type, *fault) {
 	case p.private:
 		return t, p.byShape(t)
 	case isMessage(typ):
-		t.kind, t.recursive = kindProto, canRecurse(t.message(t.New()).ProtoReflect().Descriptor(), nil)
+		// A part may be defined before its package's descriptors are set up.
+		t.kind, t.recursive = kindProto, sync.OnceValue(func() bool {
+			return canRecurse(t.message(t.New()).ProtoReflect().Descriptor(), nil)
+		})
 		return t, nil
 	}
 	self := marshallerOf(typ)

@@ -171,8 +171,8 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 	if pieces := build(t, Raw("r", random)); &pieces[len(pieces)-1][0] != &random[0] {
 		t.Error("random bytes were copied")
 	}
-	if size := len(join(build(t, Raw("r", bytes.Repeat(random, 8))))); size > 2*len(random) {
-		t.Errorf("repeated bytes take %d", size)
+	if size := len(join(build(t, Raw("r", append(noise(2048), make([]byte, 2048)...))))); size > 3000 {
+		t.Errorf("4096 bytes, half of them zeros, take %d", size)
 	}
 }
 

@@ -70,8 +70,8 @@ func Share(label Label, content []byte) *Section {
 func newSection(label Label, content []byte, share bool) *Section {
 	s := &Section{Label: label, size: len(content)}
 	payload := content
-	// S2 strides ever faster over data without matches, so trying costs little.
-	if room := s2.MaxEncodedLen(len(content)); len(content) >= minPacked && room > 0 {
+	hopeless := len(content) < minPacked || (share && looksRandom(content))
+	if room := s2.MaxEncodedLen(len(content)); room > 0 && !hopeless {
 		scratch := new([]byte)
 		if room <= maxPooled {
 			scratch = scratchPool.Get().(*[]byte)
@@ -92,6 +92,24 @@ func newSection(label Label, content []byte, share bool) *Section {
 	}
 	le.PutUint32(s.stored, crc32.Update(checksum(s.stored[sumSize:]), castagnoli, s.shared))
 	return s
+}
+
+// looksRandom spots encrypted or already compressed bytes, from how many
+// different values a sample has: random bytes give 101, give or take 4. Large
+// content is always tried, since a wrong guess would waste much, and S2 strides
+// ever faster over data without matches.
+func looksRandom(content []byte) bool {
+	const runs, run, atLeast, maxSampled = 16, 8, 88, 128 << 10
+	if len(content) > maxSampled {
+		return false
+	}
+	var seen [256]byte
+	for i := range runs {
+		for _, b := range content[i*(len(content)-run)/(runs-1):][:run] {
+			seen[b] = 1
+		}
+	}
+	return bytes.Count(seen[:], []byte{1}) >= atLeast
 }
 
 func (s *Section) appendFrame(frame []byte, payloadSize int) []byte {

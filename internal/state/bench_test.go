@@ -51,8 +51,10 @@ func typicalBag(random *rand.Rand) inventory {
 	return v
 }
 
-func world(tb testing.TB, size int) (*state.Root, []string) {
-	random, ids := rand.New(rand.NewPCG(1, 2)), make([]string, size)
+const worldSize = 100_000
+
+func world(tb testing.TB) (*state.Root, []string) {
+	random, ids := rand.New(rand.NewPCG(1, 2)), make([]string, worldSize)
 	return update(layoutOf(tb, entities).Defaults(), func(d *state.Draft) {
 		for i := range ids {
 			ids[i] = fmt.Sprintf("entity-%d", i)
@@ -77,23 +79,35 @@ func BenchmarkUpdateSmallPart(b *testing.B) {
 	}
 }
 
-func BenchmarkWorldTick(b *testing.B) {
-	root, ids := world(b, 100_000)
-	random := rand.New(rand.NewPCG(3, 4))
-	var times []time.Duration
+func BenchmarkWorldFill(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		start := time.Now()
-		root = tick(root, ids, random)
-		times = append(times, time.Since(start))
+		world(b)
 	}
-	slices.Sort(times)
-	b.ReportMetric(float64(times[len(times)/2]), "p50-ns")
-	b.ReportMetric(float64(times[len(times)*99/100]), "p99-ns")
+}
+
+func BenchmarkWorldTick(b *testing.B) {
+	for _, pause := range []time.Duration{0, time.Second / 60} {
+		b.Run(fmt.Sprint("pause=", pause.Round(time.Millisecond)), func(b *testing.B) {
+			root, ids := world(b)
+			random := rand.New(rand.NewPCG(3, 4))
+			var times []time.Duration
+			b.ReportAllocs()
+			for b.Loop() {
+				start := time.Now()
+				root = tick(root, ids, random)
+				times = append(times, time.Since(start))
+				time.Sleep(pause)
+			}
+			slices.Sort(times)
+			b.ReportMetric(float64(times[len(times)/2]), "p50-ns")
+			b.ReportMetric(float64(times[len(times)*99/100]), "p99-ns")
+		})
+	}
 }
 
 func BenchmarkWorldEncodeWhole(b *testing.B) {
-	root, _ := world(b, 100_000)
+	root, _ := world(b)
 	b.ReportAllocs()
 	for b.Loop() {
 		encode(b, new(state.Encoder), root)
@@ -101,7 +115,7 @@ func BenchmarkWorldEncodeWhole(b *testing.B) {
 }
 
 func BenchmarkWorldEncodeAfterTick(b *testing.B) {
-	root, ids := world(b, 100_000)
+	root, ids := world(b)
 	random, encoder := rand.New(rand.NewPCG(3, 4)), new(state.Encoder)
 	encode(b, encoder, root)
 	for b.Loop() {
@@ -111,7 +125,7 @@ func BenchmarkWorldEncodeAfterTick(b *testing.B) {
 }
 
 func BenchmarkWorldDecode(b *testing.B) {
-	root, _ := world(b, 100_000)
+	root, _ := world(b)
 	body, layout := encode(b, new(state.Encoder), root), layoutOf(b, entities)
 	b.ReportAllocs()
 	for b.Loop() {
@@ -130,19 +144,18 @@ func BenchmarkWorldMemory(b *testing.B) {
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc)
 	}
-	const size = 100_000
 	for b.Loop() {
 		start := heap()
-		root, _ := world(b, size)
+		root, _ := world(b)
 		live, encoder := heap(), new(state.Encoder)
 		encode(b, encoder, root)
 		cached, plain := heap(), map[string]*entity{}
 		for id, row := range entities.All(view(root)) {
 			plain[string([]byte(id))] = &row
 		}
-		b.ReportMetric((heap()-cached)/size, "map-B/row")
-		b.ReportMetric((live-start)/size, "state-B/row")
-		b.ReportMetric((cached-live)/size, "cache-B/row")
+		b.ReportMetric((heap()-cached)/worldSize, "map-B/row")
+		b.ReportMetric((live-start)/worldSize, "state-B/row")
+		b.ReportMetric((cached-live)/worldSize, "cache-B/row")
 		runtime.KeepAlive([]any{root, encoder, plain})
 	}
 }

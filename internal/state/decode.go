@@ -148,18 +148,20 @@ func (d *decoder) value(at place, s stored) (unsafe.Pointer, error) {
 }
 
 func (d *decoder) table(def *definition, s stored) (unsafe.Pointer, error) {
-	table := new(rows)
-	return unsafe.Pointer(table), s.eachRow(d.unpack, func(id string, data []byte) error {
+	var kept []item
+	values := make([]item, 0, s.likelyRows())
+	err := s.eachRow(d.unpack, func(id string, data []byte) error {
 		value, err := def.decode(&d.Reader, data)
 		if err != nil {
 			return def.blameRow(err, id)
 		}
-		table.add(id, value)
+		values = append(values, item{id: id, pointer: value})
 		if d.keep && d.Skipped {
-			table.kept.add(id, unsafe.Pointer(new(bytes.Clone(data))))
+			kept = append(kept, item{id: id, pointer: unsafe.Pointer(new(bytes.Clone(data)))})
 		}
 		return nil
 	})
+	return unsafe.Pointer(&rows{treeOf(values), treeOf(kept)}), err
 }
 
 // decode reads one value over a copy of the default.

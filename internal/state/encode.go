@@ -136,7 +136,7 @@ func (c *encoded) updateTable(w *writer, def *definition, label record.Label, ta
 	chunks := make([]chunk, 0, max(len(earlier), table.size/fanout+1))
 	size := w.size
 	for leaf := range table.root.leaves {
-		for len(earlier) > 0 && earlier[0].leaf != leaf && (*earlier[0].leaf.ids)[0] < (*leaf.ids)[0] {
+		for len(earlier) > 0 && earlier[0].leaf != leaf && earlier[0].leaf.id(0) < leaf.id(0) {
 			earlier = earlier[1:]
 		}
 		if len(earlier) > 0 && earlier[0].leaf == leaf {
@@ -245,9 +245,9 @@ func (w *writer) part(def *definition, label record.Label, value unsafe.Pointer,
 // chunk makes the section of a leaf, whose values appendRow encodes.
 func (w *writer) chunk(label record.Label, leaf *node, appendRow func(id string, value unsafe.Pointer) error) (*record.Section, error) {
 	w.Out = codec.AppendMapHead(w.Out[:0], leaf.len())
-	for i, id := range *leaf.ids {
+	for id, value := range leaf.rows {
 		w.Out = codec.AppendString(w.Out, id)
-		if err := appendRow(id, leaf.items[i]); err != nil {
+		if err := appendRow(id, value); err != nil {
 			return nil, err
 		}
 	}

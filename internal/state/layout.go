@@ -58,9 +58,13 @@ func define[T any](name string, initial *T, o Options, isTable bool) definition 
 		return unsafe.Pointer(clone), codec.Copy(plan, clone, (*T)(value))
 	}
 	if initial != nil {
-		if def.initial, err = def.clone(unsafe.Pointer(initial)); err != nil {
-			def.problem = errs.New(errs.InvalidInput, "the default of %s: %w", &def, err)
-		}
+		subject := "the default of " + def.String()
+		def.problem = errs.Guard(errs.InvalidInput, "copying "+subject, func() (err error) {
+			if def.initial, err = def.clone(unsafe.Pointer(initial)); err != nil {
+				return errs.New(errs.InvalidInput, "%s: %w", subject, err)
+			}
+			return nil
+		})
 	}
 	return def
 }

@@ -218,12 +218,12 @@ func (m *Migration) part(def *definition, use use) *cell {
 func (m *Migration) table(def *definition, use use) *rows {
 	e := m.entry(def, use)
 	if e.table == nil {
-		table := new(rows)
+		cells := make([]item, 0, e.stored.likelyRows())
 		must(e.stored.eachRow(unpackToKeep, func(id string, data []byte) error {
-			table.add(id, unsafe.Pointer(&cell{migration: m, id: id, data: data}))
+			cells = append(cells, item{id: id, pointer: unsafe.Pointer(&cell{migration: m, id: id, data: data})})
 			return nil
 		}))
-		e.table = table
+		e.table = &rows{tree: treeOf(cells)}
 	}
 	return e.table
 }
@@ -233,7 +233,7 @@ func (m *Migration) row(table *rows, id string) *cell {
 	c := (*cell)(table.get(id))
 	if c == nil {
 		c = &cell{migration: m, id: id}
-		table.add(id, unsafe.Pointer(c))
+		table.add(item{id: id, pointer: unsafe.Pointer(c)})
 	}
 	return c
 }

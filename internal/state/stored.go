@@ -27,6 +27,14 @@ type stored []*record.Section
 
 func (s stored) isTable() bool { return s[0].Encoding == record.Rows }
 
+// likelyRows is a capacity for a table's rows, in proportion to its stored size.
+func (s stored) likelyRows() (n int) {
+	for _, section := range s {
+		n += min(fanout, section.Size()/2)
+	}
+	return n
+}
+
 // eachStored calls visit with each run of sections that share an address.
 func eachStored(sections []*record.Section, visit func(stored) error) error {
 	for len(sections) > 0 {

@@ -7,7 +7,7 @@ import (
 
 // fanout makes a node 256 bytes. Editing a row copies its leaf and a save
 // encodes that leaf again, so small nodes keep both cheap.
-const fanout = 29
+const fanout = 28
 
 // tree is a copy-on-write B+ tree of values by id. A node's ids are apart from
 // its values and shared between versions, so editing a row copies none of them.
@@ -19,62 +19,106 @@ type tree struct {
 }
 
 type node struct {
-	// ids are the rows' in a leaf. Above, each but the first is a lower bound
-	// of its child.
-	ids        *[]string
+	// ids are the rows' in a leaf. Above, they part the children: there is a
+	// lower bound for each but the first.
+	ids        idList
 	generation uint64
 	// private has a bit for each value that the node's generation made.
-	private uint32
-	ownsIDs bool
-	leaf    bool
-	items   [fanout]unsafe.Pointer // values, or children
+	private  uint32
+	count    uint8
+	leaf     bool
+	pointers [fanout]unsafe.Pointer // values, or children
 }
 
-func (n *node) len() int          { return len(*n.ids) }
-func (n *node) child(i int) *node { return (*node)(n.items[i]) }
+// item is a row or a child, while a node is taken apart to change its shape.
+type item struct {
+	id      string
+	pointer unsafe.Pointer
+	private bool
+}
+
+func (n *node) len() int          { return int(n.count) }
+func (n *node) child(i int) *node { return (*node)(n.pointers[i]) }
+
+func (n *node) id(i int) string {
+	switch {
+	case n.leaf:
+		return n.ids.at(i)
+	case i == 0:
+		return ""
+	}
+	return n.ids.at(i - 1)
+}
 
 // find returns the position of id in a leaf, or of the child that covers it.
 func (n *node) find(id string) (i int, found bool) {
-	ids := *n.ids
-	low, high := 0, len(ids)
-	if !n.leaf {
-		low = 1
+	i, found = n.ids.search(id)
+	if found && n.leaf {
+		i--
 	}
-	for low < high {
-		if middle := (low + high) / 2; ids[middle] <= id {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	if !n.leaf || (low > 0 && ids[low-1] == id) {
-		return low - 1, true
-	}
-	return low, false
+	return i, found
 }
 
-// next returns a version that can be changed without changing t.
-func (t tree) next() tree {
-	t.generation++
+func (n *node) appendItems(items []item) []item {
+	for i := range n.len() {
+		items = append(items, item{n.id(i), n.pointers[i], n.private&(1<<i) != 0})
+	}
+	return items
+}
+
+func (n *node) fill(items []item) {
+	n.count, n.private = uint8(len(items)), 0
+	for i, it := range items {
+		if n.pointers[i] = it.pointer; it.private {
+			n.private |= 1 << i
+		}
+	}
+	clear(n.pointers[len(items):])
+	if !n.leaf && len(items) > 0 {
+		items = items[1:]
+	}
+	n.ids = packIDs(items)
+}
+
+// newNode returns a node of items, as an item for its parent.
+func (t *tree) newNode(leaf bool, items []item) item {
+	n := &node{generation: t.generation, leaf: leaf}
+	n.fill(items)
+	return item{id: items[0].id, pointer: unsafe.Pointer(n)}
+}
+
+// treeOf returns a tree of rows that are in order. It uses up the slice.
+func treeOf(items []item) tree {
+	t := tree{size: len(items)}
+	if t.size == 0 {
+		return t
+	}
+	for leaf := true; leaf || len(items) > 1; leaf = false {
+		parents := items[:0]
+		for run := range slices.Chunk(items, fanout) {
+			parents = append(parents, t.newNode(leaf, run))
+		}
+		items = parents
+	}
+	t.root = (*node)(items[0].pointer)
 	return t
 }
 
+// next returns a version that can be changed without changing t.
+func (t *tree) next() tree { return tree{t.root, t.size, t.generation + 1} }
+
 func (t *tree) get(id string) unsafe.Pointer {
 	for n := t.root; n != nil; {
-		i, found := n.find(id)
-		if !found {
-			break
+		switch i, found := n.find(id); {
+		case !n.leaf:
+			n = n.child(i)
+		case found:
+			return n.pointers[i]
+		default:
+			return nil
 		}
-		if n.leaf {
-			return n.items[i]
-		}
-		n = n.child(i)
 	}
 	return nil
-}
-
-func (t *tree) newNode(leaf bool) *node {
-	return &node{ids: new([]string), generation: t.generation, ownsIDs: true, leaf: leaf}
 }
 
 func (t *tree) own(n *node) *node {
@@ -82,50 +126,16 @@ func (t *tree) own(n *node) *node {
 		return n
 	}
 	clone := *n
-	clone.generation, clone.private, clone.ownsIDs = t.generation, 0, false
+	clone.generation, clone.private = t.generation, 0
 	return &clone
 }
 
 func (t *tree) ownChild(n *node, i int) *node {
 	child := t.own(n.child(i))
-	n.items[i] = unsafe.Pointer(child)
-	return child
-}
-
-func (n *node) ownIDs() {
-	if !n.ownsIDs {
-		ids := slices.Clone(*n.ids)
-		n.ids, n.ownsIDs = &ids, true
+	if child != n.child(i) {
+		n.pointers[i] = unsafe.Pointer(child)
 	}
-}
-
-func (n *node) insert(i int, id string, item unsafe.Pointer) {
-	n.ownIDs()
-	copy(n.items[i+1:], n.items[i:n.len()])
-	n.items[i] = item
-	*n.ids = slices.Insert(*n.ids, i, id)
-	below := uint32(1)<<i - 1
-	n.private = n.private&below | (n.private&^below)<<1
-}
-
-func (n *node) remove(i int) {
-	n.ownIDs()
-	_ = slices.Delete(n.items[:n.len()], i, i+1)
-	*n.ids = slices.Delete(*n.ids, i, i+1)
-	below := uint32(1)<<i - 1
-	n.private = n.private&below | (n.private>>1)&^below
-}
-
-// moveTail moves the items from position i on to the end of another node.
-func (n *node) moveTail(i int, to *node) {
-	n.ownIDs()
-	to.ownIDs()
-	copy(to.items[to.len():], n.items[i:n.len()])
-	clear(n.items[i:])
-	to.private |= n.private >> i << to.len()
-	n.private &= 1<<i - 1
-	*to.ids = append(*to.ids, (*n.ids)[i:]...)
-	*n.ids = slices.Delete(*n.ids, i, n.len())
+	return child
 }
 
 // edit replaces a row's value, nil if there is none, by what change makes of
@@ -141,61 +151,49 @@ func (t *tree) edit(id string, change func(value unsafe.Pointer, private bool) u
 			i, found = n.find(id)
 		}
 		if found {
-			n.items[i] = change(n.items[i], n.private&(1<<i) != 0)
+			n.pointers[i] = change(n.pointers[i], n.private&(1<<i) != 0)
 			n.private |= 1 << i
-			return n.items[i]
+			return n.pointers[i]
 		}
 	}
 	value := change(nil, false)
-	t.add(id, value)
+	t.add(item{id, value, true})
 	return value
 }
 
 // add makes a row that is not there.
-func (t *tree) add(id string, value unsafe.Pointer) {
-	if t.root == nil {
-		t.root = t.newNode(true)
+func (t *tree) add(row item) {
+	if t.size++; t.root == nil {
+		t.root = (*node)(t.newNode(true, []item{row}).pointer)
+		return
 	}
 	t.root = t.own(t.root)
-	if right := t.addUnder(t.root, id, value, true); right != nil {
-		top := t.newNode(false)
-		top.insert(0, "", unsafe.Pointer(t.root))
-		top.insert(1, (*right.ids)[0], unsafe.Pointer(right))
-		t.root = top
+	if right, split := t.addUnder(t.root, row, true); split {
+		t.root = (*node)(t.newNode(false, []item{{pointer: unsafe.Pointer(t.root)}, right}).pointer)
 	}
-	t.size++
 }
 
-// addUnder returns the right half of n, if n had to split.
-func (t *tree) addUnder(n *node, id string, item unsafe.Pointer, last bool) (right *node) {
-	i := n.len()
-	switch {
-	case !last || i == 0 || id <= (*n.ids)[i-1]:
-		i, _ = n.find(id)
-	case !n.leaf: // a load adds ids in order, and need not search
-		i--
-	}
+// addUnder returns the right half of n, if n had to split. last says that n
+// ends its level of the tree.
+func (t *tree) addUnder(n *node, added item, last bool) (right item, split bool) {
+	i, _ := n.find(added.id)
 	if !n.leaf {
-		half := t.addUnder(t.ownChild(n, i), id, item, last && i == n.len()-1)
-		if half == nil {
-			return nil
+		if added, split = t.addUnder(t.ownChild(n, i), added, last && i == n.len()-1); !split {
+			return item{}, false
 		}
-		i, id, item = i+1, (*half.ids)[0], unsafe.Pointer(half)
+		i++
 	}
-	if n.len() == fanout {
-		keep := fanout / 2
-		right = t.newNode(n.leaf)
-		if last && i == fanout {
-			keep = fanout // ids that come in order leave full nodes behind
-			*right.ids = make([]string, 0, fanout)
-		}
-		if n.moveTail(keep, right); i >= keep {
-			n, i = right, i-keep
-		}
+	items := slices.Insert(n.appendItems(make([]item, 0, fanout+1)), i, added)
+	if len(items) <= fanout {
+		n.fill(items)
+		return item{}, false
 	}
-	n.insert(i, id, item)
-	n.private |= 1 << i
-	return right
+	keep := fanout / 2
+	if last && i == fanout {
+		keep = fanout // ids that come in order leave full nodes behind
+	}
+	n.fill(items[:keep])
+	return t.newNode(n.leaf, items[keep:]), true
 }
 
 func (t *tree) delete(id string) {
@@ -233,14 +231,18 @@ func (t *tree) deleteUnder(n *node, id string) {
 	}
 }
 
+func (n *node) remove(i int) {
+	n.fill(slices.Delete(n.appendItems(make([]item, 0, fanout)), i, i+1))
+}
+
 // mergeLeft empties child i of n into the one before it.
 func (t *tree) mergeLeft(n *node, i int) {
 	left, right := t.ownChild(n, i-1), t.ownChild(n, i)
-	if !right.leaf {
-		right.ownIDs()
-		(*right.ids)[0] = (*n.ids)[i]
+	items := right.appendItems(left.appendItems(make([]item, 0, fanout)))
+	if !left.leaf {
+		items[left.len()].id = n.id(i)
 	}
-	right.moveTail(0, left)
+	left.fill(items)
 	n.remove(i)
 }
 
@@ -249,10 +251,9 @@ func (t *tree) freeze(n *node) *node {
 	if n == nil || n.generation != t.generation {
 		return n
 	}
-	n.ownsIDs = false
 	frozen := *n
 	for i := 0; !n.leaf && i < n.len(); i++ {
-		frozen.items[i] = unsafe.Pointer(t.freeze(n.child(i)))
+		frozen.pointers[i] = unsafe.Pointer(t.freeze(n.child(i)))
 	}
 	return &frozen
 }
@@ -278,8 +279,8 @@ func (n *node) walk(yield func(*node) bool) bool {
 // rows yields the rows under n, which may be nil, in order.
 func (n *node) rows(yield func(string, unsafe.Pointer) bool) {
 	for leaf := range n.leaves {
-		for i, id := range *leaf.ids {
-			if !yield(id, leaf.items[i]) {
+		for i := range leaf.len() {
+			if !yield(leaf.id(i), leaf.pointers[i]) {
 				return
 			}
 		}
@@ -297,19 +298,19 @@ func (t *tree) holds(n, twin *node, equal func(a, b unsafe.Pointer) bool) bool {
 	if n == twin {
 		return true
 	}
-	for i, id := range *n.ids {
-		var item unsafe.Pointer
+	for i, mine := range n.pointers[:n.len()] {
+		var theirs unsafe.Pointer
 		switch {
-		case twin != nil && twin.leaf == n.leaf && i < twin.len() && (*twin.ids)[i] == id:
-			item = twin.items[i]
+		case twin != nil && twin.leaf == n.leaf && i < twin.len() && twin.id(i) == n.id(i):
+			theirs = twin.pointers[i]
 		case n.leaf:
-			item = t.get(id)
+			theirs = t.get(n.id(i))
 		}
 		switch {
-		case item == n.items[i]:
-		case n.leaf && (item == nil || !equal(n.items[i], item)):
+		case theirs == mine:
+		case n.leaf && (theirs == nil || !equal(mine, theirs)):
 			return false
-		case !n.leaf && !t.holds(n.child(i), (*node)(item), equal):
+		case !n.leaf && !t.holds(n.child(i), (*node)(theirs), equal):
 			return false
 		}
 	}
