@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,14 +20,13 @@ const players, inFlight, saveSize = 10_000, 1000, 4096
 // saveAll keeps inFlight saves going in groups of a size, each caller with
 // players of its own. Every player is saved once before the clock starts.
 func saveAll(b *testing.B, group int, save func(first int) error) {
-	callers := inFlight / group
-	run := func(saves int) {
-		var sent atomic.Int64
+	run := func(saves int) (sent int) {
 		var saving sync.WaitGroup
-		for caller := range callers {
+		rounds := (saves + inFlight - 1) / inFlight
+		for caller := range inFlight / group {
 			saving.Go(func() {
-				for first := caller * group; sent.Add(int64(group)) <= int64(saves); first = (first + inFlight) % players {
-					if err := save(first); err != nil {
+				for round := range rounds {
+					if err := save((caller*group + round*inFlight) % players); err != nil {
 						b.Error(err)
 						return
 					}
@@ -36,13 +34,12 @@ func saveAll(b *testing.B, group int, save func(first int) error) {
 			})
 		}
 		saving.Wait()
+		return rounds * inFlight
 	}
-	for first := 0; first < players; first += group {
-		must(b, save(first))
-	}
+	run(players)
 	b.ResetTimer()
-	run(b.N)
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "saves/s")
+	sent := run(b.N)
+	b.ReportMetric(float64(sent)/b.Elapsed().Seconds(), "saves/s")
 }
 
 func BenchmarkSaves(b *testing.B) {
