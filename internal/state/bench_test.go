@@ -126,12 +126,20 @@ func BenchmarkWorldEncodeAfterTick(b *testing.B) {
 
 func BenchmarkWorldDecode(b *testing.B) {
 	root, _ := world(b)
-	body, layout := encode(b, new(state.Encoder), root), layoutOf(b, entities)
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := layout.Decode(body, state.DecodeOptions{}); err != nil {
-			b.Fatal(err)
+	body := encode(b, new(state.Encoder), root)
+	moveAll := func(m *state.Migration) error {
+		for id := range entities.All(m.Draft()) {
+			entities.Edit(m.Draft(), id).X++
 		}
+		return nil
+	}
+	for name, o := range map[string]state.DecodeOptions{"plain": {}, "migrated": steps(moveAll)} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				load(b, body, o, entities)
+			}
+		})
 	}
 }
 

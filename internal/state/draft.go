@@ -38,12 +38,6 @@ func (d *Draft) End() *Root {
 	return d.ended
 }
 
-// Edited reports whether End would give a new root.
-func (d *Draft) Edited() bool { return d.next.values != nil }
-
-// Open reports whether the draft is between its Begin and its End.
-func (d *Draft) Open() bool { return d.base != nil || d.loose != nil }
-
 func (d *Draft) indexOf(def *definition) int {
 	if d.base == nil {
 		panic(errs.New(errs.InvalidInput, "%s was used on a State after its callback had returned; use a State only inside the callback", def))
