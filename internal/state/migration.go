@@ -43,6 +43,7 @@ type cell struct {
 	data      []byte // its CBOR, or nil for the default
 	def       *definition
 	value     unsafe.Pointer // data as def's type
+	kept      []byte         // data, if it has fields that def lacks
 	edited    bool           // value is newer than data
 }
 
@@ -251,7 +252,10 @@ func (c *cell) as(def *definition, use use) unsafe.Pointer {
 			value, err = def.decode(&c.migration.reader, c.data)
 		}
 		must(c.blame(def, err))
-		c.def, c.value = def, value
+		c.def, c.value, c.kept = def, value, nil
+		if c.migration.reader.Skipped {
+			c.kept = c.data
+		}
 	}
 	c.edited = c.edited || use == toEdit
 	return c.value
@@ -263,7 +267,7 @@ func (c *cell) set(def *definition, value unsafe.Pointer) {
 	} else {
 		c.value = value
 	}
-	c.def, c.data, c.edited = def, nil, true
+	c.def, c.data, c.kept, c.edited = def, nil, nil, true
 }
 
 func (c *cell) appendTo(w *writer) error {
@@ -271,7 +275,7 @@ func (c *cell) appendTo(w *writer) error {
 		w.Out = append(w.Out, c.data...)
 		return nil
 	}
-	return c.blame(c.def, w.value(c.def, c.value, c.data))
+	return c.blame(c.def, w.value(c.def, c.value, c.kept))
 }
 
 func (c *cell) blame(def *definition, err error) error {
@@ -313,7 +317,7 @@ func (e *entry) appendSections(sections []*record.Section, w *writer, label reco
 			sections = append(sections, section)
 		}
 	case e.part != nil && e.part.edited:
-		section, err := w.part(e.part.def, label, e.part.value, e.part.data)
+		section, err := w.part(e.part.def, label, e.part.value, e.part.kept)
 		return append(sections, section), err
 	case e.part != nil:
 		label.Encoding = record.CBOR
