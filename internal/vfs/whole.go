@@ -1,10 +1,12 @@
 package vfs
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"syscall"
 )
 
 // IgnoreMissing returns err, unless it says that there is no such file.
@@ -52,30 +54,27 @@ func ReadFile(fsys FS, path string) ([]byte, error) {
 	return data, file.ReadAt(0, data)
 }
 
-// MkdirAll durably makes a folder and its missing parents.
+// MkdirAll durably makes a folder and its missing parents. It syncs those that
+// exist too, since a killed process may have made them.
 func MkdirAll(fsys FS, dir string) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
 	if parent == dir {
 		return nil
 	}
-	err := fsys.Mkdir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = MkdirAll(fsys, parent); err == nil {
-			err = fsys.Mkdir(dir)
-		}
+	above := MkdirAll(fsys, parent)
+	made := fsys.Mkdir(dir)
+	if isDiskFault(above) || made != nil && !errors.Is(made, fs.ErrExist) {
+		return cmp.Or(above, made)
 	}
-	if errors.Is(err, fs.ErrExist) {
-		// A killed process may have made it. The parent may also be somebody
-		// else's, and not ours to sync.
-		_ = fsys.SyncDir(parent)
-		return nil
-	}
-	if err != nil {
+	// The folders that were there may be somebody else's, and closed to us.
+	if err := fsys.SyncDir(parent); made == nil || isDiskFault(err) {
 		return err
 	}
-	return fsys.SyncDir(parent)
+	return nil
 }
+
+func isDiskFault(err error) bool { return errors.Is(err, syscall.EIO) || IsFull(err) }
 
 // Anchor returns a clean path that names the same place after the process has
 // changed its working directory. Only the real file system has one.

@@ -85,7 +85,7 @@ func (s *Store) retire(ctx context.Context, lazy bool) (carried, err error) {
 	}
 	s.discharge(g.records, generation)
 	err = j.removeBodies(g.bodies)
-	j.locked(func() { g.bytes, g.records, g.bodies = 0, nil, nil })
+	j.locked(func() { g.generation, g.bytes, g.records, g.bodies = generation+2, 0, nil, nil })
 	return carried, err
 }
 

@@ -50,8 +50,13 @@ func (m *image) order() (earlier, later int) {
 func (m *image) cutShort() bool {
 	earlier, later := m.order()
 	first, second := &m.files[earlier], &m.files[later]
-	return first.header.serial != 0 && !second.empty() &&
-		(first.header.generation+1 != second.header.generation || first.end < second.last.priorEnd)
+	if first.header.serial == 0 || second.empty() {
+		return false
+	}
+	if first.header.generation+1 != second.header.generation {
+		return !first.empty()
+	}
+	return first.end < second.last.priorEnd
 }
 
 // damage returns what is wrong with the journal, and in which file.

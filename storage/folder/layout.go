@@ -76,10 +76,10 @@ func (l layout) spaceDir(space storage.Space) string {
 
 // dir returns the folder of a record's files.
 func (l layout) dir(key storage.Key) string {
-	switch {
-	case key.Space == storage.Local:
+	switch key.Space {
+	case storage.Local:
 		return l.root
-	case key.Space == storage.Worlds:
+	case storage.Worlds:
 		return l.spaceDir(key.Space)
 	}
 	shard := hex.EncodeToString([]byte{byte(checksum([]byte(key.Name)))})

@@ -89,7 +89,7 @@ func judge(key storage.Key, chain []entry, v *survey) verdict {
 
 	d := verdict{state: reached, unfolded: true, kept: anchor, recovered: lost, lostEntries: lost}
 	if stranger {
-		d.rivals = append(files.rivals, files.state)
+		d.rivals = slices.Concat(files.rivals, []state{files.state})
 	}
 	if !slices.ContainsFunc(chain, func(e entry) bool { return e.base == storage.AnyVersion || e.deleted }) {
 		d.strangers = slices.DeleteFunc(slices.Clone(sides[:]), func(at side) bool { return !v.copies[at].newer() })

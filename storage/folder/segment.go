@@ -68,7 +68,7 @@ func (g *segment) start(generation uint64) (err error) {
 			return err
 		}
 	}
-	g.header, g.generation, g.started, g.named, g.end = header, generation, true, true, firstGroup
+	g.header, g.started, g.named, g.end = header, true, true, firstGroup
 	return nil
 }
 

@@ -53,9 +53,12 @@ type Call struct {
 type Hook func(Call) error
 
 var (
-	// ErrSkip, from a hook, makes a call that changes something do nothing and
-	// report success.
+	// ErrSkip is for a hook to return: a call that changes something then does
+	// nothing and reports success.
 	ErrSkip = errors.New("call skipped")
+	// ErrLate is for a hook to return: the call then takes effect and yet fails
+	// with ErrIO. A call that opens something only fails.
+	ErrLate = errors.New("call failed after it took effect")
 	// ErrStopped is the result of every call after the machine has stopped.
 	ErrStopped = errors.New("the machine has stopped")
 	// ErrIO is a failing disk, for a hook to return.
@@ -112,6 +115,10 @@ func (f *FS) do(op Op, path string, run func() error, botch func()) error {
 		err = run()
 	case errors.Is(err, ErrSkip):
 		return nil
+	case errors.Is(err, ErrLate):
+		if err = ErrIO; op != Open && op != Create && op != Lock {
+			_ = run()
+		}
 	case botch != nil && !f.stopped:
 		botch()
 	}
