@@ -248,7 +248,7 @@ func cutOnce(r *run, call crashfs.Call) error {
 	if call.N < 0 {
 		r.cut(call, crashfs.DropAll)
 	} else if call.Op.IsSync() {
-		r.cut(call, mixed(call))
+		r.cut(call, crashfs.ZeroData, mixed(call))
 	}
 	return nil
 }
