@@ -1,0 +1,94 @@
+package commit
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// skipUnchanged spares the writes of state that was edited into what it was.
+// A save that the game asked for is not worth the comparison.
+func (j *Job) skipUnchanged() {
+	if j.Cause == event.Request {
+		return
+	}
+	for i := range j.pins {
+		if p := &j.pins[i]; p.write && !j.mustWrite(p) && state.Same(p.stored, p.root) {
+			p.write = false
+		}
+	}
+}
+
+// keepHistory shelves the stored versions that the job's writes call for.
+func (q *Queue) keepHistory(j *Job) {
+	j.skipUnchanged()
+	for i := range j.pins {
+		if p := &j.pins[i]; p.write && p.err == nil && j.err == nil {
+			if err := q.Shelf.Keep(p.entry.Key, p.keep); err != nil {
+				j.failGroup(p, fmt.Errorf("putting %q into history first: %w", p.entry.Name, err))
+			}
+		}
+	}
+}
+
+// encode makes the job's commit, and reports whether it writes anything.
+func (j *Job) encode() bool {
+	j.skipUnchanged()
+	for i := range j.pins {
+		if p := &j.pins[i]; p.write && p.err == nil && j.err == nil {
+			if err := j.encodePin(p); err != nil {
+				if p.members != nil {
+					err = fmt.Errorf("in its group, %q: %w", p.entry.Name, err)
+				}
+				j.failGroup(p, err)
+			}
+		}
+	}
+	if j.err != nil {
+		return false
+	}
+	writes := append(make([]storage.Write, 0, len(j.Writes)+len(j.pins)), j.Writes...)
+	for i := range j.pins {
+		p := &j.pins[i]
+		if p.err != nil {
+			continue
+		}
+		if e := p.entry; p.write {
+			write := storage.Write{Key: e.Key, Base: p.version, Data: p.pieces, Previous: e.pieces, Owned: e.Owned}
+			p.size = write.Size()
+			writes = append(writes, write)
+		}
+		writes = append(writes, p.owed.writes...)
+	}
+	j.commit = storage.Commit{ID: storage.Version(1 + rand.Uint64N(uint64(storage.AnyVersion)-1)), Writes: writes}
+	return len(writes) > 0
+}
+
+func (j *Job) encodePin(p *pin) error {
+	e := p.entry
+	body, err := e.encoder.Encode(p.root, e.Schema.Limit)
+	if err != nil {
+		return err
+	}
+	stored := e.header.Load()
+	p.header = rules.NextHeader(stored, e.Name, p.keep, j.pinned)
+	p.header.CommittedWith = othersOf(p.members, e)
+	if p.keep == rules.BeforeReset {
+		stored = nil // defaults hold nothing of a newer build's
+	}
+	e.Schema.Stamp(p.header, stored)
+	for _, amend := range p.owed.amends {
+		amend(p.header)
+	}
+	if amend := j.amendOf(e); amend != nil {
+		amend(p.header)
+	}
+	p.heavy = e.encoder.HeavyPart()
+	p.pieces, err = record.Build(p.header, nil, body, e.Schema.Limit)
+	return err
+}

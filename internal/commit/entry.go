@@ -1,0 +1,190 @@
+package commit
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/supervisors"
+)
+
+// Entry is live state, and what the queue knows of its record.
+type Entry struct {
+	// Queue is nil for state that no queue saves: the game's, a guest's, a match's.
+	Queue *Queue
+	// Key is zero for an entry that only carries other records' writes.
+	Key    storage.Key
+	Name   string
+	Schema *schema.Schema
+	Owner  Owner
+	Owned  bool
+	// NextSave is a save that has not pinned the state yet, which later ones may share.
+	NextSave atomic.Pointer[supervisors.Op]
+
+	root    atomic.Pointer[state.Root] // nil: not loaded
+	header  atomic.Pointer[messages.Header]
+	grouped atomic.Bool
+	// reverts counts the times it went back to what is stored; changedAt is
+	// that count at its last change.
+	reverts, changedAt atomic.Uint32
+
+	// Guarded by Queue.mu.
+	stored  *state.Root
+	version storage.Version
+	stale   bool
+	owed    owed
+	lost    error
+	group   *group
+	flight  *Job // under way, or in doubt
+	wanted  *Job // waits for several entries, and goes before those that want one
+	size    int
+
+	// Used by the flight.
+	encoder state.Encoder
+	pieces  [][]byte
+}
+
+// Owner hears what became of an Entry. No lock is held during its calls.
+type Owner interface {
+	Saved(Outcome)
+	// Reverted says that the state went back to what is stored.
+	Reverted(group []string)
+	// Lost says that another server has the record.
+	Lost(error)
+	// Forked says that the record was changed from outside, and is overwritten.
+	Forked()
+}
+
+// Outcome is the result of a save, for one entry.
+type Outcome struct {
+	Cause     event.Cause
+	Wrote     bool
+	Asked     bool // the save was of this entry, not just along with it
+	PinnedAt  time.Time
+	HeavyPart string
+	Err       error
+}
+
+// Amend changes the header of an entry's next save. It replaces the header's
+// maps, which are shared, and never writes to them.
+type Amend func(*messages.Header)
+
+// owed is what an entry's next commit must do besides storing its state.
+type owed struct {
+	writes  []storage.Write
+	amends  []Amend
+	keep    rules.Reason
+	rewrite bool
+}
+
+func (o *owed) add(later owed) {
+	o.writes = append(o.writes, later.writes...)
+	o.amends = append(o.amends, later.amends...)
+	o.rewrite = o.rewrite || later.rewrite
+	if o.keep == "" {
+		o.keep = later.keep
+	}
+}
+
+func (o *owed) changesRecord() bool { return o.rewrite || len(o.amends) > 0 }
+
+// Root returns the live state, or nil.
+func (e *Entry) Root() *state.Root { return e.root.Load() }
+
+// Header returns the stored header, or nil. Nobody changes it.
+func (e *Entry) Header() *messages.Header { return e.header.Load() }
+
+// SetRoot replaces the state of an entry that has no queue.
+func (e *Entry) SetRoot(root *state.Root) { e.root.Store(root) }
+
+// Stored is what a load found.
+type Stored struct {
+	Root    *state.Root
+	Header  *messages.Header // nil if there is no record
+	Version storage.Version
+	// Stale has a save that was asked for write it even if unchanged.
+	Stale bool
+	// Rewrite counts it as changed; Keep puts the record into history first.
+	Rewrite bool
+	Keep    rules.Reason
+}
+
+// Install gives state to an entry that no job holds; the zero Stored unloads it.
+func (e *Entry) Install(found Stored) {
+	if q := e.Queue; q != nil {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.shut != nil {
+			return
+		}
+	}
+	e.stored, e.version, e.stale, e.lost = found.Root, found.Version, found.Stale, nil
+	e.owed = owed{rewrite: found.Rewrite, keep: found.Keep}
+	e.pieces = nil
+	e.encoder.Reset()
+	e.changedAt.Store(e.reverts.Load())
+	e.header.Store(found.Header)
+	e.root.Store(found.Root)
+}
+
+// Lose takes the state away for good. Its group goes back to what is stored
+// at the next job on any member. It reports whether there was state to lose.
+func (e *Entry) Lose(reason error) bool {
+	if q := e.Queue; q != nil {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+	}
+	return e.lose(reason)
+}
+
+func (e *Entry) lose(reason error) bool {
+	had := e.root.Swap(nil) != nil
+	if had {
+		e.lost = reason
+	}
+	return had
+}
+
+// IsLost reports whether the state was lost since it was installed.
+func (e *Entry) IsLost() bool {
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	return e.lost != nil
+}
+
+// Unsaved reports whether any change is not known to be durable.
+func (e *Entry) Unsaved() bool {
+	if e.Queue == nil {
+		return false
+	}
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	root := e.root.Load()
+	return root != nil && (root != e.stored || e.flight != nil || e.group != nil ||
+		e.owed.changesRecord() || len(e.owed.writes) > 0)
+}
+
+// Trim frees the encoded bytes that an idle entry keeps for its next save.
+func (e *Entry) Trim() {
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	if e.flight == nil {
+		e.pieces = nil
+		e.encoder.Reset()
+	}
+}
+
+// Mark stands for the changes made so far. A job that carries it fails if they
+// have been reverted, once.
+type Mark struct {
+	reverts uint32
+	set     bool
+}
+
+// Mark returns the mark for a save that is being asked for.
+func (e *Entry) Mark() Mark { return Mark{e.changedAt.Swap(e.reverts.Load()), true} }

@@ -1,0 +1,210 @@
+// Package history keeps earlier versions of records.
+//
+// A version is a record in the History space. Its Item is a reason, "-", an
+// id, and "-pin" if it is pinned.
+package history
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+const pinMark = "-pin"
+
+// Shelf is the history of one storage.
+type Shelf struct {
+	Vault *vault.Vault
+	Rules rules.History
+	Limit int64
+	// Write commits writes together and waits for the result.
+	Write func(...storage.Write) error
+}
+
+// Version is an earlier version of a record.
+type Version struct {
+	ID     string
+	Reason rules.Reason
+	Pinned bool
+	vault.Listed
+}
+
+// Keep puts what is stored at key into history, if there is anything. A
+// version kept by time is a courtesy, so its failure stops no save.
+func (s *Shelf) Keep(key storage.Key, reason rules.Reason) error {
+	if reason == "" {
+		return nil
+	}
+	writes, err := s.copyOut(key, reason)
+	if err == nil && len(writes) > 0 {
+		err = s.Write(writes...)
+	}
+	if reason != rules.KeptByTime {
+		return err
+	}
+	if err == nil {
+		s.prune(key)
+	}
+	return nil
+}
+
+func (s *Shelf) copyOut(key storage.Key, reason rules.Reason) ([]storage.Write, error) {
+	copies, err := s.Vault.Copies(s.Vault.Context(), key)
+	if err != nil {
+		return nil, err
+	}
+	var writes []storage.Write
+	for i, found := range copies {
+		if found.Err != nil && !vault.Unreadable(found.Err) {
+			return nil, found.Err
+		}
+		if i > 0 && reason != rules.BeforeReset && copies[0].Err == nil {
+			break
+		}
+		write, err := s.shelve(key, reason, found)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(writes, func(w storage.Write) bool { return w.Key == write.Key }) {
+			writes = append(writes, write)
+		}
+	}
+	return writes, nil
+}
+
+// shelve names a version by its contents, so keeping it twice keeps it once.
+// An unreadable copy is wrapped in a record of no kind.
+func (s *Shelf) shelve(key storage.Key, reason rules.Reason, found storage.Copy) (write storage.Write, err error) {
+	sum := sha256.Sum256(found.Data)
+	item := string(reason) + "-" + hex.EncodeToString(sum[:8])
+	write = Put(storage.Key{Space: storage.History, Name: key.Name, Item: item}, found.Data)
+	if found.Err != nil {
+		write.Data, err = record.Build(&messages.Header{}, nil, record.Raw("unreadable", found.Data), s.Limit)
+	}
+	return write, err
+}
+
+// Put returns the write that stores data at key, over whatever is there.
+func Put(key storage.Key, data ...[]byte) storage.Write {
+	return storage.Write{Key: key, Base: storage.AnyVersion, Data: data}
+}
+
+// Remove returns the writes that delete records, whatever they hold.
+func Remove(keys ...storage.Key) []storage.Write {
+	writes := make([]storage.Write, len(keys))
+	for i, key := range keys {
+		writes[i] = storage.Write{Key: key, Base: storage.AnyVersion, Delete: true}
+	}
+	return writes
+}
+
+// prune leaves a failure to the next time.
+func (s *Shelf) prune(key storage.Key) {
+	versions, _ := s.List(s.Vault.Context(), key)
+	var timed []storage.Key
+	for _, version := range versions {
+		if version.Reason == rules.KeptByTime && !version.Pinned && version.Err == nil {
+			timed = append(timed, version.Key)
+		}
+	}
+	if len(timed) > s.Rules.Kept {
+		_ = s.Write(Remove(timed[s.Rules.Kept:]...)...)
+	}
+}
+
+// List returns the versions of the record at key, newest first.
+func (s *Shelf) List(ctx context.Context, key storage.Key) ([]Version, error) {
+	keys, err := s.Vault.List(ctx, storage.History, key.Name)
+	if err != nil {
+		return nil, err
+	}
+	heads, err := s.Vault.Heads(ctx, keys)
+	versions := make([]Version, len(heads))
+	for i, listed := range heads {
+		id, pinned := strings.CutSuffix(listed.Key.Item, pinMark)
+		reason, _, _ := strings.Cut(id, "-")
+		if listed.Err == nil && listed.Header.GetKind() == messages.RecordKind_RECORD_KIND_UNSPECIFIED {
+			listed.Err = errUnreadable
+		}
+		versions[i] = Version{ID: id, Reason: rules.Reason(reason), Pinned: pinned, Listed: listed}
+	}
+	slices.SortFunc(versions, func(a, b Version) int {
+		return cmp.Or(
+			cmp.Compare(b.Header.GetRevision(), a.Header.GetRevision()),
+			cmp.Compare(b.Header.GetSavedAt(), a.Header.GetSavedAt()),
+			cmp.Compare(a.ID, b.ID))
+	})
+	return versions, err
+}
+
+var errUnreadable = errs.New(errs.Damaged, "this version holds the bytes of a copy that could not be read")
+
+func (s *Shelf) find(key storage.Key, id string) (Version, []byte, error) {
+	versions, err := s.List(s.Vault.Context(), key)
+	if err != nil {
+		return Version{}, nil, err
+	}
+	i := slices.IndexFunc(versions, func(v Version) bool { return v.ID == id })
+	if i < 0 {
+		return Version{}, nil, errs.New(errs.NotFound, "its history has no version %q; take an ID from History", id)
+	}
+	stored, err := s.Vault.Read(s.Vault.Context(), versions[i].Key)
+	return versions[i], stored.Data, err
+}
+
+// Read returns a version's bytes.
+func (s *Shelf) Read(key storage.Key, id string) ([]byte, error) {
+	version, data, err := s.find(key, id)
+	return data, cmp.Or(err, version.Err)
+}
+
+// Pin protects a version from pruning, or stops doing so.
+func (s *Shelf) Pin(key storage.Key, id string, pinned bool) error {
+	version, data, err := s.find(key, id)
+	if err != nil || version.Pinned == pinned {
+		return err
+	}
+	moved := storage.Key{Space: storage.History, Name: key.Name, Item: id}
+	if pinned {
+		moved.Item += pinMark
+	}
+	return s.Write(append(Remove(version.Key), Put(moved, data))...)
+}
+
+// Clear returns the writes that delete a record and its history.
+func (s *Shelf) Clear(key storage.Key) ([]storage.Write, error) {
+	keys, err := s.Vault.List(s.Vault.Context(), storage.History, key.Name)
+	return Remove(append(keys, key)...), err
+}
+
+// Move returns the writes that give one record's history to another. A
+// version too damaged to read stays where it is.
+func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {
+	keys, err := s.Vault.List(s.Vault.Context(), storage.History, from.Name)
+	if err != nil {
+		return nil, err
+	}
+	var writes []storage.Write
+	for _, key := range keys {
+		stored, err := s.Vault.Read(s.Vault.Context(), key)
+		if vault.Unreadable(err) || errors.Is(err, errs.NotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		writes = append(writes, Put(storage.Key{Space: storage.History, Name: to.Name, Item: key.Item}, stored.Data))
+		writes = append(writes, Remove(key)...)
+	}
+	return writes, nil
+}

@@ -1,0 +1,149 @@
+// Package live runs Updates: transactions over the state of one or more holders.
+package live
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/commit"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/report"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/platform"
+)
+
+// Realm is what the holders of one runtime share.
+type Realm struct {
+	Clock  platform.Clock
+	Report *report.Reporter
+	// Published, unless nil, sees every new state. Tests watch it for changes
+	// from outside an Update.
+	Published func(holder string, root *state.Root)
+
+	closed atomic.Bool
+	// gathering is held by Updates that wait for players while holding a turn.
+	// Worlds share it, having no player in common; the game has it alone.
+	gathering sync.RWMutex
+}
+
+// ErrClosed is the answer of a runtime that has been closed.
+var ErrClosed = errs.New(errs.Closed, "the runtime has been closed; open another")
+
+// Close refuses all further Updates and Views, and reports whether it is the first to.
+func (r *Realm) Close() bool { return !r.closed.Swap(true) }
+
+// Err returns ErrClosed once the realm is closed.
+func (r *Realm) Err() error {
+	if r.closed.Load() {
+		return ErrClosed
+	}
+	return nil
+}
+
+// Keeper looks after a Holder.
+type Keeper interface {
+	// Record names the holder.
+	Record() event.Record
+	// Refusal returns why the holder takes no change now, or nil.
+	Refusal() error
+	// Absence returns why the holder has no state.
+	Absence() error
+	// Changed follows each change, before the holder's turn is given up.
+	Changed(at time.Time)
+}
+
+// Holder is state that Updates change, one at a time.
+type Holder struct {
+	commit.Entry
+	Realm  *Realm
+	Keeper Keeper
+
+	turn sync.Mutex
+
+	mu       sync.Mutex
+	after    []func()
+	began    time.Time // of the running Update
+	watchdog platform.Timer
+}
+
+// TryEnter takes the holder's turn if it is free.
+func (h *Holder) TryEnter() bool { return h.turn.TryLock() }
+
+// Exit gives up the turn, after the calls that waited for it.
+func (h *Holder) Exit() {
+	for {
+		h.mu.Lock()
+		calls := h.after
+		h.after, h.began = nil, time.Time{}
+		if len(calls) == 0 {
+			h.turn.Unlock()
+			h.mu.Unlock()
+			return
+		}
+		h.mu.Unlock()
+		for _, call := range calls {
+			call()
+		}
+	}
+}
+
+// After runs call with the holder's turn: now, or as the running Update ends
+// and before the next begins. It never waits, and call must not.
+func (h *Holder) After(call func()) {
+	h.mu.Lock()
+	free := h.turn.TryLock()
+	if !free {
+		h.after = append(h.after, call)
+	}
+	h.mu.Unlock()
+	if free {
+		defer h.Exit()
+		call()
+	}
+}
+
+// watch notes the start of an Update. One timer serves all that start within
+// its span.
+func (h *Holder) watch(now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.began = now; h.watchdog == nil && h.Realm.Err() == nil {
+		h.watchdog = h.Realm.Clock.AfterFunc(rules.StuckAfter, h.checkStuck)
+	}
+}
+
+func (h *Holder) checkStuck() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.watchdog = nil; h.began.IsZero() {
+		return
+	}
+	if left := rules.StuckAfter - h.Realm.Clock.Now().Sub(h.began); left > 0 {
+		h.watchdog = h.Realm.Clock.AfterFunc(left, h.checkStuck)
+		return
+	}
+	name := report.Name(h.Keeper.Record())
+	h.Realm.Report.Diagnose(event.UpdateStuck, name,
+		"an Update of %s has run for %v; do not block, wait for an Op or nest an Update inside one", name, rules.StuckAfter)
+}
+
+// StopWatching leaves no timer behind.
+func (h *Holder) StopWatching() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.watchdog != nil {
+		h.watchdog.Stop()
+		h.watchdog = nil
+	}
+}
+
+// Access leads to a holder, or says why not. A player's changes over time.
+type Access interface {
+	Resolve() (*Holder, error)
+}
+
+// Resolve makes a Holder an Access to itself, for the runtime's own Updates.
+func (h *Holder) Resolve() (*Holder, error) { return h, nil }

@@ -1,0 +1,200 @@
+package live
+
+import (
+	"slices"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+)
+
+// Scope is one holder's state as a callback sees it.
+type Scope struct {
+	Draft state.Draft
+
+	// The new root lives in Draft, so all below is cleared at the end, lest it
+	// keep older states alive.
+	holder   *Holder
+	access   Access
+	base     *state.Root
+	writable bool
+	began    time.Time
+	tx       *Tx // nil while there is one holder and nothing else to commit
+}
+
+// Access returns what the scope was opened on; nil if it belongs to no holder.
+func (s *Scope) Access() Access { return s.access }
+
+// open resolves access. With the holder's turn, it tells whether that still
+// leads to the holder.
+func (s *Scope) open(access Access, held *Holder) (moved bool, err error) {
+	h, err := access.Resolve()
+	if err != nil || held != nil && h != held {
+		return err == nil, err
+	}
+	if s.writable = held != nil; s.writable {
+		if err := h.Keeper.Refusal(); err != nil {
+			return false, err
+		}
+	}
+	base := h.Root()
+	if base == nil {
+		return false, h.Keeper.Absence()
+	}
+	s.holder, s.access, s.base = h, access, base
+	s.Draft.Begin(base, s.writable)
+	if s.writable {
+		s.began = h.Realm.Clock.Now()
+		h.watch(s.began)
+	}
+	return false, nil
+}
+
+// enter waits for the turn of access's holder, and opens the scope.
+func (s *Scope) enter(access Access) error {
+	for {
+		h, err := access.Resolve()
+		if err != nil {
+			return err
+		}
+		h.turn.Lock()
+		moved, err := s.open(access, h)
+		if !moved && err == nil {
+			return nil
+		}
+		if h.Exit(); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Scope) close() {
+	s.Draft.End()
+	h, tx := s.holder, s.tx
+	s.holder, s.access, s.base, s.tx = nil, nil, nil, nil
+	if tx != nil && tx.scopes[0] == s {
+		tx.close()
+	}
+	if s.writable {
+		h.Exit()
+	}
+}
+
+// View calls read with one whole state, and waits for nobody.
+func View[S any](access Access, as func(*Scope) S, read func(S) error) error {
+	s := new(Scope)
+	if _, err := s.open(access, nil); err != nil {
+		return err
+	}
+	defer s.close()
+	return read(as(s))
+}
+
+// Update calls change and publishes its edits, unless it fails or panics. as
+// gives the scope the type that change takes.
+func Update[S any](access Access, as func(*Scope) S, change func(S) error) error {
+	s := new(Scope)
+	if err := s.enter(access); err != nil {
+		return err
+	}
+	defer s.close()
+	if err := change(as(s)); err != nil {
+		return err
+	}
+	return s.publish()
+}
+
+// Plain is the as of callers that take a Scope.
+func Plain(s *Scope) *Scope { return s }
+
+// Capture is Update for a before-save hook, which sets parts whether or not
+// they changed.
+func Capture(h *Holder, hook func(*Scope) error) error {
+	s := new(Scope)
+	if err := s.enter(h); err != nil {
+		return err
+	}
+	defer s.close()
+	err := errs.Guard(errs.InvalidInput, "the before-save hook", func() error { return hook(s) })
+	if err != nil || s.tx == nil && state.Same(s.base, s.Draft.End()) {
+		return err
+	}
+	return s.publish()
+}
+
+// Detached calls use with state that belongs to no holder, and returns the
+// state as use left it.
+func Detached(root *state.Root, writable bool, use func(*Scope) error) (*state.Root, error) {
+	s := new(Scope)
+	s.Draft.Begin(root, writable)
+	defer s.Draft.End()
+	err := use(s)
+	return s.Draft.End(), err
+}
+
+func (s *Scope) publish() error {
+	if s.tx != nil {
+		return s.tx.publish()
+	}
+	root := s.Draft.End()
+	if root == s.base {
+		return nil
+	}
+	if !s.holder.Publish(s.base, root) {
+		return s.holder.replaced()
+	}
+	s.changed(root)
+	return nil
+}
+
+func (s *Scope) changed(root *state.Root) {
+	h := s.holder
+	if h.Realm.Published != nil {
+		h.Realm.Published(h.Name, root)
+	}
+	h.Keeper.Changed(s.began)
+}
+
+func (h *Holder) replaced() error {
+	if h.Root() == nil {
+		return h.Keeper.Absence()
+	}
+	return errs.New(errs.Busy, "the state was replaced while this Update ran, so it changed nothing; run it again")
+}
+
+// With brings another holder into the running callback. admit says whether it
+// belongs there. alone is set where it may also belong to another Update that
+// gathers holders at the same time.
+func (s *Scope) With(access Access, alone bool, admit func() error) (*Scope, error) {
+	tx := s.transaction()
+	if i := slices.IndexFunc(tx.scopes, func(s *Scope) bool { return s.access == access }); i >= 0 {
+		return tx.scopes[i], nil
+	}
+	if err := admit(); err != nil {
+		return nil, err
+	}
+	other := &Scope{tx: tx}
+	var err error
+	if s.writable {
+		tx.gather(s.holder.Realm, alone)
+		err = other.enter(access)
+	} else {
+		_, err = other.open(access, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := admit(); err != nil {
+		other.close()
+		return nil, err
+	}
+	tx.scopes = append(tx.scopes, other)
+	return other, nil
+}
+
+func (s *Scope) transaction() *Tx {
+	if s.tx == nil {
+		s.tx = &Tx{scopes: []*Scope{s}}
+	}
+	return s.tx
+}

@@ -1,0 +1,39 @@
+package rules
+
+import (
+	"maps"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/messages"
+)
+
+// CheckRun refuses a copy of a run that the ledger's entry, if any, rules out.
+// A recovered copy stands in for the newest, which is damaged.
+func CheckRun(entry *messages.Run, slot *messages.SlotHeader, recovered bool) error {
+	switch {
+	case entry.GetEnded():
+		return errs.New(errs.RunEnded, "no copy of it loads again; start a new run")
+	case slot.GetRunSave() < entry.GetNewestSave() && !recovered:
+		return errs.New(errs.OlderCopy, "this is save %d of %d; use the newest", slot.GetRunSave(), entry.GetNewestSave())
+	}
+	return nil
+}
+
+// RecordRun returns the change to a ledger for a run's save, or its end.
+// Neither is ever undone.
+func RecordRun(id, save uint64, ended bool) func(*messages.Header) {
+	return func(ledger *messages.Header) {
+		was := ledger.GetRuns()[id]
+		ledger.Runs = with(ledger.GetRuns(), id, &messages.Run{
+			NewestSave: max(save, was.GetNewestSave()), Ended: ended || was.GetEnded(),
+		})
+	}
+}
+
+// with returns a copy of shared with one more entry.
+func with[K comparable, V any](shared map[K]V, key K, value V) map[K]V {
+	own := make(map[K]V, len(shared)+1)
+	maps.Copy(own, shared)
+	own[key] = value
+	return own
+}

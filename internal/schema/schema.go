@@ -1,0 +1,92 @@
+// Package schema turns stored records into state and back, for one kind of
+// holder at the game's data version.
+package schema
+
+import (
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/messages"
+)
+
+// Schema is what a kind of record holds.
+type Schema struct {
+	Kind    event.Kind
+	Layout  *state.Layout
+	Version int64
+	// ReadableBy, unless nil, is the oldest version that can read this one's records.
+	ReadableBy *int64
+	Migrations []Migration // by rising To
+	Limit      int64
+}
+
+// Migration is a step that brings records to a version.
+type Migration struct {
+	To   int64
+	Step state.Step
+}
+
+// Parse verifies a record, and that this build can read it.
+func (s *Schema) Parse(data []byte) (*record.Record, error) {
+	parsed, err := record.Parse(data, s.Limit)
+	if err != nil {
+		return nil, err
+	}
+	return parsed, s.Check(parsed.Header)
+}
+
+// CheckKind refuses a record of another kind.
+func (s *Schema) CheckKind(header *messages.Header) error {
+	if kind := event.Kind(header.GetKind()); kind != s.Kind {
+		return errs.New(errs.InvalidInput, "it is a %v, not a %v", kind, s.Kind)
+	}
+	return nil
+}
+
+// Check refuses a record of another kind, or of a data version too new to read.
+func (s *Schema) Check(header *messages.Header) error {
+	if err := s.CheckKind(header); err != nil {
+		return err
+	}
+	if header.GetDataVersion() > s.Version && (header.ReadableBy == nil || header.GetReadableBy() > s.Version) {
+		return errs.New(errs.NewerVersion, "its data version is %d and this build's is %d; update the game", header.GetDataVersion(), s.Version)
+	}
+	return nil
+}
+
+// Decode returns a parsed record's state, migrated.
+func (s *Schema) Decode(parsed *record.Record) (*state.Root, error) {
+	stored := parsed.Header.GetDataVersion()
+	options := state.DecodeOptions{Level: parsed.Header.GetSlot().GetLevel(), KeepUnknownFields: stored > s.Version}
+	for _, migration := range s.Migrations {
+		if migration.To > stored {
+			options.Steps = append(options.Steps, migration.Step)
+		}
+	}
+	return s.Layout.Decode(parsed.Body, options)
+}
+
+// Load is Parse and Decode. The header is nil only if the record cannot be parsed.
+func (s *Schema) Load(data []byte) (*state.Root, *messages.Header, error) {
+	parsed, err := s.Parse(data)
+	if parsed == nil {
+		return nil, nil, err
+	}
+	var root *state.Root
+	if err == nil {
+		root, err = s.Decode(parsed)
+	}
+	return root, parsed.Header, err
+}
+
+// Stamp sets the kind and data version of a save whose state was loaded from
+// origin, or from nothing. State from a newer build keeps that build's version,
+// as it keeps its fields.
+func (s *Schema) Stamp(header, origin *messages.Header) {
+	header.Kind = messages.RecordKind(s.Kind)
+	header.DataVersion, header.ReadableBy = s.Version, s.ReadableBy
+	if origin.GetDataVersion() > s.Version {
+		header.DataVersion, header.ReadableBy = origin.GetDataVersion(), origin.ReadableBy
+	}
+}

@@ -1,0 +1,172 @@
+// Package vault guards the way to one store: calls wait until it is prepared
+// and open, never reach it once it is shut, and end with our errors whatever
+// the store does.
+package vault
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/supervisors"
+)
+
+// Options say how a store is opened.
+type Options struct {
+	Store storage.Options
+	// Prepare asks a storage.Preparer to prepare first.
+	Prepare, PlatformInterface bool
+	// After, unless nil, is the closing of the last vault on the same storage.
+	After *supervisors.Op
+}
+
+// Vault is one store, from its opening to its closing.
+type Vault struct {
+	store   storage.Store
+	shared  storage.Shared // nil unless the store is
+	options Options
+
+	ctx     context.Context // ends when the vault is shut
+	lasting context.Context // for writes, which report their true result
+	shut    context.CancelCauseFunc
+	calls   sync.RWMutex // read-held by each call; held for good once closed
+	open    atomic.Bool
+	helpers sync.WaitGroup
+
+	mu      sync.Mutex
+	opening *supervisors.Op
+	hurry   chan struct{}
+}
+
+// New returns a vault that opens at its first use. ctx gives values only.
+func New(ctx context.Context, store storage.Store, options Options) *Vault {
+	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx)}
+	v.shared, _ = store.(storage.Shared)
+	v.ctx, v.shut = context.WithCancelCause(v.lasting)
+	return v
+}
+
+// Context returns a context that ends when the vault is shut.
+func (v *Vault) Context() context.Context { return v.ctx }
+
+// Err returns why the vault was shut, or nil.
+func (v *Vault) Err() error { return context.Cause(v.ctx) }
+
+// OpenNow opens the store, unprepared, on the caller's goroutine.
+func (v *Vault) OpenNow(ctx context.Context) error {
+	err := guard(func() error { return v.store.Open(ctx, v.options.Store) })
+	v.open.Store(err == nil)
+	return err
+}
+
+// Ready prepares and opens the store, or tries again after a failure.
+func (v *Vault) Ready() *supervisors.Op {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch {
+	case v.Err() != nil || v.open.Load():
+		return supervisors.Ended(v.Err())
+	case v.opening == nil || !v.opening.IsOpen():
+		opening, hurry := &supervisors.Op{}, make(chan struct{})
+		v.opening, v.hurry = opening, hurry
+		v.helpers.Go(func() { opening.Run(func() error { return v.prepareAndOpen(hurry) }) })
+	}
+	return v.opening
+}
+
+func (v *Vault) prepareAndOpen(hurry <-chan struct{}) error {
+	if last := v.options.After; last != nil {
+		<-last.Done()
+	}
+	if preparer, ok := v.store.(storage.Preparer); ok && v.options.Prepare && v.Err() == nil {
+		answer := make(chan error, 1)
+		v.helpers.Go(func() {
+			answer <- guard(func() error { return preparer.Prepare(v.ctx, v.options.PlatformInterface) })
+		})
+		select {
+		case err := <-answer:
+			if err != nil {
+				return errs.New(errs.StorageFailed, "the user's storage could not be prepared: %w", err)
+			}
+		case <-hurry:
+		case <-v.ctx.Done():
+		}
+	}
+	if err := v.Err(); err != nil {
+		return err
+	}
+	return v.OpenNow(v.ctx)
+}
+
+// Hurry stops waiting for the store's preparation.
+func (v *Vault) Hurry() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.hurry != nil {
+		close(v.hurry)
+		v.hurry = nil
+	}
+}
+
+// Shut refuses, with reason, every call that has not reached the store.
+func (v *Vault) Shut(reason error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.shut(reason)
+}
+
+// Close waits for the calls under way, and closes the store of a shut vault.
+func (v *Vault) Close() error {
+	v.helpers.Wait()
+	v.calls.Lock()
+	if !v.open.Load() {
+		return nil
+	}
+	return guard(func() error { return v.store.Close(v.lasting) })
+}
+
+// call runs use once the store is open, unless the vault is shut.
+func (v *Vault) call(ctx context.Context, use func() error) error {
+	if !v.open.Load() {
+		ready := v.Ready()
+		select {
+		case <-ready.Done():
+			if err := ready.Err(); err != nil && v.Err() == nil {
+				return err
+			}
+		case <-v.ctx.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	if v.ctx.Err() != nil || !v.calls.TryRLock() {
+		return v.Err()
+	}
+	defer v.calls.RUnlock()
+	return guard(use)
+}
+
+func guard(use func() error) error {
+	return ours(errs.Guard(errs.StorageFailed, "the store", use))
+}
+
+var known = []error{
+	errs.NotFound, errs.StorageFailed, errs.LowStorage, errs.Damaged, errs.NewerVersion, errs.InvalidInput,
+	errs.InUse, errs.TakenOver, errs.Conflict, errs.SignedOut, errs.Closed,
+}
+
+// ours makes sure that a store's error wraps one of our sentinels.
+func ours(err error) error {
+	if err == nil {
+		return nil
+	}
+	for _, sentinel := range known {
+		if errors.Is(err, sentinel) {
+			return err
+		}
+	}
+	return errs.New(errs.StorageFailed, "%w", err)
+}
