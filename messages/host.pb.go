@@ -123,43 +123,6 @@ func (x *MomentCame) GetMoment() Moment {
 	return Moment_MOMENT_UNSPECIFIED
 }
 
-// GapEnded releases a focus save that was put off.
-type GapEnded struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GapEnded) Reset() {
-	*x = GapEnded{}
-	mi := &file_savepoint_host_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GapEnded) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GapEnded) ProtoMessage() {}
-
-func (x *GapEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_host_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GapEnded.ProtoReflect.Descriptor instead.
-func (*GapEnded) Descriptor() ([]byte, []int) {
-	return file_savepoint_host_proto_rawDescGZIP(), []int{1}
-}
-
 // MeasureSpace follows a commit, when a measurement is due.
 type MeasureSpace struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -169,7 +132,7 @@ type MeasureSpace struct {
 
 func (x *MeasureSpace) Reset() {
 	*x = MeasureSpace{}
-	mi := &file_savepoint_host_proto_msgTypes[2]
+	mi := &file_savepoint_host_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +144,7 @@ func (x *MeasureSpace) String() string {
 func (*MeasureSpace) ProtoMessage() {}
 
 func (x *MeasureSpace) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_host_proto_msgTypes[2]
+	mi := &file_savepoint_host_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +157,7 @@ func (x *MeasureSpace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MeasureSpace.ProtoReflect.Descriptor instead.
 func (*MeasureSpace) Descriptor() ([]byte, []int) {
-	return file_savepoint_host_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_host_proto_rawDescGZIP(), []int{1}
 }
 
 type SpaceMeasured struct {
@@ -207,7 +170,7 @@ type SpaceMeasured struct {
 
 func (x *SpaceMeasured) Reset() {
 	*x = SpaceMeasured{}
-	mi := &file_savepoint_host_proto_msgTypes[3]
+	mi := &file_savepoint_host_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -219,7 +182,7 @@ func (x *SpaceMeasured) String() string {
 func (*SpaceMeasured) ProtoMessage() {}
 
 func (x *SpaceMeasured) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_host_proto_msgTypes[3]
+	mi := &file_savepoint_host_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -232,7 +195,7 @@ func (x *SpaceMeasured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpaceMeasured.ProtoReflect.Descriptor instead.
 func (*SpaceMeasured) Descriptor() ([]byte, []int) {
-	return file_savepoint_host_proto_rawDescGZIP(), []int{3}
+	return file_savepoint_host_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SpaceMeasured) GetFreeBytes() uint64 {
@@ -249,9 +212,7 @@ const file_savepoint_host_proto_rawDesc = "" +
 	"\x14savepoint/host.proto\x12\tsavepoint\"7\n" +
 	"\n" +
 	"MomentCame\x12)\n" +
-	"\x06moment\x18\x01 \x01(\x0e2\x11.savepoint.MomentR\x06moment\"\n" +
-	"\n" +
-	"\bGapEnded\"\x0e\n" +
+	"\x06moment\x18\x01 \x01(\x0e2\x11.savepoint.MomentR\x06moment\"\x0e\n" +
 	"\fMeasureSpace\"B\n" +
 	"\rSpaceMeasured\x12\"\n" +
 	"\n" +
@@ -278,13 +239,12 @@ func file_savepoint_host_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_host_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_savepoint_host_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_savepoint_host_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_savepoint_host_proto_goTypes = []any{
 	(Moment)(0),           // 0: savepoint.Moment
 	(*MomentCame)(nil),    // 1: savepoint.MomentCame
-	(*GapEnded)(nil),      // 2: savepoint.GapEnded
-	(*MeasureSpace)(nil),  // 3: savepoint.MeasureSpace
-	(*SpaceMeasured)(nil), // 4: savepoint.SpaceMeasured
+	(*MeasureSpace)(nil),  // 2: savepoint.MeasureSpace
+	(*SpaceMeasured)(nil), // 3: savepoint.SpaceMeasured
 }
 var file_savepoint_host_proto_depIdxs = []int32{
 	0, // 0: savepoint.MomentCame.moment:type_name -> savepoint.Moment
@@ -300,14 +260,14 @@ func file_savepoint_host_proto_init() {
 	if File_savepoint_host_proto != nil {
 		return
 	}
-	file_savepoint_host_proto_msgTypes[3].OneofWrappers = []any{}
+	file_savepoint_host_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_host_proto_rawDesc), len(file_savepoint_host_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,12 +22,12 @@ const (
 )
 
 // FindProfile gives a local player the profile that is theirs, or a new one.
+// The coordinator also takes a local player's ResetRecord and RestoreRecord,
+// which must not overtake a switch.
 type FindProfile struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Start from defaults where what is found cannot be used.
-	ResetIfUnusable bool `protobuf:"varint,1,opt,name=reset_if_unusable,json=resetIfUnusable,proto3" json:"reset_if_unusable,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FindProfile) Reset() {
@@ -58,13 +58,6 @@ func (x *FindProfile) ProtoReflect() protoreflect.Message {
 // Deprecated: Use FindProfile.ProtoReflect.Descriptor instead.
 func (*FindProfile) Descriptor() ([]byte, []int) {
 	return file_savepoint_local_proto_rawDescGZIP(), []int{0}
-}
-
-func (x *FindProfile) GetResetIfUnusable() bool {
-	if x != nil {
-		return x.ResetIfUnusable
-	}
-	return false
 }
 
 // UseProfile gives a local player a named profile.
@@ -383,9 +376,8 @@ var File_savepoint_local_proto protoreflect.FileDescriptor
 
 const file_savepoint_local_proto_rawDesc = "" +
 	"\n" +
-	"\x15savepoint/local.proto\x12\tsavepoint\"9\n" +
-	"\vFindProfile\x12*\n" +
-	"\x11reset_if_unusable\x18\x01 \x01(\bR\x0fresetIfUnusable\"8\n" +
+	"\x15savepoint/local.proto\x12\tsavepoint\"\r\n" +
+	"\vFindProfile\"8\n" +
 	"\n" +
 	"UseProfile\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +

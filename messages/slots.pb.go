@@ -57,6 +57,43 @@ func (*SaveSlot) Descriptor() ([]byte, []int) {
 	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
 }
 
+// RetrySlots tries the saves that failed again.
+type RetrySlots struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetrySlots) Reset() {
+	*x = RetrySlots{}
+	mi := &file_savepoint_slots_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetrySlots) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetrySlots) ProtoMessage() {}
+
+func (x *RetrySlots) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetrySlots.ProtoReflect.Descriptor instead.
+func (*RetrySlots) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{1}
+}
+
 // LoadSlot loads a slot, or with no name the newest one.
 type LoadSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -67,7 +104,7 @@ type LoadSlot struct {
 
 func (x *LoadSlot) Reset() {
 	*x = LoadSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[1]
+	mi := &file_savepoint_slots_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -79,7 +116,7 @@ func (x *LoadSlot) String() string {
 func (*LoadSlot) ProtoMessage() {}
 
 func (x *LoadSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[1]
+	mi := &file_savepoint_slots_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -92,7 +129,7 @@ func (x *LoadSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSlot.ProtoReflect.Descriptor instead.
 func (*LoadSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{1}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *LoadSlot) GetSlot() string {
@@ -111,7 +148,7 @@ type DeleteSlot struct {
 
 func (x *DeleteSlot) Reset() {
 	*x = DeleteSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[2]
+	mi := &file_savepoint_slots_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -123,7 +160,7 @@ func (x *DeleteSlot) String() string {
 func (*DeleteSlot) ProtoMessage() {}
 
 func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[2]
+	mi := &file_savepoint_slots_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -136,7 +173,7 @@ func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSlot.ProtoReflect.Descriptor instead.
 func (*DeleteSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *DeleteSlot) GetSlot() string {
@@ -156,7 +193,7 @@ type RenameSlot struct {
 
 func (x *RenameSlot) Reset() {
 	*x = RenameSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[3]
+	mi := &file_savepoint_slots_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -168,7 +205,7 @@ func (x *RenameSlot) String() string {
 func (*RenameSlot) ProtoMessage() {}
 
 func (x *RenameSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[3]
+	mi := &file_savepoint_slots_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -181,7 +218,7 @@ func (x *RenameSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameSlot.ProtoReflect.Descriptor instead.
 func (*RenameSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{3}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RenameSlot) GetFrom() string {
@@ -207,7 +244,7 @@ type ImportSlot struct {
 
 func (x *ImportSlot) Reset() {
 	*x = ImportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[4]
+	mi := &file_savepoint_slots_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -219,7 +256,7 @@ func (x *ImportSlot) String() string {
 func (*ImportSlot) ProtoMessage() {}
 
 func (x *ImportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[4]
+	mi := &file_savepoint_slots_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -232,7 +269,7 @@ func (x *ImportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSlot.ProtoReflect.Descriptor instead.
 func (*ImportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{4}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ImportSlot) GetSlot() string {
@@ -252,7 +289,7 @@ type RestoreSlot struct {
 
 func (x *RestoreSlot) Reset() {
 	*x = RestoreSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[5]
+	mi := &file_savepoint_slots_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -264,7 +301,7 @@ func (x *RestoreSlot) String() string {
 func (*RestoreSlot) ProtoMessage() {}
 
 func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[5]
+	mi := &file_savepoint_slots_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -277,7 +314,7 @@ func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSlot.ProtoReflect.Descriptor instead.
 func (*RestoreSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{5}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RestoreSlot) GetSlot() string {
@@ -294,28 +331,28 @@ func (x *RestoreSlot) GetVersion() string {
 	return ""
 }
 
-// ForgetCurrentSlot follows a new game, which has no slot yet.
-type ForgetCurrentSlot struct {
+// BeginGame follows a new game, which has no slot yet.
+type BeginGame struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ForgetCurrentSlot) Reset() {
-	*x = ForgetCurrentSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[6]
+func (x *BeginGame) Reset() {
+	*x = BeginGame{}
+	mi := &file_savepoint_slots_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ForgetCurrentSlot) String() string {
+func (x *BeginGame) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ForgetCurrentSlot) ProtoMessage() {}
+func (*BeginGame) ProtoMessage() {}
 
-func (x *ForgetCurrentSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[6]
+func (x *BeginGame) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -326,9 +363,9 @@ func (x *ForgetCurrentSlot) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ForgetCurrentSlot.ProtoReflect.Descriptor instead.
-func (*ForgetCurrentSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
+// Deprecated: Use BeginGame.ProtoReflect.Descriptor instead.
+func (*BeginGame) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
 }
 
 // ReadSlots answers a question about slots, after all that was asked before.
@@ -340,7 +377,7 @@ type ReadSlots struct {
 
 func (x *ReadSlots) Reset() {
 	*x = ReadSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +389,7 @@ func (x *ReadSlots) String() string {
 func (*ReadSlots) ProtoMessage() {}
 
 func (x *ReadSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +402,7 @@ func (x *ReadSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSlots.ProtoReflect.Descriptor instead.
 func (*ReadSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
 }
 
 var File_savepoint_slots_proto protoreflect.FileDescriptor
@@ -374,7 +411,9 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\n" +
 	"\x15savepoint/slots.proto\x12\tsavepoint\"\n" +
 	"\n" +
-	"\bSaveSlot\"\x1e\n" +
+	"\bSaveSlot\"\f\n" +
+	"\n" +
+	"RetrySlots\"\x1e\n" +
 	"\bLoadSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\" \n" +
 	"\n" +
@@ -389,8 +428,8 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\";\n" +
 	"\vRestoreSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\tR\aversion\"\x13\n" +
-	"\x11ForgetCurrentSlot\"\v\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\"\v\n" +
+	"\tBeginGame\"\v\n" +
 	"\tReadSlotsB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
 
 var (
@@ -405,16 +444,17 @@ func file_savepoint_slots_proto_rawDescGZIP() []byte {
 	return file_savepoint_slots_proto_rawDescData
 }
 
-var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_savepoint_slots_proto_goTypes = []any{
-	(*SaveSlot)(nil),          // 0: savepoint.SaveSlot
-	(*LoadSlot)(nil),          // 1: savepoint.LoadSlot
-	(*DeleteSlot)(nil),        // 2: savepoint.DeleteSlot
-	(*RenameSlot)(nil),        // 3: savepoint.RenameSlot
-	(*ImportSlot)(nil),        // 4: savepoint.ImportSlot
-	(*RestoreSlot)(nil),       // 5: savepoint.RestoreSlot
-	(*ForgetCurrentSlot)(nil), // 6: savepoint.ForgetCurrentSlot
-	(*ReadSlots)(nil),         // 7: savepoint.ReadSlots
+	(*SaveSlot)(nil),    // 0: savepoint.SaveSlot
+	(*RetrySlots)(nil),  // 1: savepoint.RetrySlots
+	(*LoadSlot)(nil),    // 2: savepoint.LoadSlot
+	(*DeleteSlot)(nil),  // 3: savepoint.DeleteSlot
+	(*RenameSlot)(nil),  // 4: savepoint.RenameSlot
+	(*ImportSlot)(nil),  // 5: savepoint.ImportSlot
+	(*RestoreSlot)(nil), // 6: savepoint.RestoreSlot
+	(*BeginGame)(nil),   // 7: savepoint.BeginGame
+	(*ReadSlots)(nil),   // 8: savepoint.ReadSlots
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -435,7 +475,7 @@ func file_savepoint_slots_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_slots_proto_rawDesc), len(file_savepoint_slots_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

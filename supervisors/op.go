@@ -150,6 +150,9 @@ func (op *Op) Wait(ctx context.Context) error {
 	return op.Result()
 }
 
+// Subject returns what the operation is about.
+func (op *Op) Subject() string { return op.subject }
+
 // String names the operation.
 func (op *Op) String() string {
 	switch {

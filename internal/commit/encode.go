@@ -78,9 +78,6 @@ func (j *Job) encodePin(p *pin) error {
 	stored := e.header.Load()
 	p.header = rules.NextHeader(stored, e.Name, p.keep, j.pinned)
 	p.header.CommittedWith = othersOf(p.members, e)
-	if p.keep == rules.BeforeReset {
-		stored = nil // defaults hold nothing of a newer build's
-	}
 	e.Schema.Stamp(p.header, stored)
 	for _, amend := range p.owed.amends {
 		amend(p.header)

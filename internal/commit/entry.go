@@ -1,10 +1,12 @@
 package commit
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -67,6 +69,7 @@ type Outcome struct {
 	Asked     bool // the save was of this entry, not just along with it
 	PinnedAt  time.Time
 	HeavyPart string
+	Carried   []storage.Write // other records' writes that went with it
 	Err       error
 }
 
@@ -93,6 +96,16 @@ func (o *owed) add(later owed) {
 
 func (o *owed) changesRecord() bool { return o.rewrite || len(o.amends) > 0 }
 
+// Record names the entry's record, leaving out whose storage it is in.
+func (e *Entry) Record() event.Record { return event.Record{Kind: e.Schema.Kind, Key: e.Name} }
+
+func (e *Entry) explain(err error) error {
+	if err == nil || e == nil {
+		return err
+	}
+	return fmt.Errorf("saving %s: %w", report.Name(e.Record()), err)
+}
+
 // Root returns the live state, or nil.
 func (e *Entry) Root() *state.Root { return e.root.Load() }
 
@@ -109,22 +122,32 @@ type Stored struct {
 	Version storage.Version
 	// Stale has a save that was asked for write it even if unchanged.
 	Stale bool
-	// Rewrite counts it as changed; Keep puts the record into history first.
-	Rewrite bool
-	Keep    rules.Reason
 }
 
-// Install gives state to an entry that no job holds; the zero Stored unloads it.
+// Install gives state to an entry that has none, unless its queue is shut.
 func (e *Entry) Install(found Stored) {
-	if q := e.Queue; q != nil {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if q.shut != nil {
-			return
-		}
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	if e.Queue.shut == nil {
+		e.install(found)
 	}
+}
+
+// Unload frees the state, and reports whether it could: not while any of it is
+// unsaved, or its group has yet to hear that it was lost.
+func (e *Entry) Unload() bool {
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	if e.unsaved() || e.flight != nil || e.group != nil {
+		return false
+	}
+	e.install(Stored{})
+	return true
+}
+
+func (e *Entry) install(found Stored) {
 	e.stored, e.version, e.stale, e.lost = found.Root, found.Version, found.Stale, nil
-	e.owed = owed{rewrite: found.Rewrite, keep: found.Keep}
+	e.owed = owed{}
 	e.pieces = nil
 	e.encoder.Reset()
 	e.changedAt.Store(e.reverts.Load())
@@ -164,9 +187,23 @@ func (e *Entry) Unsaved() bool {
 	}
 	e.Queue.mu.Lock()
 	defer e.Queue.mu.Unlock()
+	return e.unsaved()
+}
+
+func (e *Entry) unsaved() bool {
 	root := e.root.Load()
 	return root != nil && (root != e.stored || e.flight != nil || e.group != nil ||
 		e.owed.changesRecord() || len(e.owed.writes) > 0)
+}
+
+// Grouped reports whether the entry has unsaved changes in common with others.
+func (e *Entry) Grouped() bool { return e.grouped.Load() }
+
+// Carrying returns the number of other records' writes that wait with the entry.
+func (e *Entry) Carrying() int {
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	return len(e.owed.writes)
 }
 
 // Trim frees the encoded bytes that an idle entry keeps for its next save.

@@ -124,9 +124,10 @@ func revert(members []*Entry, later *afterwards) {
 }
 
 func (e *Entry) goBack() {
-	e.root.Store(e.stored)
-	// A record that was reset from damage has only its defaults to go back to.
-	if e.owed.writes, e.owed.amends = nil, nil; e.version != storage.AnyVersion {
-		e.owed = owed{}
+	if e.version == storage.AnyVersion {
+		e.stored = nil // what is stored is not known, and has to be read again
 	}
+	e.owed = owed{}
+	e.NextSave.Store(nil)
+	e.root.Store(e.stored)
 }

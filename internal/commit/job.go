@@ -18,8 +18,8 @@ type Job struct {
 	// Entry, unless nil, is saved with its group.
 	Entry *Entry
 	Mark  Mark
-	// Discard reverts Entry instead. A group is saved even so: what moved
-	// between its members must not come back.
+	// Discard reverts Entry instead. With a group or mail it is saved even so:
+	// what moved between records must not come back, or vanish.
 	Discard bool
 	// Along are saved too, with their groups. One that cannot be fails alone.
 	Along []Companion
@@ -159,7 +159,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		}
 	}
 	switch {
-	case j.Discard && group == nil:
+	case j.Discard && group == nil && len(seed.owed.writes) == 0:
 		seed.goBack()
 		return nil
 	case seed.root.Load() == nil:

@@ -125,7 +125,7 @@ func (e *Entry) refused(reason error, later *afterwards) {
 // answer tells the owners and ends the job's Op with j.err.
 func (q *Queue) answer(j *Job, later *afterwards) {
 	j.tell(later)
-	later.ends = append(later.ends, end{j.Op, j.err})
+	later.ends = append(later.ends, end{j.Op, j.Entry.explain(j.err)})
 	j.Op = nil
 	if q.open--; q.open == 0 {
 		q.drained.Broadcast()
@@ -139,12 +139,13 @@ func (j *Job) tell(later *afterwards) {
 		toldEntry = toldEntry || p.entry == j.Entry
 		if err := cmp.Or(p.err, j.err); p.write || len(p.owed.writes) > 0 || p.entry == j.Entry || err == nil {
 			later.outcomes = append(later.outcomes, told{p.entry.Owner, Outcome{
-				Cause: j.Cause, Wrote: p.write, Asked: p.entry == j.Entry, PinnedAt: j.pinned, HeavyPart: p.heavy, Err: err,
+				Cause: j.Cause, Wrote: p.write, Asked: p.entry == j.Entry, PinnedAt: j.pinned,
+				HeavyPart: p.heavy, Carried: p.owed.writes, Err: p.entry.explain(err),
 			}})
 		}
 	}
 	if !toldEntry {
-		later.outcomes = append(later.outcomes, told{j.Entry.Owner, Outcome{Cause: j.Cause, Asked: true, Err: j.err}})
+		later.outcomes = append(later.outcomes, told{j.Entry.Owner, Outcome{Cause: j.Cause, Asked: true, Err: j.Entry.explain(j.err)}})
 	}
 }
 

@@ -182,7 +182,7 @@ func (s *Shelf) Pin(key storage.Key, id string, pinned bool) error {
 	return s.Write(append(Remove(version.Key), Put(moved, data))...)
 }
 
-// Clear returns the writes that delete a record and its history.
+// Clear returns the writes that delete a record's history and, last, the record.
 func (s *Shelf) Clear(key storage.Key) ([]storage.Write, error) {
 	keys, err := s.Vault.List(s.Vault.Context(), storage.History, key.Name)
 	return Remove(append(keys, key)...), err

@@ -15,10 +15,10 @@ import (
 type Line struct {
 	clock  platform.Clock
 	report *report.Reporter
-	due    chan struct{}
 
 	mu      sync.Mutex
 	tasks   supervisors.Line[task]
+	waiting chan struct{} // closed while tasks wait
 	polling bool
 	overdue platform.Timer
 	closed  error
@@ -31,7 +31,7 @@ type task struct {
 
 // NewLine returns an empty line.
 func NewLine(clock platform.Clock, reporter *report.Reporter) *Line {
-	return &Line{clock: clock, report: reporter, due: make(chan struct{}, 1)}
+	return &Line{clock: clock, report: reporter, waiting: make(chan struct{})}
 }
 
 // Add queues run, which sees to it that op ends. If the line is closed first,
@@ -41,17 +41,14 @@ func (l *Line) Add(op *supervisors.Op, run func()) {
 	closed := l.closed
 	if closed == nil {
 		l.tasks.Push(task{op, run})
-		if l.overdue == nil {
+		if l.overdue == nil && !l.polling {
+			close(l.waiting)
 			l.overdue = l.clock.AfterFunc(rules.PollMissingAfter, l.diagnose)
 		}
 	}
 	l.mu.Unlock()
 	if closed != nil {
 		op.Finish(closed)
-	}
-	select {
-	case l.due <- struct{}{}:
-	default:
 	}
 }
 
@@ -60,15 +57,12 @@ func (l *Line) diagnose() {
 		"a save or load has waited %v for its hook; call Runtime.Poll once a frame, or Flush in place of Wait", rules.PollMissingAfter)
 }
 
-// Len returns the number of tasks that wait.
-func (l *Line) Len() int {
+// Waiting returns a channel that is closed once Poll has work.
+func (l *Line) Waiting() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.tasks.Len()
+	return l.waiting
 }
-
-// Due returns a channel that is ready when Poll may have work.
-func (l *Line) Due() <-chan struct{} { return l.due }
 
 // Poll runs all that waits. A call from inside a hook does nothing.
 func (l *Line) Poll() {
@@ -79,10 +73,10 @@ func (l *Line) Poll() {
 	}
 	l.polling = true
 	defer func() { l.polling = false }()
+	l.stopTimer()
 	for l.tasks.Len() > 0 {
 		l.runUnlocked(l.tasks.Pop().run)
 	}
-	l.stopTimer()
 }
 
 func (l *Line) runUnlocked(run func()) {
@@ -94,7 +88,7 @@ func (l *Line) runUnlocked(run func()) {
 func (l *Line) stopTimer() {
 	if l.overdue != nil {
 		l.overdue.Stop()
-		l.overdue = nil
+		l.overdue, l.waiting = nil, make(chan struct{})
 	}
 }
 

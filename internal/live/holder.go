@@ -45,8 +45,6 @@ func (r *Realm) Err() error {
 
 // Keeper looks after a Holder.
 type Keeper interface {
-	// Record names the holder.
-	Record() event.Record
 	// Refusal returns why the holder takes no change now, or nil.
 	Refusal() error
 	// Absence returns why the holder has no state.
@@ -68,6 +66,9 @@ type Holder struct {
 	began    time.Time // of the running Update
 	watchdog platform.Timer
 }
+
+// Enter waits for the holder's turn.
+func (h *Holder) Enter() { h.turn.Lock() }
 
 // TryEnter takes the holder's turn if it is free.
 func (h *Holder) TryEnter() bool { return h.turn.TryLock() }
@@ -125,7 +126,7 @@ func (h *Holder) checkStuck() {
 		h.watchdog = h.Realm.Clock.AfterFunc(left, h.checkStuck)
 		return
 	}
-	name := report.Name(h.Keeper.Record())
+	name := report.Name(h.Record())
 	h.Realm.Report.Diagnose(event.UpdateStuck, name,
 		"an Update of %s has run for %v; do not block, wait for an Op or nest an Update inside one", name, rules.StuckAfter)
 }

@@ -57,7 +57,7 @@ func (s *Scope) enter(access Access) error {
 		if err != nil {
 			return err
 		}
-		h.turn.Lock()
+		h.Enter()
 		moved, err := s.open(access, h)
 		if !moved && err == nil {
 			return nil
@@ -169,6 +169,9 @@ func (s *Scope) With(access Access, alone bool, admit func() error) (*Scope, err
 	tx := s.transaction()
 	if i := slices.IndexFunc(tx.scopes, func(s *Scope) bool { return s.access == access }); i >= 0 {
 		return tx.scopes[i], nil
+	}
+	if tx.fixed {
+		return nil, errs.New(errs.InvalidInput, "a Transact takes no more holders once it runs; name the player among them")
 	}
 	if err := admit(); err != nil {
 		return nil, err

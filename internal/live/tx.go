@@ -15,6 +15,7 @@ type Tx struct {
 	scopes    []*Scope
 	riders    []Rider
 	gathering sync.Locker
+	fixed     bool // it holds several turns, and so may wait for no more
 }
 
 // Rider is something that is committed with an Update's changes.
@@ -80,6 +81,7 @@ func Transact(accesses []Access, change func(*Tx) error, published func(*Holder)
 		return err
 	}
 	defer tx.scopes[0].close()
+	tx.fixed = true
 	if err := tx.checkStorages(); err != nil {
 		return err
 	}

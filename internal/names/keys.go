@@ -24,9 +24,15 @@ var (
 	Ledger   = storage.Key{Space: storage.Local, Name: "ledger"}
 )
 
-// Slot returns the record of a slot.
+var hashedStem = regexp.MustCompile(`^[a-z0-9-]{0,24}_[0-9a-f]{32}$`)
+
+// Slot returns the record of a slot. Its stem leads there too, which is all
+// that is known of a slot whose header cannot be read.
 func Slot(name string) storage.Key {
-	return storage.Key{Space: storage.Local, Name: slotPrefix + Safe(Fold(name))}
+	if name = Fold(name); !hashedStem.MatchString(name) {
+		name = Safe(name)
+	}
+	return storage.Key{Space: storage.Local, Name: slotPrefix + name}
 }
 
 // SlotStem returns the safe form of a slot's name, if key is a slot's.
@@ -52,6 +58,14 @@ func Local(profileKey string) storage.Key {
 
 // UserKey returns the profile key of the platform user at a place.
 func UserKey(place int) string { return "player" + strconv.Itoa(place) }
+
+var userKey = regexp.MustCompile(`^player[0-9]{1,3}$`)
+
+// UserKeyOf returns the profile key of a record, if it is a platform user's.
+func UserKeyOf(key storage.Key) (string, bool) {
+	profileKey, ok := strings.CutPrefix(key.Name, profilePrefix)
+	return profileKey, ok && userKey.MatchString(profileKey)
+}
 
 // GuestKey returns the profile key of the guest at a position, from 0, among
 // the local players.

@@ -30,7 +30,7 @@ const (
 // dataVersion replaces it.
 func (h History) Keep(stored *messages.Header, dataVersion int64, now time.Time) Reason {
 	switch {
-	case stored == nil, stored.GetSlot().GetRunSave() > 0, stored.GetKind() == messages.RecordKind_RECORD_KIND_LEDGER:
+	case stored.GetRevision() == 0, stored.GetSlot().GetRunSave() > 0, stored.GetKind() == messages.RecordKind_RECORD_KIND_LEDGER:
 		return ""
 	case stored.GetDataVersion() < dataVersion:
 		return BeforeMigration

@@ -16,6 +16,7 @@ const (
 	ToCurrentSlot
 	ToResumeSlot
 	ToCheckpointSlot
+	ToNamedSlot
 )
 
 // Lifecycle are the settings for saves at lifecycle moments.

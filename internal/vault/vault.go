@@ -39,11 +39,12 @@ type Vault struct {
 	mu      sync.Mutex
 	opening *supervisors.Op
 	hurry   chan struct{}
+	failure error // of the last opening
 }
 
 // New returns a vault that opens at its first use. ctx gives values only.
 func New(ctx context.Context, store storage.Store, options Options) *Vault {
-	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx)}
+	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx), hurry: make(chan struct{})}
 	v.shared, _ = store.(storage.Shared)
 	v.ctx, v.shut = context.WithCancelCause(v.lasting)
 	return v
@@ -70,11 +71,28 @@ func (v *Vault) Ready() *supervisors.Op {
 	case v.Err() != nil || v.open.Load():
 		return supervisors.Ended(v.Err())
 	case v.opening == nil || !v.opening.IsOpen():
-		opening, hurry := &supervisors.Op{}, make(chan struct{})
-		v.opening, v.hurry = opening, hurry
-		v.helpers.Go(func() { opening.Run(func() error { return v.prepareAndOpen(hurry) }) })
+		opening, hurry := &supervisors.Op{}, v.hurry
+		v.opening = opening
+		v.helpers.Go(func() { opening.Run(func() error { return v.noteFailure(v.prepareAndOpen(hurry)) }) })
 	}
 	return v.opening
+}
+
+// Trouble returns why the store is not open, or nil if it is.
+func (v *Vault) Trouble() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.Err(); err != nil || v.open.Load() {
+		return err
+	}
+	return v.failure
+}
+
+func (v *Vault) noteFailure(err error) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.failure, v.hurry = err, make(chan struct{})
+	return err
 }
 
 func (v *Vault) prepareAndOpen(hurry <-chan struct{}) error {
@@ -105,9 +123,10 @@ func (v *Vault) prepareAndOpen(hurry <-chan struct{}) error {
 func (v *Vault) Hurry() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.hurry != nil {
+	select {
+	case <-v.hurry:
+	default:
 		close(v.hurry)
-		v.hurry = nil
 	}
 }
 

@@ -1,0 +1,106 @@
+package game
+
+import (
+	"fmt"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/supervisors"
+)
+
+// Move goes to a level: by Travel with play going on, or else by OpenLevel.
+func (g *Game) Move(level string, travel bool) *Op {
+	if err := g.admit(level); err != nil {
+		return supervisors.Ended(err)
+	}
+	op := g.env.Requests.Begin("go to level", level)
+	if travel {
+		g.countTravel(1)
+	}
+	step := op.Step(func(err error) error {
+		if travel {
+			g.countTravel(-1)
+		}
+		if err != nil {
+			err = fmt.Errorf("going to level %q: %w", level, err)
+		}
+		return err
+	})
+	leave := g.leaveRequest()
+	show := g.showing(func() (*state.Root, error) {
+		if root := g.holder.Root(); root != nil {
+			return root.AtLevel(level), nil
+		}
+		return g.slots.Schema.Layout.Defaults().AtLevel(level), nil
+	})
+	g.inLine(step, inOrder(g.captureFor(event.Leave, true), show), func(hookErr error) {
+		switch root := g.holder.Root(); {
+		case hookErr != nil:
+			step.Finish(hookErr)
+		case root == nil && travel:
+			step.Finish(errNoGame)
+		case root == nil:
+			step.Finish(nil) // a title screen, before any game
+		default:
+			g.changeStatus(leave, root.AtLevel(level), func(p *rules.Play) { p.Move(root.Level(), level, travel) })
+			step.Finish(nil)
+		}
+	})
+	return op
+}
+
+func (g *Game) countTravel(by int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.travels += by
+}
+
+// SetInPlay says whether the game is in play.
+func (g *Game) SetInPlay(inPlay bool) {
+	leave := g.leaveRequest()
+	var hook func() error
+	if !inPlay {
+		hook = g.captureFor(event.Leave, true)
+	}
+	op := g.env.Requests.Begin("leave or resume play", "")
+	g.inLine(op, hook, func(hookErr error) {
+		if hookErr != nil {
+			g.env.Report.SaveFailed(hookErr)
+		}
+		if root := g.holder.Root(); root != nil {
+			g.changeStatus(leave, root, func(p *rules.Play) { p.Set(inPlay) })
+		}
+		op.Finish(nil)
+	})
+}
+
+// leaveRequest returns the autosave for leaving play, or nil with nobody to save for.
+func (g *Game) leaveRequest() *request {
+	w, err := g.Writer()
+	if err != nil || g.env.Err() != nil {
+		return nil
+	}
+	r := g.autosaveRequest(w, event.Leave)
+	r.first = g.slots.First()
+	return r
+}
+
+// changeStatus goes on with next, saving first if that leaves play. It has the
+// game's turn.
+func (g *Game) changeStatus(leave *request, next *state.Root, change func(*rules.Play)) {
+	g.mu.Lock()
+	status := g.status
+	g.mu.Unlock()
+	if change(&status); leave != nil && !g.env.Settings.Lifecycle.InPlay(status, next.Level()) {
+		g.pin(leave, nil, g.env.Requests.Begin("save the game", ""))
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.accrue()
+	if next.Level() != g.level() {
+		g.thumbnail = nil
+	}
+	g.status = status
+	g.holder.SetRoot(next)
+}

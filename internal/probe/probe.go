@@ -1,0 +1,36 @@
+// Package probe lets tests and the simulation harness look inside a runtime,
+// through the context given to Open, with no public API.
+package probe
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/supervisors"
+)
+
+// Probes are calls that a runtime makes. Any may be nil.
+type Probes struct {
+	// Message runs in an actor before it handles a message. A panic in it
+	// crashes that actor.
+	Message func(actor string, message proto.Message)
+	// Published sees each state that an Update stores.
+	Published func(holder string, root *state.Root)
+	// Started is given a way to list the actors.
+	Started func(outline func() supervisors.Outline)
+}
+
+type key struct{}
+
+// With returns a context that carries probes.
+func With(ctx context.Context, probes Probes) context.Context {
+	return context.WithValue(ctx, key{}, probes)
+}
+
+// From returns the probes that ctx carries.
+func From(ctx context.Context) Probes {
+	probes, _ := ctx.Value(key{}).(Probes)
+	return probes
+}

@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/messages"
+)
+
+// AutomaticSlot returns the name of one of the runtime's own slots. number,
+// from 1, counts autosave slots; owner, unless empty, is a profile's key.
+func AutomaticSlot(target Target, number int, owner string) string {
+	name := "@autosave-" + strconv.Itoa(number)
+	switch target {
+	case ToCheckpointSlot:
+		name = "@checkpoint"
+	case ToResumeSlot:
+		name = "@resume"
+	}
+	if owner != "" {
+		name += ":" + names.Safe(owner)
+	}
+	return name
+}
+
+var automatic = regexp.MustCompile(`^@(autosave-[0-9]+|checkpoint|resume)(:.*)?$|^-(autosave-[0-9]+|checkpoint|resume)[a-z0-9-]*_[0-9a-f]{32}$`)
+
+// IsAutomatic reports whether a name leads to one of the runtime's own slots.
+func IsAutomatic(name string) bool { return automatic.MatchString(names.Fold(name)) }
+
+// CheckSlot refuses a bad slot name.
+func CheckSlot(name string) error { return names.Check("slot name", name, names.MaxSlotName) }
+
+// CheckOwnSlot also refuses a name that automatic saves would overwrite.
+func CheckOwnSlot(name string) error {
+	if err := CheckSlot(name); err != nil || !IsAutomatic(name) {
+		return err
+	}
+	return errs.New(errs.InvalidInput, "the slot name %q is kept for automatic saves; choose another", name)
+}
+
+// OwnSlots reports whether each profile has automatic slots of its own, so that
+// people who share a machine do not overwrite each other's.
+func (p Profiles) OwnSlots() bool { return p.Keys != ByUser }
+
+// SlotKind returns the kind of a save to a target.
+func SlotKind(target Target, cause messages.Cause) messages.SlotKind {
+	switch {
+	case cause == messages.Cause_CAUSE_REQUEST:
+		return messages.SlotKind_SLOT_KIND_MANUAL
+	case cause == messages.Cause_CAUSE_CHECKPOINT:
+		return messages.SlotKind_SLOT_KIND_CHECKPOINT
+	case target == ToResumeSlot:
+		return messages.SlotKind_SLOT_KIND_RESUME
+	}
+	return messages.SlotKind_SLOT_KIND_AUTOSAVE
+}
+
+// NewestFirst orders slots' headers, which may be nil.
+func NewestFirst(a, b *messages.Header) int {
+	return cmp.Or(cmp.Compare(b.GetSlot().GetCounter(), a.GetSlot().GetCounter()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// SetCurrentSlot returns the change to the settings that makes slot an
+// owner's current one; with "" there is none.
+func SetCurrentSlot(owner, slot string) func(*messages.Header) {
+	return func(settings *messages.Header) {
+		if settings.CurrentSlots = with(settings.GetCurrentSlots(), owner, slot); slot == "" {
+			delete(settings.CurrentSlots, owner)
+		}
+	}
+}
+
+// Occupant is what a save finds in its slot.
+type Occupant struct {
+	Header     *messages.Header // nil if there is none, or it cannot be read
+	Unreadable bool
+	RunEnded   bool
+}
+
+// Displaced reports whether an occupant goes into history whatever its age.
+// A save by hand is the player's own choice to overwrite what they can see.
+func (o Occupant) Displaced(playthrough uint64, byHand bool) bool {
+	return o.Unreadable || o.Header != nil && !byHand && !o.RunEnded && o.Header.GetSlot().GetPlaythrough() != playthrough
+}

@@ -1,0 +1,190 @@
+package seats
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/commit"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/supervisors"
+)
+
+var saveRecord = func() (byCause [event.Retry + 1]*messages.SaveRecord) {
+	for cause := range byCause {
+		byCause[cause] = &messages.SaveRecord{Cause: messages.Cause(cause)}
+	}
+	return byCause
+}()
+
+// Save saves the record and its group, with any Update that is running.
+func (s *Seat) Save(cause event.Cause) *Op {
+	if s.TryEnter() {
+		defer s.Exit()
+		return s.SaveInTurn(cause)
+	}
+	if err := s.home.Env.Admit(0); cause == event.Request && errors.Is(err, errs.Overloaded) {
+		return supervisors.Ended(err)
+	}
+	op := s.home.Env.Requests.Begin("save", s.Name)
+	s.After(func() { s.SaveInTurn(cause).Then(op.Finish) })
+	return op
+}
+
+// SaveInTurn is Save for a caller who has the seat's turn.
+func (s *Seat) SaveInTurn(cause event.Cause) *Op {
+	if s.Queue == nil {
+		return supervisors.Ended(errs.New(errs.InvalidInput, "%s is never stored: it is a guest's, or ephemeral", s.name()))
+	}
+	if next := s.NextSave.Load(); next != nil && next.IsOpen() {
+		return next
+	}
+	op := s.home.Env.Requests.Begin("save", s.Name)
+	var cargo Cargo
+	if cause == event.Request {
+		cargo.Mark = s.Mark()
+		s.NextSave.Store(op)
+	}
+	s.actor.Post(saveRecord[cause], op, cargo)
+	return op
+}
+
+// saveIfChanged returns nil if there is nothing to save.
+func (s *Seat) saveIfChanged(cause event.Cause) *Op {
+	if s.Queue == nil {
+		return nil
+	}
+	if s.TryEnter() {
+		unchanged := !s.Unsaved() && s.hooked.Load() == nil
+		if s.Exit(); unchanged {
+			return nil
+		}
+	}
+	return s.Save(cause)
+}
+
+// Commit is the actor's step for a save.
+func (s *Seat) Commit(cause event.Cause, mark commit.Mark, op *Op) (awaited *Op) {
+	switch {
+	case s.Root() == nil && cause == event.Request:
+		op.Finish(s.Absence())
+	case s.Root() == nil:
+		op.Finish(nil)
+	case s.hooked.Load() == nil:
+		s.Queue.Submit(&commit.Job{Entry: &s.Entry, Mark: mark, Cause: cause, Op: op})
+	default:
+		// If the hook fails, what the state holds already is saved even so.
+		captured := s.capture(cause)
+		return afterwards(captured, func(failure error) {
+			saved := op.Step(func(err error) error { return cmp.Or(failure, err) })
+			s.Queue.Submit(&commit.Job{Entry: &s.Entry, Mark: mark, Cause: cause, Op: saved})
+		})
+	}
+	return nil
+}
+
+// afterwards calls next when op ends, and returns an Op that ends after that.
+func afterwards(op *Op, next func(error)) *Op {
+	done := &Op{}
+	op.Then(func(err error) {
+		next(err)
+		done.Finish(nil)
+	})
+	return done
+}
+
+// capture has the before-save hook run, if there is one, at the next Poll.
+func (s *Seat) capture(cause event.Cause) *Op {
+	if s.hooked.Load() == nil {
+		return supervisors.Ended(nil)
+	}
+	op := &Op{}
+	s.home.Env.Hooks.Add(op, func() {
+		s.NextSave.Store(nil)
+		op.Run(func() error { return s.CaptureNow(cause) })
+	})
+	return op
+}
+
+// CaptureNow runs the before-save hook, on the game's goroutine.
+func (s *Seat) CaptureNow(cause event.Cause) error {
+	if s.hooked.Load() == nil || s.Root() == nil {
+		return nil
+	}
+	err := live.Capture(&s.Holder, func(scope *live.Scope) error {
+		if handle := s.hooked.Load(); handle != nil {
+			return handle.Hooks.BeforeSave(scope, cause)
+		}
+		return nil
+	})
+	if err != nil {
+		err = fmt.Errorf("saving %s: %w", s.name(), err)
+		s.reportSave(cause, err)
+	}
+	return err
+}
+
+// Saved implements commit.Owner.
+func (s *Seat) Saved(outcome commit.Outcome) {
+	if outcome.Err != nil {
+		s.mu.Lock()
+		s.failure = outcome.Err
+		s.mu.Unlock()
+		s.reportSave(outcome.Cause, outcome.Err)
+		s.retryLater()
+		return
+	}
+	s.noteSaved(outcome)
+	if outcome.Wrote || outcome.Asked && outcome.Cause == event.Request {
+		s.reportSave(outcome.Cause, nil)
+	}
+	if part := outcome.HeavyPart; part != "" {
+		DiagnoseHeavyPart(s.home.Env, part)
+	}
+	if len(outcome.Carried) > 0 {
+		s.home.Post.landed(outcome.Carried)
+	}
+}
+
+// DiagnoseHeavyPart points from a large part that is edited often to Table.
+func DiagnoseHeavyPart(env *Env, part string) {
+	env.Report.Diagnose(event.HeavyPart, part,
+		"part %q is large and edited often, and each Update copies all of it; a Table copies only the rows that change", part)
+}
+
+func (s *Seat) reportSave(cause event.Cause, err error) {
+	reporter := s.home.Env.Report
+	if err != nil {
+		reporter.SaveFailed(err)
+	}
+	if reporter.Heard() && (err != nil || !s.kind.Quiet) {
+		reporter.Send(event.Saved{Record: s.record(), Cause: cause, Err: err})
+	}
+}
+
+// Failure returns the error of the last save, or nil.
+func (s *Seat) Failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failure
+}
+
+// UnsavedSince returns about when the oldest unsaved change was made.
+func (s *Seat) UnsavedSince() (since time.Time, unsaved bool) {
+	nanos := s.unsavedSince.Load()
+	return time.Unix(0, nanos), nanos != 0 && s.Unsaved()
+}
+
+// Amend changes the record's header, and saves it.
+func (s *Seat) Amend(amend commit.Amend) *Op {
+	if s.Queue.Publish(commit.Change{Entry: &s.Entry, Amend: amend}) != nil {
+		return supervisors.Ended(s.Absence())
+	}
+	op := s.home.Env.Requests.Begin("save", s.Name)
+	s.Queue.Submit(&commit.Job{Entry: &s.Entry, Cause: event.Request, Op: op})
+	return op
+}
