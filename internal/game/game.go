@@ -5,6 +5,7 @@ package game
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -221,7 +222,7 @@ func (g *Game) SavingMoved(from, to *seats.Home) {
 	paused := to == nil || stops && g.play != nil && g.home != to
 	g.mu.Unlock()
 	if paused && from != nil {
-		g.env.Report.Diagnose(event.SavingPaused, "", "the saving user has signed out or changed; the game is not saved until somebody signs in and, unless Users.OnChange is Follow, loads a game or starts one")
+		g.env.Report.Diagnose(event.SavingPaused, "", "the saving user has signed out or changed; the game is not saved until somebody signs in and, unless Users.Follow is set, loads a game or starts one")
 		g.env.Report.Notify(event.NoticeSavingPaused)
 	}
 }
@@ -234,4 +235,9 @@ func (g *Game) Stop() {
 	if g.timer != nil {
 		g.timer.Stop()
 	}
+}
+
+// Holds reports whether all the parts are the game's.
+func (g *Game) Holds(parts []state.Definition) bool {
+	return !slices.ContainsFunc(parts, func(part state.Definition) bool { return !g.slots.Schema.Layout.Has(part) })
 }

@@ -49,9 +49,6 @@ func (g *Game) Save(slot string, extras Extras) *Op {
 // Checkpoint saves the game into the checkpoint slot.
 func (g *Game) Checkpoint(extras Extras) *Op {
 	r := &request{Save: slots.Save{Target: rules.ToCheckpointSlot, Cause: event.Checkpoint}, Extras: extras}
-	if extras.Parts != nil {
-		return supervisors.Ended(errs.New(errs.InvalidInput, "a checkpoint holds the whole game; save single parts with Save"))
-	}
 	if g.env.Settings.Slots.CheckpointToCurrent {
 		r.Target = rules.ToCurrentSlot
 	}

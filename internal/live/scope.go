@@ -10,9 +10,9 @@ import (
 
 // Scope is one holder's state as a callback sees it.
 type Scope struct {
-	Draft state.Draft
+	draft state.Draft
 
-	// The new root lives in Draft, so all below is cleared at the end, lest it
+	// The new root lives in draft, so all below is cleared at the end, lest it
 	// keep older states alive.
 	holder   *Holder
 	access   Access
@@ -22,8 +22,11 @@ type Scope struct {
 	tx       *Tx // nil while there is one holder and nothing else to commit
 }
 
-// Access returns what the scope was opened on; nil if it belongs to no holder.
-func (s *Scope) Access() Access { return s.access }
+// Draft returns the state to read and edit.
+func (s *Scope) Draft() *state.Draft { return &s.draft }
+
+// Level returns the level that the state is at.
+func (s *Scope) Level() string { return s.base.Level() }
 
 // open resolves access. With the holder's turn, it tells whether that still
 // leads to the holder.
@@ -42,7 +45,7 @@ func (s *Scope) open(access Access, held *Holder) (moved bool, err error) {
 		return false, h.Keeper.Absence()
 	}
 	s.holder, s.access, s.base = h, access, base
-	s.Draft.Begin(base, s.writable)
+	s.draft.Begin(base, s.writable)
 	if s.writable {
 		s.began = h.Realm.Clock.Now()
 		h.watch(s.began)
@@ -69,7 +72,7 @@ func (s *Scope) enter(access Access) error {
 }
 
 func (s *Scope) close() {
-	s.Draft.End()
+	s.draft.End()
 	h, tx := s.holder, s.tx
 	s.holder, s.access, s.base, s.tx = nil, nil, nil, nil
 	if tx != nil && tx.scopes[0] == s {
@@ -116,7 +119,7 @@ func Capture(h *Holder, hook func(*Scope) error) error {
 	}
 	defer s.close()
 	err := errs.Guard(errs.InvalidInput, "the before-save hook", func() error { return hook(s) })
-	if err != nil || s.tx == nil && state.Same(s.base, s.Draft.End()) {
+	if err != nil || s.tx == nil && state.Same(s.base, s.draft.End()) {
 		return err
 	}
 	return s.publish()
@@ -125,18 +128,21 @@ func Capture(h *Holder, hook func(*Scope) error) error {
 // Detached calls use with state that belongs to no holder, and returns the
 // state as use left it.
 func Detached(root *state.Root, writable bool, use func(*Scope) error) (*state.Root, error) {
-	s := new(Scope)
-	s.Draft.Begin(root, writable)
-	defer s.Draft.End()
+	s := &Scope{base: root}
+	s.draft.Begin(root, writable)
+	defer func() {
+		s.draft.End()
+		s.base = nil
+	}()
 	err := use(s)
-	return s.Draft.End(), err
+	return s.draft.End(), err
 }
 
 func (s *Scope) publish() error {
 	if s.tx != nil {
 		return s.tx.publish()
 	}
-	root := s.Draft.End()
+	root := s.draft.End()
 	if root == s.base {
 		return nil
 	}

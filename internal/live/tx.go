@@ -151,7 +151,7 @@ func (tx *Tx) checkStorages() error {
 func (tx *Tx) publish() error {
 	var stored, unstored []commit.Change
 	for _, s := range tx.scopes {
-		change := commit.Change{Entry: &s.holder.Entry, Base: s.base, Root: s.Draft.End()}
+		change := commit.Change{Entry: &s.holder.Entry, Base: s.base, Root: s.draft.End()}
 		switch {
 		case s.holder.Root() != s.base:
 			// Also for a holder that was only read: the rest was decided on it.
@@ -177,7 +177,7 @@ func (tx *Tx) publish() error {
 		change.Entry.Publish(change.Base, change.Root)
 	}
 	for _, s := range tx.scopes {
-		if root := s.Draft.End(); root != s.base {
+		if root := s.draft.End(); root != s.base {
 			s.changed(root)
 		}
 	}

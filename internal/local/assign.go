@@ -110,8 +110,10 @@ func (e Errand) take(at seats.Address) (*Op, error) {
 	holder := e.Home.HolderOf(at.Key)
 	neighbour := slices.ContainsFunc(e.Player.roster.Players(), func(p *Player) bool { return p.Handle == holder })
 	op := &Op{}
-	e.Home.Seat(e.Player.Handle, at, at.Account && !neighbour, op)
-	e.Search.end(e.Player.Name())
+	if err := e.Home.Seat(e.Player.Handle, at, at.Account && !neighbour, op); err != nil {
+		return nil, err
+	}
+	e.Search.end(at.Name)
 	return op, nil
 }
 

@@ -47,7 +47,7 @@ func (p Profiles) CheckRoom(existing []Named) error {
 	if len(existing) < p.MaxNamed {
 		return nil
 	}
-	return errs.New(errs.InvalidInput, "there are %d named profiles, and MaxNamedProfiles is %d; use or delete one", len(existing), p.MaxNamed)
+	return errs.New(errs.InvalidInput, "there are %d named profiles, and Profiles.MaxNamed is %d; use or delete one", len(existing), p.MaxNamed)
 }
 
 // Reusable returns the key of the profile to hand out when there is no room

@@ -184,7 +184,7 @@ func (s *Seat) applyAll(letters []letter) error {
 		var refusal error
 		err := live.Update(&s.Holder, live.Plain, func(scope *live.Scope) error {
 			if i == 0 {
-				dropExpired(&scope.Draft, now)
+				dropExpired(scope.Draft(), now)
 			}
 			if refusal = l.apply(scope, now); refusal != nil {
 				return refusal
@@ -210,10 +210,10 @@ func dropExpired(draft *state.Draft, now int64) {
 
 func (l letter) apply(recipient *live.Scope, now int64) error {
 	if receipt, _, keyed := strings.Cut(l.key.Item, "-"); keyed {
-		if until, _ := Receipts.Get(&recipient.Draft, receipt); until > now {
+		if until, _ := Receipts.Get(recipient.Draft(), receipt); until > now {
 			return nil
 		}
-		Receipts.Set(&recipient.Draft, receipt, now+int64(receiptsKept))
+		Receipts.Set(recipient.Draft(), receipt, now+int64(receiptsKept))
 	}
 	return errs.Guard(errs.InvalidInput, "its handler", func() error {
 		_, err := live.Detached(l.root, false, func(contents *live.Scope) error { return l.kind.Apply(contents, recipient) })

@@ -104,12 +104,15 @@ func (h *Home) Loaded() *Op {
 // Open gives handle the record at an address, and starts its load.
 func (h *Home) Open(handle *Handle, at Address, takeOver bool) {
 	_, step := handle.BeginLoad("load", at.Name)
-	h.Seat(handle, at, takeOver, step)
+	if err := h.Seat(handle, at, takeOver, step); err != nil {
+		handle.End(err)
+		step.Finish(err)
+	}
 }
 
-// Seat gives handle the record at an address, loads it and ends step. A record
-// that another handle has is taken over, or else is errs.InUse.
-func (h *Home) Seat(handle *Handle, at Address, takeOver bool, step *Op) {
+// Seat gives handle the record at an address, and unless that fails, loads it
+// and ends step. A record that another handle has is taken over, or else is errs.InUse.
+func (h *Home) Seat(handle *Handle, at Address, takeOver bool, step *Op) error {
 	h.mu.Lock()
 	s, err := h.seatAt(at)
 	var ousted *Handle
@@ -118,13 +121,13 @@ func (h *Home) Seat(handle *Handle, at Address, takeOver bool, step *Op) {
 	}
 	h.mu.Unlock()
 	if err != nil {
-		step.Finish(err)
-		return
+		return err
 	}
 	if ousted != nil {
 		s.oust(ousted, errs.New(errs.TakenOver, "%s has joined again; use the new Player", s.name()))
 	}
 	s.post(loadRecord, step, handle)
+	return nil
 }
 
 // take needs home.mu.

@@ -8,6 +8,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
+	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
@@ -114,12 +115,13 @@ func (e *Env) AwaitEarlier(ctx context.Context, subject string) error {
 	return nil
 }
 
-// World returns the world that the player is in, or nil.
-func (h *Handle) World() *Handle {
-	if world := h.world.Load(); world != nil && world.Err() == nil {
-		return world
+// IsIn reports whether the player has entered the world that host is.
+func (h *Handle) IsIn(host *live.Holder) bool {
+	if world := h.world.Load(); world != nil {
+		s, _ := world.Seat()
+		return s != nil && &s.Holder == host
 	}
-	return nil
+	return false
 }
 
 // Enter moves the player to a world, or with nil out of any, and commits the

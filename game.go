@@ -1,0 +1,166 @@
+package savepoint
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/game"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+)
+
+// Game is the state that goes into save slots, and can be rewound by loading one.
+// Until New or a load it is [ErrNoGame].
+type Game struct{ game *game.Game }
+
+// Game returns the runtime's one game.
+func (rt *Runtime) Game() *Game { return &rt.game }
+
+// Update runs fn as a transaction: if it returns an error or panics, nothing
+// changes. It never waits for the storage.
+func (g *Game) Update(fn func(*State) error) error { return live.Update(g.game, asState, fn) }
+
+// View runs fn on one whole state, read only. It waits for nobody.
+func (g *Game) View(fn func(*State) error) error { return live.View(g.game, asState, fn) }
+
+// New begins a playthrough from the defaults, in a level.
+func (g *Game) New(level string) *Op { return (*Op)(g.game.New(level, "")) }
+
+// Continue loads the newest save, passing over ended runs. With none it is
+// [ErrNotFound]. Under named or provider keys it takes the first player's.
+func (g *Game) Continue() *Op { return (*Op)(g.game.Load("", nil)) }
+
+// Load replaces the whole game with a slot's, or changes nothing. Level then
+// gives the level to open. Saves asked for meanwhile are [ErrBusy].
+func (g *Game) Load(slot string) *Op {
+	if err := rules.CheckSlot(slot); err != nil {
+		return ended(err)
+	}
+	return (*Op)(g.game.Load(slot, nil))
+}
+
+// LoadParts replaces only some parts of the game with a slot's.
+func (g *Game) LoadParts(slot string, parts ...Definition) *Op {
+	definitions, err := g.partsOf(parts)
+	if err = cmp.Or(rules.CheckSlot(slot), err); err != nil {
+		return ended(err)
+	}
+	return (*Op)(g.game.Load(slot, definitions))
+}
+
+func (g *Game) partsOf(parts Schema) ([]state.Definition, error) {
+	definitions, err := parts.definitions()
+	if err == nil && (len(parts) == 0 || !g.game.Holds(definitions)) {
+		err = errs.New(errs.InvalidInput, "name one or more parts, all from Config.Game")
+	}
+	return definitions, err
+}
+
+// SaveOption is an option of a slot save.
+type SaveOption func(*saveOptions)
+
+type saveOptions struct{ game.Extras }
+
+// WithTitle gives this save a title other than the game's.
+func WithTitle(title string) SaveOption { return func(o *saveOptions) { o.Title = &title } }
+
+// WithTags adds the game's own words to what a list shows of this save.
+func WithTags(tags map[string]string) SaveOption {
+	return func(o *saveOptions) { o.Tags = maps.Clone(tags) }
+}
+
+// WithThumbnail gives this save a picture, in any format.
+func WithThumbnail(picture []byte) SaveOption {
+	return func(o *saveOptions) { o.Thumbnail = slices.Clone(picture) }
+}
+
+func extrasOf(opts []SaveOption) game.Extras {
+	var o saveOptions
+	for _, apply := range opts {
+		apply(&o)
+	}
+	return o.Extras
+}
+
+// Save saves the game as it is now, with the local players' profiles, into a
+// slot of 1 to 128 characters. Names that differ only in case are one slot. In
+// a run it goes to the run's slot. If the Op ends with nil, the save survives a
+// power cut; after a storage error it is tried again.
+func (g *Game) Save(slot string, opts ...SaveOption) *Op {
+	return (*Op)(g.game.Save(slot, extrasOf(opts)))
+}
+
+// SaveParts saves only some parts into a slot, and leaves the rest of it as it is.
+func (g *Game) SaveParts(slot string, parts ...Definition) *Op {
+	definitions, err := g.partsOf(parts)
+	if err != nil {
+		return ended(err)
+	}
+	return (*Op)(g.game.Save(slot, game.Extras{Parts: definitions}))
+}
+
+// Checkpoint saves the game into the checkpoint slot.
+func (g *Game) Checkpoint(opts ...SaveOption) *Op { return (*Op)(g.game.Checkpoint(extrasOf(opts))) }
+
+// BlockSaves refuses saves and checkpoints with [ErrBlocked], and puts off timed
+// autosaves, until release is called. The name appears in those errors.
+func (g *Game) BlockSaves(name string) (release func()) { return g.game.Block(name) }
+
+// SetAutosave stops or starts the game's timed and lifecycle saves. Profiles
+// save themselves regardless.
+func (g *Game) SetAutosave(on bool) { g.game.SetAutosave(on) }
+
+// Travel moves to a level, with play going on.
+func (g *Game) Travel(level string) *Op { return (*Op)(g.game.Move(level, true)) }
+
+// OpenLevel is any other change of level, such as to a title screen. If it
+// leaves play, unsaved changes are autosaved first.
+func (g *Game) OpenLevel(level string) *Op { return (*Op)(g.game.Move(level, false)) }
+
+// Level returns the level that the game is in.
+func (g *Game) Level() string { return g.game.Status().Level }
+
+// InPlay reports whether the game is in play. Only then is it saved
+// automatically, and does its play time grow.
+func (g *Game) InPlay() bool { return g.game.Status().InPlay }
+
+// SetInPlay says whether the game is in play. Off lasts until the next level,
+// and autosaves unsaved changes first.
+func (g *Game) SetInPlay(inPlay bool) { g.game.SetInPlay(inPlay) }
+
+// PlayTime returns the time spent in play, across loads.
+func (g *Game) PlayTime() time.Duration { return g.game.Status().PlayTime }
+
+// SetTitle sets the title that this playthrough's saves carry.
+func (g *Game) SetTitle(title string) { g.game.Describe(&title, nil) }
+
+// SetLocation sets a name for where the player is, which saves carry.
+func (g *Game) SetLocation(location string) { g.game.Describe(nil, &location) }
+
+// HoldThumbnail keeps a picture for the saves that are given none, until the
+// level changes.
+func (g *Game) HoldThumbnail(picture []byte) { g.game.HoldThumbnail(slices.Clone(picture)) }
+
+// StartRun begins a new game that is bound to one slot, and saves it. Every
+// save of it goes there, and no older copy of it loads again.
+func (g *Game) StartRun(slot, level string) *Op {
+	if err := rules.CheckOwnSlot(slot); err != nil {
+		return ended(err)
+	}
+	return (*Op)(g.game.New(level, slot))
+}
+
+// RunSlot returns the slot of the run in play, or "".
+func (g *Game) RunSlot() string { return g.game.Status().RunSlot }
+
+// EndRun ends the run: from now on every copy of it is [ErrRunEnded]. The end is
+// committed with the local players' profiles.
+//
+// rewards, unless nil, runs first as an Update of the game, and so does not
+// nest in another. What it gives the players, through With, comes exactly once.
+// If it fails, the run goes on.
+func (g *Game) EndRun(rewards func(*State) error) *Op { return (*Op)(g.game.EndRun(onScope(rewards))) }

@@ -1,0 +1,154 @@
+package savepoint
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+)
+
+// Schema lists the parts and tables of one kind of holder.
+type Schema []Definition
+
+// Definition is a [*Part] or a [*Table].
+type Definition interface {
+	// Name returns the name under which it is stored.
+	Name() string
+	definition() (state.Definition, error)
+}
+
+func (schema Schema) definitions() ([]state.Definition, error) {
+	all := make([]state.Definition, len(schema))
+	for i, def := range schema {
+		if def == nil {
+			return nil, errs.New(errs.InvalidInput, "a schema holds a nil part")
+		}
+		var err error
+		if all[i], err = def.definition(); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// PartOption is an option of [NewPart] or [NewTable].
+type PartOption func(*partOptions)
+
+type partOptions struct {
+	state.Options
+	initial any // a *T, which only NewPart and NewTable can check
+}
+
+// Default gives a part, or a table's new rows, a value other than zero. It
+// also fills the fields that were added since a value was saved.
+func Default[T any](value T) PartOption { return func(o *partOptions) { o.initial = &value } }
+
+// PerLevel keeps a part of the game for each level, so that a level is found as
+// it was left. Other parts are carried from level to level.
+func PerLevel() PartOption { return func(o *partOptions) { o.PerLevel = true } }
+
+// applyOptions leaves its complaint to Open, since parts are package variables.
+func applyOptions[T any](name string, opts []PartOption) (initial *T, options state.Options, complaint error) {
+	var o partOptions
+	for _, apply := range opts {
+		apply(&o)
+	}
+	initial, fits := o.initial.(*T)
+	if o.initial != nil && !fits {
+		complaint = errs.New(errs.InvalidInput, "part %q needs a Default that makes a %T, and has a %T", name, initial, o.initial)
+	} else if strings.HasPrefix(name, "savepoint.") {
+		complaint = errs.New(errs.InvalidInput, "part %q has a name that is kept for the runtime; choose another", name)
+	}
+	return initial, o.Options, complaint
+}
+
+// Part is one saved value of type T.
+//
+// A protobuf message is stored as protobuf, a []byte as it is, and anything
+// else as CBOR. [Open] refuses a type that would lose data, such as one with an
+// unexported field; the tag `savepoint:"-"` marks a field as not saved.
+//
+// Its methods panic on a State whose holder's schema lacks it, or whose callback
+// has returned; Edit and Set also panic in a View.
+type Part[T any] struct {
+	part      *state.Part[T]
+	complaint error
+}
+
+// NewPart defines a part. The name is stored, so changing it takes a migration.
+func NewPart[T any](name string, opts ...PartOption) *Part[T] {
+	initial, options, complaint := applyOptions[T](name, opts)
+	return &Part[T]{state.NewPart(name, initial, options), complaint}
+}
+
+// Name returns the name under which the part is stored.
+func (p *Part[T]) Name() string { return p.part.Name() }
+
+func (p *Part[T]) definition() (state.Definition, error) {
+	if p == nil {
+		return nil, errs.New(errs.InvalidInput, "a schema holds a nil part")
+	}
+	return p.part, p.complaint
+}
+
+// Edit returns the value, to change until the callback returns. Whatever is put
+// into it belongs to the runtime from then on.
+func (p *Part[T]) Edit(s *State) *T { return p.part.Edit(s.draft()) }
+
+// Get returns the caller's own deep copy of the value.
+func (p *Part[T]) Get(s *State) T { return p.part.Get(s.draft()) }
+
+// Peek returns the value with no copy. It must not be changed.
+func (p *Part[T]) Peek(s *State) *T { return p.part.Peek(s.draft()) }
+
+// Set stores a deep copy of value.
+func (p *Part[T]) Set(s *State, value T) { p.part.Set(s.draft(), value) }
+
+// Table is saved values of type T, by id. An Update copies only the rows that
+// it edits, and a save encodes little more. Otherwise it is like a [Part].
+type Table[T any] struct {
+	table     *state.Table[T]
+	complaint error
+}
+
+// NewTable defines a table. The name is stored, so changing it takes a migration.
+func NewTable[T any](name string, opts ...PartOption) *Table[T] {
+	initial, options, complaint := applyOptions[T](name, opts)
+	return &Table[T]{state.NewTable(name, initial, options), complaint}
+}
+
+// Name returns the name under which the table is stored.
+func (t *Table[T]) Name() string { return t.table.Name() }
+
+func (t *Table[T]) definition() (state.Definition, error) {
+	if t == nil {
+		return nil, errs.New(errs.InvalidInput, "a schema holds a nil table")
+	}
+	return t.table, t.complaint
+}
+
+// Edit returns a row, to change until the callback returns. It makes the row
+// where there is none.
+func (t *Table[T]) Edit(s *State, id string) *T { return t.table.Edit(s.draft(), id) }
+
+// Get returns the caller's own deep copy of a row, and whether there is one.
+func (t *Table[T]) Get(s *State, id string) (T, bool) { return t.table.Get(s.draft(), id) }
+
+// Peek returns a row with no copy, or nil. It must not be changed.
+func (t *Table[T]) Peek(s *State, id string) *T { return t.table.Peek(s.draft(), id) }
+
+// Set stores a deep copy of value as a row.
+func (t *Table[T]) Set(s *State, id string, value T) { t.table.Set(s.draft(), id, value) }
+
+// Has reports whether there is such a row.
+func (t *Table[T]) Has(s *State, id string) bool { return t.table.Has(s.draft(), id) }
+
+// Len returns the number of rows.
+func (t *Table[T]) Len(s *State) int { return t.table.Len(s.draft()) }
+
+// Delete removes a row, if it is there.
+func (t *Table[T]) Delete(s *State, id string) { t.table.Delete(s.draft(), id) }
+
+// All yields a deep copy of each row, by id. The table may be changed meanwhile.
+func (t *Table[T]) All(s *State) iter.Seq2[string, T] { return t.table.All(s.draft()) }

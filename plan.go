@@ -1,0 +1,122 @@
+package savepoint
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/actors"
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
+	"github.com/savepoint-runtime/savepoint/internal/seats"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+)
+
+// Check runs the checks of [Open] on all but the storage, and touches nothing.
+// It returns the diagnostics that Open would raise, and the error that it would
+// fail with. Call it from the game's own tests.
+func (c Config) Check() ([]event.Diagnostic, error) {
+	var f findings
+	_, err := c.plan(&f)
+	return f, err
+}
+
+// plan checks the Config and turns it into what the actors are started from.
+func (c *Config) plan(f *findings) (actors.Plan, error) {
+	settings, err := c.settings(f)
+	if err = cmp.Or(err, c.checkVersions()); err != nil {
+		return actors.Plan{}, err
+	}
+	env := &seats.Env{Settings: settings}
+	// The first failure is kept, and the rest of the plan is then thrown away.
+	compile := func(kind event.Kind, field string, parts Schema, step func(Migration) func(*OldRecord) error, own ...state.Definition) schema.Schema {
+		compiled := c.schema(kind, settings.MaxRecordSize, step)
+		definitions, failure := parts.definitions()
+		if failure == nil {
+			compiled.Layout, failure = state.Compile(field, append(definitions, own...))
+		}
+		err = cmp.Or(err, failure)
+		return compiled
+	}
+	var receipts []state.Definition
+	letters := map[string]*seats.Letters{}
+	for _, mail := range c.Mail {
+		if mail == nil || letters[mail.Name()] != nil {
+			return actors.Plan{}, errs.New(errs.InvalidInput, "Config.Mail holds nil, or two kinds with one name")
+		}
+		contents, apply := mail.letters()
+		letters[mail.Name()] = &seats.Letters{Name: mail.Name(), Schema: compile(event.Letter, "Mail", Schema{contents}, nil), Apply: apply}
+		receipts = []state.Definition{seats.Receipts}
+	}
+	env.Kinds = seats.Kinds{
+		Profile: seats.Kind{Schema: compile(event.Profile, "Profile", c.Profile, func(m Migration) func(*OldRecord) error { return m.Profile }, receipts...), Mail: letters},
+		World:   seats.Kind{Schema: compile(event.World, "World", c.World, func(m Migration) func(*OldRecord) error { return m.World })},
+		Options: seats.Kind{Schema: compile(event.Settings, "Settings", c.Settings, func(m Migration) func(*OldRecord) error { return m.Settings }), Quiet: len(c.Settings) == 0},
+		Ledger:  seats.Kind{Schema: compile(event.Ledger, "ledger", nil, nil), Quiet: true},
+		Outbox:  seats.Kind{Schema: compile(event.Letter, "Mail", nil, nil), Quiet: true},
+	}
+	// The ledger holds none of the game's data, so every build must read it.
+	env.Ledger.Version, env.Ledger.ReadableBy = 0, nil
+	if adopt := c.Adopt; adopt != nil {
+		env.Profile.Adopt = func(ctx context.Context, key string, s *live.Scope) error { return adopt(ctx, key, asState(s)) }
+	}
+	game := compile(event.Slot, "Game", c.Game, func(m Migration) func(*OldRecord) error { return m.Game })
+	return actors.Plan{
+		Env: env, Game: &game, GameHooks: c.Hooks.ofGame(),
+		ProfilesHooked: c.Hooks.BeforeProfileSave != nil, Provider: c.Profiles.Provider,
+	}, err
+}
+
+func (c *Config) checkVersions() error {
+	if c.Version < 0 {
+		return errs.New(errs.InvalidInput, "Config.Version is %d; versions start at 0", c.Version)
+	}
+	c.Migrations = slices.SortedFunc(slices.Values(c.Migrations), func(a, b Migration) int { return cmp.Compare(a.To, b.To) })
+	for i, m := range c.Migrations {
+		if m.To < 1 || m.To > c.Version {
+			return errs.New(errs.InvalidInput, "a migration goes to version %d, and Config.Version is %d; give each a To from 1 to Version", m.To, c.Version)
+		} else if i > 0 && c.Migrations[i-1].To == m.To {
+			return errs.New(errs.InvalidInput, "two migrations go to version %d; join them", m.To)
+		}
+	}
+	return nil
+}
+
+// schema returns a kind's versions and steps, from migrations that are in order.
+func (c *Config) schema(kind event.Kind, limit int64, step func(Migration) func(*OldRecord) error) schema.Schema {
+	s := schema.Schema{Kind: kind, Version: int64(c.Version), Limit: limit}
+	oldestReader := s.Version
+	for _, m := range slices.Backward(c.Migrations) {
+		if m.OlderBuildsCanRead && int64(m.To) == oldestReader {
+			oldestReader--
+			s.ReadableBy = &oldestReader
+		}
+		if step != nil && step(m) != nil {
+			s.Migrations = slices.Insert(s.Migrations, 0, schema.Migration{To: int64(m.To), Step: migrationStep(step(m))})
+		}
+	}
+	return s
+}
+
+func (h Hooks) ofGame() (hooks seats.Hooks) {
+	if h.BeforeGameSave != nil {
+		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return h.BeforeGameSave(asState(s), cause) }
+	}
+	if h.AfterGameLoad != nil {
+		hooks.AfterLoad = func(s *live.Scope) error { return h.AfterGameLoad(asState(s), s.Level()) }
+	}
+	return hooks
+}
+
+// hooksOf binds the hooks of players or worlds to one of them.
+func hooksOf[H Holder](holder H, before func(H, *State, event.Cause) error, after func(H, *State) error) (hooks seats.Hooks) {
+	if before != nil {
+		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return before(holder, asState(s), cause) }
+	}
+	if after != nil {
+		hooks.AfterLoad = func(s *live.Scope) error { return after(holder, asState(s)) }
+	}
+	return hooks
+}
