@@ -42,6 +42,15 @@ func (s *System) Close(ctx context.Context) error {
 	return err
 }
 
+func (s *System) abort() {
+	s.closing.gaveUp.Finish(nil)
+	s.Env.Hooks.Close(live.ErrClosed)
+	if s.Env.Close() {
+		s.closing.done.Run(s.tearDown)
+	}
+	<-s.closing.done.Done()
+}
+
 func (s *System) windDown() error {
 	quit, asked := s.announce(platform.Quit)
 	<-asked.Done()

@@ -120,7 +120,7 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 		s.unwatch = append(s.unwatch, source.Watch(listener{s}))
 	}
 	if probes.Started != nil {
-		probes.Started(top.Outline)
+		probes.Started(probe.Controls{Outline: top.Outline, Abort: s.abort})
 	}
 	env.Report.Opened()
 	return s, nil

@@ -18,8 +18,17 @@ type Probes struct {
 	Message func(actor string, message proto.Message)
 	// Published sees each state that an Update stores.
 	Published func(holder string, root *state.Root)
-	// Started is given a way to list the actors.
-	Started func(outline func() supervisors.Outline)
+	// Started is called at the end of Open.
+	Started func(Controls)
+}
+
+// Controls reach into a running runtime.
+type Controls struct {
+	// Outline lists the actors.
+	Outline func() supervisors.Outline
+	// Abort stops the runtime with no save, as the end of its process would,
+	// and waits until nothing of it is left. Every Op ends.
+	Abort func()
 }
 
 type key struct{}

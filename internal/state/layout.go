@@ -137,6 +137,12 @@ func Compile(holder string, defs []Definition) (*Layout, error) {
 // Defaults returns the state of a holder that has never been saved.
 func (l *Layout) Defaults() *Root { return &l.defaults }
 
+// Has reports whether def is in the layout.
+func (l *Layout) Has(def Definition) bool {
+	_, has := l.index[def.untyped()]
+	return has
+}
+
 func (l *Layout) lacks(def *definition) error {
 	return errs.New(errs.InvalidInput, "%s is not in the %s schema; add it there, or use it on the holder that has it", def, l.holder)
 }
