@@ -76,9 +76,10 @@ func (q *Queue) Submit(j *Job) {
 
 // Do runs a job and waits for its result.
 func (q *Queue) Do(j *Job) error {
-	j.Op = &supervisors.Op{}
+	op := &supervisors.Op{}
+	j.Op = op
 	q.Submit(j)
-	return j.Op.Result()
+	return op.Result()
 }
 
 // Write commits writes together and waits for the result.

@@ -25,6 +25,9 @@ func (d *Draft) Begin(base *Root, writable bool) {
 	d.base, d.writable, d.ended = base, writable, nil
 }
 
+// Open reports whether the draft is between its Begin and its End.
+func (d *Draft) Open() bool { return d.base != nil || d.loose != nil }
+
 // End closes the draft. It returns the new root, or the base if nothing was
 // edited; in a migration, nil.
 func (d *Draft) End() *Root {
