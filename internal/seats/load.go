@@ -157,6 +157,9 @@ func (s *Seat) read(ask bool) (*messages.Header, error) {
 	if err != nil {
 		return header, err
 	}
+	if header.GetRevision() == 0 {
+		root, header.DataVersion = defaults, s.kind.Version // made, and never played
+	}
 	stale := stored.Recovered || stored.Forked || header.GetRevision() == 0 || header.GetDataVersion() < s.kind.Version
 	s.Install(commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale})
 	s.home.ReportCopies(s.record(), stored, header)
