@@ -60,7 +60,7 @@ func (s *Store) apply(commits []storage.Commit, lone bool, backlog error) []erro
 		p.changes, changes = changes[:count], changes[count:]
 		p.err = s.prepare(&commits[i], p.changes)
 		p.direct = count == 1 && s.goesDirect(&p.changes[0], lone)
-		if p.err == nil && !p.direct && backlog != nil && !deletes(&commits[i]) {
+		if p.err == nil && count > 0 && !p.direct && backlog != nil && !deletes(&commits[i]) {
 			p.err = backlog
 		}
 	}

@@ -51,8 +51,14 @@ func (f *flush) each(count int, work func(i int)) {
 	if f.volume != nil {
 		workers = min(workers, runtime.GOMAXPROCS(0))
 	}
-	if count == 1 {
-		work(0)
+	sideBySide(count, workers, work)
+}
+
+func sideBySide(count, workers int, work func(i int)) {
+	if count <= 1 {
+		for i := range count {
+			work(i)
+		}
 		return
 	}
 	var next atomic.Int64

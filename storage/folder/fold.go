@@ -76,7 +76,7 @@ func (s *Store) retire(ctx context.Context, lazy bool) (carried, err error) {
 		covering = j.active.generation
 	}
 	left, carried := s.fold(ctx, g.records, covering)
-	if carried != nil && (left == nil || s.carry(left) != nil) {
+	if carried != nil && (len(left) == 0 || s.carry(left) != nil) {
 		return nil, carried
 	}
 	generation := g.generation
@@ -111,11 +111,15 @@ type folding struct {
 	err     error
 }
 
-// foldChunk bounds the unsynced data of a fold, and the wait of whoever stops it.
-const foldChunk = 16 << 10
+// A fold works on chunks of records in two lanes, so that one writes while the
+// other waits for its sync.
+const (
+	foldChunk = 2048
+	foldLanes = 2
+)
 
 // fold writes the latest state of records to their files. After an error, left
-// has what failed, or is nil if not all of that can be carried forward.
+// has what failed, or is empty if not all of that can be carried forward.
 func (s *Store) fold(ctx context.Context, records []*record, covering uint64) (left []folding, err error) {
 	var due []*record
 	for _, r := range records {
@@ -125,13 +129,15 @@ func (s *Store) fold(ctx context.Context, records []*record, covering uint64) (l
 		}
 		r.release()
 	}
-	for chunk := range slices.Chunk(due, foldChunk) {
-		for _, f := range s.foldTogether(ctx, chunk) {
-			if f.err != nil && !f.begun {
-				return nil, f.err
-			} else if f.err != nil {
-				left, err = append(left, f), f.err
-			}
+	chunks := slices.Collect(slices.Chunk(due, foldChunk))
+	failed := make([][]folding, len(chunks))
+	sideBySide(len(chunks), foldLanes, func(i int) {
+		failed[i] = slices.DeleteFunc(s.foldTogether(ctx, chunks[i]), func(f folding) bool { return f.err == nil })
+	})
+	left = slices.Concat(failed...)
+	for _, f := range left {
+		if err = f.err; !f.begun {
+			return nil, err
 		}
 	}
 	return left, err

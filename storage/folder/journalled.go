@@ -23,7 +23,7 @@ func (s *Store) writeJournalled(plans []*plan) {
 			p.err = err
 		}
 	}
-	new(flush).each(len(large), func(i int) { large[i].err = s.appendChanges(large[i:i+1], false) })
+	sideBySide(len(large), syncWorkers, func(i int) { large[i].err = s.appendChanges(large[i:i+1], false) })
 }
 
 func (s *Store) hasBody(p *plan) bool {

@@ -78,7 +78,7 @@ func TestKilledProcessLosesNoAcknowledgedSave(t *testing.T) {
 	}
 	dir := t.TempDir()
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir), os.Stderr
+	child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir, "GORACE=halt_on_error=1"), os.Stderr
 	output, err := child.StdoutPipe()
 	if err = errors.Join(err, child.Start()); err != nil {
 		t.Fatal(err)

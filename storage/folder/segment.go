@@ -12,7 +12,8 @@ const (
 	// deletes can be recorded on a full disk.
 	reserve      = 32 << 10
 	reservedSize = firstGroup + reserve
-	// growth is how far a file grows past that. A sync is quicker where the size stays.
+	// growth is how far a file grows past that, once it is in steady use. A sync
+	// is quicker where the size stays.
 	growth = 96 << 10
 )
 
@@ -100,7 +101,7 @@ func (g *segment) write(buffer []byte, urgent bool) error {
 	g.doubtful = true
 	err := g.file.WriteAt(g.end, append(buffer, zeros[:end-g.end-int64(len(buffer))]...))
 	if err == nil && !urgent && g.size < end+reserve {
-		err = g.writeZeros(max(g.size, end), end+reserve+growth)
+		err = g.writeZeros(max(g.size, end), end+reserve+min(end-firstGroup, growth))
 	}
 	if err == nil {
 		err = g.file.Sync()

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -141,6 +142,7 @@ var (
 var script = []step{
 	opening,
 	together("first save in the journal", edit{letter, 300}, edit{bob, erase}),
+	passing("first fold", foldAll),
 	together("first save", edit{slot, 900}),
 	together("second save", edit{slot, 2000}),
 	together("overwrite", edit{slot, 600}),
@@ -167,6 +169,14 @@ var script = []step{
 
 // afterKill builds on whatever a killed process left.
 var afterKill = []step{opening, together("overwrite", edit{slot, 700}), apart("changes", edit{ann, tweak}, edit{letter, 300})}
+
+// stride thins the sweeps where they would take minutes.
+var stride = func() int {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 11
+	}
+	return 1
+}()
 
 // sweep is one way of running the script.
 type sweep struct {
@@ -220,7 +230,7 @@ func reads(call crashfs.Call) bool {
 
 func (s sweep) cutPower() error {
 	return s.play(crashfs.New(), newModel(), script, func(r *run, call crashfs.Call) error {
-		if !reads(call) {
+		if !reads(call) && call.N%stride == 0 {
 			r.cut(call, crashfs.DropAll, crashfs.KeepAll, crashfs.ZeroData, crashfs.KeepData, mixed(call), mixed(call)<<16)
 		}
 		return nil
@@ -232,7 +242,7 @@ func (s sweep) cutPower() error {
 func (s sweep) crashTwice() error {
 	return s.play(crashfs.New(), newModel(), script, func(r *run, first crashfs.Call) error {
 		m, failure := r.state()
-		if !first.Op.IsSync() || failure != nil {
+		if !first.Op.IsSync() || failure != nil || first.N%stride != 0 {
 			return nil
 		}
 		disk := r.disk.Clone()
@@ -256,7 +266,7 @@ func cutOnce(r *run, call crashfs.Call) error {
 // failCalls fails each chosen call in a run of its own. The power is cut after
 // that step, after the next, and at the end.
 func (s sweep) failCalls(fault error, chosen func(crashfs.Op) bool) error {
-	for target := 1; ; target++ {
+	for target := 1; ; target += stride {
 		var mu sync.Mutex
 		count, stepsSince := 0, 0
 		err := s.play(crashfs.New(), newModel(), script, func(r *run, call crashfs.Call) error {
@@ -290,7 +300,10 @@ func onBothPaths(t *testing.T, test func(*testing.T, sweep)) {
 	for name, portable := range map[string]bool{"volume sync": false, "portable": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			// A heap this small would be collected at nearly every copy of the disk.
+			ballast := make([]byte, 16<<20)
 			test(t, sweep{portable: portable})
+			runtime.KeepAlive(ballast)
 		})
 	}
 }
@@ -339,6 +352,9 @@ func syncSite() (site string) {
 }
 
 func TestSweepsNoticeAnySkippedSync(t *testing.T) {
+	if stride > 1 {
+		t.Skip("the race detector thins the sweeps")
+	}
 	onBothPaths(t, func(t *testing.T, s sweep) {
 		var mu sync.Mutex
 		sites := map[string]bool{}
@@ -351,8 +367,8 @@ func TestSweepsNoticeAnySkippedSync(t *testing.T) {
 			return nil
 		}
 		recovery := func(r *run) { r.fail("after a kill", s.play(r.disk.Clone(), r.model, afterKill, cutOnce)) }
-		err := errors.Join(s.failLate(), s.play(crashfs.New(), newModel(), append(script[:3:3], step{"kill", recovery}), cutOnce))
-		if t.Log(slices.Sorted(maps.Keys(sites))); err != nil || len(sites) < 10 {
+		err := errors.Join(s.failLate(), s.play(crashfs.New(), newModel(), append(script[:2:2], step{"kill", recovery}), cutOnce))
+		if err != nil || len(sites) < 10 {
 			t.Fatalf("found %d sites: %v", len(sites), err)
 		}
 		for _, site := range slices.Sorted(maps.Keys(sites)) {
@@ -362,7 +378,7 @@ func TestSweepsNoticeAnySkippedSync(t *testing.T) {
 				}
 				return nil
 			}
-			if s.play(crashfs.New(), newModel(), script, cutOnce) == nil && s.failLate() == nil && s.crashTwice() == nil && s.cutPower() == nil {
+			if s.play(crashfs.New(), newModel(), script, cutOnce) == nil && s.crashTwice() == nil && s.failLate() == nil {
 				t.Errorf("no sweep misses the sync at %s", site)
 			}
 		}
