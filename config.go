@@ -184,6 +184,14 @@ type LifecycleConfig struct {
 
 // SharingConfig is the settings for exports and imports.
 type SharingConfig struct {
+	// InDocuments, set to the game's name, keeps exports under that name in the
+	// player's Documents. Otherwise they are by the saves.
+	InDocuments string
+	// Folder ("SaveExports") holds the exports. It and InDocuments follow the
+	// rule for an export's name.
+	Folder string
+	// Extension ("savepoint") is 1 to 16 lower-case letters and digits.
+	Extension string
 	// MaxImportSize (64 MiB; 1 MiB to 2,048 MiB) bounds an import, in bytes.
 	MaxImportSize int64
 }

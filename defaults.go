@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"time"
 	"unicode/utf8"
+
+	"github.com/adrg/xdg"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -116,7 +119,23 @@ func (l LifecycleConfig) settings(f *findings) rules.Lifecycle {
 }
 
 func (s SharingConfig) settings(f *findings) rules.Sharing {
-	return rules.Sharing{
+	const folder, extension = "SaveExports", "savepoint"
+	sharing := rules.Sharing{
+		Folder: cmp.Or(s.Folder, folder), Extension: cmp.Or(s.Extension, extension),
 		MaxImportSize: inRange(f, "Sharing.MaxImportSize", s.MaxImportSize, 64*mebibyte, mebibyte, 2048*mebibyte),
 	}
+	if err := names.CheckFile("Sharing.Folder", sharing.Folder); err != nil {
+		f.add(event.SettingOutOfRange, "%v; %q is used", err, folder)
+		sharing.Folder = folder
+	}
+	if !names.IsExtension(sharing.Extension) {
+		f.add(event.SettingOutOfRange, "Sharing.Extension is %q, not 1 to 16 of a-z and 0-9; %q is used", s.Extension, extension)
+		sharing.Extension = extension
+	}
+	if err := names.CheckFile("Sharing.InDocuments", s.InDocuments); err == nil {
+		sharing.Documents = filepath.Join(xdg.UserDirs.Documents, s.InDocuments)
+	} else if s.InDocuments != "" {
+		f.add(event.SettingOutOfRange, "%v; exports go by the saves", err)
+	}
+	return sharing
 }

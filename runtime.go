@@ -14,6 +14,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/platform"
+	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
 )
 
@@ -37,6 +38,9 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	} else if c.Dir != "" {
 		plan.Store = folder.New(c.Dir)
 	}
+	_, located := plan.Store.(storage.Located)
+	sharing := &plan.Env.Settings.Sharing
+	sharing.HasFiles = (located || sharing.Documents != "") && (c.Platform == nil || c.Platform.HasFiles())
 	if c.Platform != nil {
 		plan.PrimaryPlace, plan.Sources = c.Platform.PrimaryPlace(), append(plan.Sources, c.Platform)
 	}

@@ -31,6 +31,10 @@ func slotStep(w *slots.Writer, r supervisors.Request[*slots.Cargo]) func() error
 		return func() error { return w.Rename(cargo, m.GetFrom(), m.GetTo()) }
 	case *messages.ImportSlot:
 		return func() error { return w.Import(cargo, m.GetSlot()) }
+	case *messages.ImportFile:
+		return func() error { return w.ImportFile(cargo, m.GetSlot(), m.GetFile()) }
+	case *messages.ExportSlot:
+		return func() error { return w.ExportFile(m.GetSlot(), m.GetFile()) }
 	case *messages.RestoreSlot:
 		return func() error { return w.Restore(cargo, m.GetSlot(), m.GetVersion()) }
 	case *messages.PinVersion:

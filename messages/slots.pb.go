@@ -279,6 +279,111 @@ func (x *ImportSlot) GetSlot() string {
 	return ""
 }
 
+// ImportFile and ExportSlot name a file in the folder of exports.
+type ImportFile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportFile) Reset() {
+	*x = ImportFile{}
+	mi := &file_savepoint_slots_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportFile) ProtoMessage() {}
+
+func (x *ImportFile) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportFile.ProtoReflect.Descriptor instead.
+func (*ImportFile) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ImportFile) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *ImportFile) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type ExportSlot struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportSlot) Reset() {
+	*x = ExportSlot{}
+	mi := &file_savepoint_slots_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportSlot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportSlot) ProtoMessage() {}
+
+func (x *ExportSlot) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportSlot.ProtoReflect.Descriptor instead.
+func (*ExportSlot) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ExportSlot) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *ExportSlot) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
 type RestoreSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
@@ -289,7 +394,7 @@ type RestoreSlot struct {
 
 func (x *RestoreSlot) Reset() {
 	*x = RestoreSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[6]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +406,7 @@ func (x *RestoreSlot) String() string {
 func (*RestoreSlot) ProtoMessage() {}
 
 func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[6]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +419,7 @@ func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSlot.ProtoReflect.Descriptor instead.
 func (*RestoreSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RestoreSlot) GetSlot() string {
@@ -340,7 +445,7 @@ type BeginGame struct {
 
 func (x *BeginGame) Reset() {
 	*x = BeginGame{}
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +457,7 @@ func (x *BeginGame) String() string {
 func (*BeginGame) ProtoMessage() {}
 
 func (x *BeginGame) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +470,7 @@ func (x *BeginGame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginGame.ProtoReflect.Descriptor instead.
 func (*BeginGame) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
 }
 
 // ReadSlots answers a question about slots, after all that was asked before.
@@ -377,7 +482,7 @@ type ReadSlots struct {
 
 func (x *ReadSlots) Reset() {
 	*x = ReadSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -389,7 +494,7 @@ func (x *ReadSlots) String() string {
 func (*ReadSlots) ProtoMessage() {}
 
 func (x *ReadSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -402,7 +507,7 @@ func (x *ReadSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSlots.ProtoReflect.Descriptor instead.
 func (*ReadSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
 }
 
 var File_savepoint_slots_proto protoreflect.FileDescriptor
@@ -425,7 +530,15 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\x02to\x18\x02 \x01(\tR\x02to\" \n" +
 	"\n" +
 	"ImportSlot\x12\x12\n" +
-	"\x04slot\x18\x01 \x01(\tR\x04slot\";\n" +
+	"\x04slot\x18\x01 \x01(\tR\x04slot\"4\n" +
+	"\n" +
+	"ImportFile\x12\x12\n" +
+	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\"4\n" +
+	"\n" +
+	"ExportSlot\x12\x12\n" +
+	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\";\n" +
 	"\vRestoreSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\"\v\n" +
@@ -444,7 +557,7 @@ func file_savepoint_slots_proto_rawDescGZIP() []byte {
 	return file_savepoint_slots_proto_rawDescData
 }
 
-var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_savepoint_slots_proto_goTypes = []any{
 	(*SaveSlot)(nil),    // 0: savepoint.SaveSlot
 	(*RetrySlots)(nil),  // 1: savepoint.RetrySlots
@@ -452,9 +565,11 @@ var file_savepoint_slots_proto_goTypes = []any{
 	(*DeleteSlot)(nil),  // 3: savepoint.DeleteSlot
 	(*RenameSlot)(nil),  // 4: savepoint.RenameSlot
 	(*ImportSlot)(nil),  // 5: savepoint.ImportSlot
-	(*RestoreSlot)(nil), // 6: savepoint.RestoreSlot
-	(*BeginGame)(nil),   // 7: savepoint.BeginGame
-	(*ReadSlots)(nil),   // 8: savepoint.ReadSlots
+	(*ImportFile)(nil),  // 6: savepoint.ImportFile
+	(*ExportSlot)(nil),  // 7: savepoint.ExportSlot
+	(*RestoreSlot)(nil), // 8: savepoint.RestoreSlot
+	(*BeginGame)(nil),   // 9: savepoint.BeginGame
+	(*ReadSlots)(nil),   // 10: savepoint.ReadSlots
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -475,7 +590,7 @@ func file_savepoint_slots_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_slots_proto_rawDesc), len(file_savepoint_slots_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

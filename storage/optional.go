@@ -8,6 +8,11 @@ type Measurer interface {
 	FreeBytes(context.Context) (uint64, error)
 }
 
+// Located is a store in a folder. Exports go into a subfolder of it.
+type Located interface {
+	Dir() string
+}
+
 // PerUser is a store that keeps people apart, as consoles do. The store itself
 // holds what belongs to no person: accounts and worlds.
 type PerUser interface {

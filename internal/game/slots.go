@@ -3,7 +3,6 @@ package game
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -38,23 +37,6 @@ func (g *Game) Rename(from, to string) *Op {
 		fault = errs.New(errs.InvalidInput, "%q and %q are one slot: names that differ only in case are the same", from, to)
 	}
 	return g.Send("rename slot", from, fault, &messages.RenameSlot{From: from, To: to}, &slots.Cargo{})
-}
-
-// CheckImportSize refuses an import past the limit, before it is read.
-func (g *Game) CheckImportSize(size int64) error {
-	if limit := g.env.Settings.Sharing.MaxImportSize; size > limit {
-		return errs.New(errs.InvalidInput, "the save has %d bytes, and Sharing.MaxImportSize is %d", size, limit)
-	}
-	return nil
-}
-
-// Import stores data, which the caller keeps, in an empty slot.
-func (g *Game) Import(slot string, data []byte) *Op {
-	cargo, fault := &slots.Cargo{}, cmp.Or(rules.CheckOwnSlot(slot), g.CheckImportSize(int64(len(data))))
-	if fault == nil {
-		cargo.Data = slices.Clone(data)
-	}
-	return g.Send("import into slot", slot, fault, &messages.ImportSlot{Slot: slot}, cargo)
 }
 
 // Ask answers a question about the saving user's slots.

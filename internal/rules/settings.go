@@ -61,11 +61,6 @@ type Slots struct {
 	LedgerInProfile     bool
 }
 
-// Sharing are the settings for exports.
-type Sharing struct {
-	MaxImportSize int64
-}
-
 // Fixed bounds.
 const (
 	// MaxOpenOps is where new work is refused as overload.

@@ -3,7 +3,6 @@ package slots
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
@@ -12,7 +11,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
-	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -114,59 +112,6 @@ func taken(slot string, err error) error {
 func (w *Writer) create(key storage.Key, parsed *record.Record) (storage.Write, error) {
 	pieces, err := record.Build(parsed.Header, parsed.Thumbnail, parsed.Body, w.Schema.Limit)
 	return storage.Write{Key: key, Base: storage.Absent, Data: pieces}, err
-}
-
-// Export returns a slot's newest valid copy.
-func (w *Writer) Export(slot string) ([]byte, error) {
-	stored, err := w.Home.Vault.Read(w.ctx(), names.Slot(slot))
-	var parsed *record.Record
-	if err == nil {
-		parsed, err = record.Parse(stored.Data, w.Schema.Limit)
-	}
-	if err != nil {
-		return nil, explain("exporting", slot, err)
-	}
-	w.Home.ReportCopies(w.Home.Record(event.Slot, slot), stored, parsed.Header)
-	return slices.Clone(stored.Data), nil
-}
-
-// Import is the step that stores a stranger's save, once it has passed every check.
-func (w *Writer) Import(cargo *Cargo, slot string) error {
-	return explain("importing into", slot, w.importData(cargo, slot))
-}
-
-func (w *Writer) importData(cargo *Cargo, slot string) error {
-	if head, need, err := record.ParseHead(cargo.Data); err == nil && need == 0 {
-		if err := w.Schema.CheckKind(head.Header); err != nil {
-			return err
-		}
-	}
-	parsed, err := record.Parse(cargo.Data, w.Schema.Limit)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(state.Verify(parsed.Body), w.Schema.Check(parsed.Header)); err != nil {
-		return err
-	}
-	if err := w.checkRun(&cargo.First, parsed.Header.GetSlot(), false); err != nil {
-		return err
-	}
-	if err := w.checkVacant(slot); err != nil {
-		return err
-	}
-	if err := w.renew(cargo, parsed, nil, slot); err != nil {
-		return err
-	}
-	parsed.Header.Slot.Kind, parsed.Header.Slot.ProfileKey = messages.SlotKind_SLOT_KIND_IMPORTED, cargo.profileKey()
-	write, err := w.create(names.Slot(slot), parsed)
-	if err != nil {
-		return err
-	}
-	if err := w.Home.Queue.Write(write); err != nil {
-		return taken(slot, err)
-	}
-	w.cancelRetriesOf(slot)
-	return nil
 }
 
 // renew gives a record from elsewhere the header of the newest save here,

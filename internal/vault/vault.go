@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
@@ -28,6 +29,7 @@ type Vault struct {
 	store   storage.Store
 	shared  storage.Shared // nil unless the store is
 	options Options
+	dir     string
 
 	ctx     context.Context // ends when the vault is shut
 	lasting context.Context // for writes, which report their true result
@@ -46,12 +48,27 @@ type Vault struct {
 func New(ctx context.Context, store storage.Store, options Options) *Vault {
 	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx), hurry: make(chan struct{})}
 	v.shared, _ = store.(storage.Shared)
+	if located, ok := store.(storage.Located); ok && located.Dir() != "" {
+		v.dir, _ = vfs.Anchor(vfs.From(ctx), located.Dir()) // on failure there is no folder
+	}
 	v.ctx, v.shut = context.WithCancelCause(v.lasting)
 	return v
 }
 
 // Context returns a context that ends when the vault is shut.
 func (v *Vault) Context() context.Context { return v.ctx }
+
+// Dir returns the store's folder, or "".
+func (v *Vault) Dir() string { return v.dir }
+
+// WhileOpen runs use, which works on files beside the store, as a call to the
+// store would be run. It returns why it could not.
+func (v *Vault) WhileOpen(ctx context.Context, use func()) error {
+	return v.call(ctx, func() error {
+		use()
+		return nil
+	})
+}
 
 // Err returns why the vault was shut, or nil.
 func (v *Vault) Err() error { return context.Cause(v.ctx) }
