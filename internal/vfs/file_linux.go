@@ -20,7 +20,11 @@ type rawFile struct {
 
 // Open implements FS.
 func (OS) Open(path string, mode Mode) (File, error) {
-	file, err := openRaw(path, openFlags[mode])
+	// Keeping access times would turn each load into a write. Only a file's owner may opt out.
+	file, err := openRaw(path, openFlags[mode]|unix.O_NOATIME)
+	if errors.Is(err, unix.EPERM) {
+		file, err = openRaw(path, openFlags[mode])
+	}
 	if err != nil {
 		return nil, err
 	}

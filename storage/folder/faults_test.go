@@ -222,6 +222,26 @@ func TestDamagedJournalIsUsedUpToTheDamageAndKept(t *testing.T) {
 	}
 }
 
+func TestDamagedJournalHeaderCostsOnlyItsOwnGeneration(t *testing.T) {
+	r := open(t, crashfs.New())
+	trade := func(data string) { r.commit(r.put(ann, data), r.put(bob, data)) }
+	damaged := func(g *segment) *rig {
+		disk := r.disk.Clone().PowerCut(crashfs.DropAll)
+		disk.Damage(g.path, int(g.header.offset())+20)
+		return open(t, disk)
+	}
+	trade("folded")
+	r.must(r.Scrub(t.Context()))
+	trade("earlier")
+	damaged(r.journal.other).want(ann, "earlier")
+	r.must(r.pass(t.Context(), turnOver))
+	trade("later")
+	after := damaged(r.journal.active)
+	if after.want(ann, "earlier"); after.noticed(storage.JournalDamaged) == nil {
+		t.Fatal("the damage was not reported")
+	}
+}
+
 func TestNewerJournalIsLeftAlone(t *testing.T) {
 	disk := twoCopies(t)
 	makeNewer(disk, filepath.Join(testDir, "save@journal-0"), journalMagic)
@@ -234,8 +254,9 @@ func TestQuietStoreFoldsAndCloseLeavesJustTheRecords(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk, foreign := crashfs.New(), filepath.Join(testDir, "save_Notes_a.sav")
 		disk.Put(foreign, []byte("not ours"))
-		r := open(t, disk)
-		r.commit(r.put(ann, "gold"), r.put(slot, string(noise(10_000))))
+		r := &rig{Store: New(testDir), t: t}
+		r.must(r.Open(vfs.With(t.Context(), disk), storage.Options{}))
+		r.commit(r.put(ann, "gold"), r.put(slot, string(noise(300_000))))
 		time.Sleep(2 * time.Second)
 		if _, folded := disk.Get(paths(ann)[sideA]); !folded || len(r.keys(storage.Local)) != 1 {
 			t.Fatalf("the folder has %v", disk.Files(testDir))
@@ -256,8 +277,8 @@ func TestOneStuckFileDoesNotStopTheJournal(t *testing.T) {
 			r.commit(r.put(bob, fmt.Sprint(i)), r.put(slot, "gold"))
 			time.Sleep(200 * time.Millisecond)
 		}
-		if r.noticed(storage.UpkeepFailed) == nil {
-			t.Fatal("the failing fold was not reported")
+		if _, folded := r.disk.Get(paths(bob)[sideB]); !folded || r.noticed(storage.UpkeepFailed) == nil {
+			t.Fatal("the failing fold stopped the others, or was not reported")
 		}
 		open(t, r.disk.PowerCut(crashfs.ZeroData)).want(ann, "stuck")
 	})
@@ -285,9 +306,10 @@ func TestSlowFoldHoldsCommitsBack(t *testing.T) {
 func TestOnlyChangedPiecesAreJournalled(t *testing.T) {
 	r := open(t, crashfs.New())
 	r.save(arena, "")
-	write, kept := r.put(arena, string(noise(20_000)), "before"), []byte(nil)
+	write := r.put(arena, string(noise(20_000)), "before")
 	r.commit(write)
-	kept, write.Base = write.Data[0], r.put(arena).Base
+	kept := write.Data[0]
+	write.Base = r.put(arena).Base
 	write.Previous, write.Data = write.Data, [][]byte{kept, []byte("after")}
 	r.commit(write)
 	if journal, _ := holder(r.disk, []byte("after")); !strings.Contains(journal, journalPrefix) {

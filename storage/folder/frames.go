@@ -23,8 +23,9 @@ type journalHeader struct {
 
 func (h journalHeader) offset() int64 { return int64((h.serial+1)%2) * blockSize }
 
-func (h journalHeader) appendTo(empty []byte) []byte {
-	return seal(appendWords(appendPreamble(empty, journalMagic), h.serial, h.generation, h.salt, uint64(h.retiredEnd)))
+func (h journalHeader) block() []byte {
+	header := appendPreamble(make([]byte, 0, blockSize), journalMagic)
+	return seal(appendWords(header, h.serial, h.generation, h.salt, uint64(h.retiredEnd)))[:blockSize]
 }
 
 func parseJournalHeader(data []byte) (journalHeader, error) {

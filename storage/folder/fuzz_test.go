@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -26,7 +27,7 @@ func FuzzRecordFile(f *testing.F) {
 			if err != nil && !errors.Is(err, storage.ErrNewerVersion) {
 				t.Fatalf("the sound copy was not used: %v", err)
 			}
-			if !bytes.HasPrefix([]byte("older"), record.Data) && !bytes.HasPrefix(file[envelopeSize:], record.Data) {
+			if !slices.Contains([]string{"", "old", "older"}, string(record.Data)) && !bytes.HasPrefix(file[envelopeSize:], record.Data) {
 				t.Fatalf("read %q, which no file holds", record.Data)
 			}
 		}
@@ -41,8 +42,7 @@ func FuzzJournal(f *testing.F) {
 	change := entry{key: slot, stamp: stamp{3, 7, stored}, spans: []span{{1, 3}, {literal, 2}}, literals: [][]byte{[]byte("up")}, literalSize: 2}
 	removal := entry{key: letter, stamp: stamp{1, 7, 0}, deleted: true}
 	framed := func(payload []byte) []byte {
-		file := make([]byte, firstGroup)
-		journalHeader{serial: 1, generation: 1, salt: 5}.appendTo(file[:0])
+		file := append(journalHeader{serial: 1, generation: 1, salt: 5}.block(), zeros[:blockSize]...)
 		header := groupHeader{checksum(payload), 5, 1, firstGroup, int64(len(payload)), 0}
 		return append(append(file, header.appendTo(nil)...), payload...)
 	}

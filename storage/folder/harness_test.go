@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
@@ -25,8 +26,8 @@ var (
 	paths  = layout{root: testDir, namespace: storage.DefaultNamespace}.paths
 )
 
-// smallLimits reach every path with little data.
-var smallLimits = limits{direct: 3000, body: 6000, volumeFiles: 2, minGeneration: 1 << 20, maxGeneration: 1 << 20, overlay: 1 << 20, cachedRecords: 1024}
+// smallLimits reach every path with little data, and leave folding to the test.
+var smallLimits = limits{direct: 3000, body: 6000, volumeFiles: 2, minGeneration: 1 << 20, maxGeneration: 1 << 20, overlay: 1 << 20, cachedRecords: 1024, quiet: time.Hour}
 
 func newID() storage.Version { return storage.Version(rand.Uint64N(1<<63) + 1) }
 

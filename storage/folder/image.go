@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,21 +27,23 @@ type image struct {
 
 // fileImage is the current generation of one journal file.
 type fileImage struct {
-	exists    bool
-	header    journalHeader // zero if there is no sound one
-	oneHeader bool          // the other place holds no sound header
-	size, end int64
-	last      groupHeader
-	chains    map[storage.Key][]entry
-	bodies    []uint64
-	damage    error
+	exists     bool
+	header     journalHeader // zero if there is no sound one
+	oneHeader  bool          // the other place holds no sound header
+	spoilt     bool          // and is not blank either
+	generation uint64        // the header's, or that of groups whose header is lost
+	size, end  int64
+	last       groupHeader
+	chains     map[storage.Key][]entry
+	bodies     []uint64
+	damage     error
 }
 
 func (f *fileImage) empty() bool { return f.end <= firstGroup }
 
 // order returns the files' indexes, the earlier generation first.
 func (m *image) order() (earlier, later int) {
-	if m.files[0].header.generation > m.files[1].header.generation {
+	if m.files[0].generation > m.files[1].generation {
 		return 1, 0
 	}
 	return 0, 1
@@ -50,7 +53,8 @@ func (m *image) order() (earlier, later int) {
 func (m *image) cutShort() bool {
 	earlier, later := m.order()
 	first, second := &m.files[earlier], &m.files[later]
-	if first.header.serial == 0 || second.empty() {
+	// With no groups under its older header, a file's spoilt one had retired them.
+	if first.header.serial == 0 || second.empty() || first.spoilt && first.empty() {
 		return false
 	}
 	if first.header.generation+1 != second.header.generation {
@@ -259,9 +263,9 @@ func (r *journalReader) start() (fileImage, error) {
 		case errors.Is(flaw, errNewerFormat):
 			return f, flaw
 		case flaw != nil:
-			f.oneHeader = true
+			f.oneHeader, f.spoilt = true, f.spoilt || !bytes.Equal(data, zeros[:len(data)])
 		case header.serial > f.header.serial:
-			f.header = header
+			f.header, f.generation = header, header.generation
 		}
 	}
 	return f, nil
@@ -301,7 +305,7 @@ func (r *journalReader) findStrays(f *fileImage) error {
 				f.damage = fmt.Errorf("the group at byte %d is unreadable, and others follow it", f.end)
 				return nil
 			case f.oneHeader && g.generation > f.header.generation:
-				f.damage = errBadHeader
+				f.damage, f.generation = errBadHeader, g.generation
 				return nil
 			}
 		}

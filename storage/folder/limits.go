@@ -11,6 +11,7 @@ type limits struct {
 	maxGeneration int64
 	overlay       int64 // bytes of unfolded records at which all are folded
 	cachedRecords int
+	quiet         time.Duration // without a journal write, before all is folded
 }
 
 var defaultLimits = limits{
@@ -21,13 +22,14 @@ var defaultLimits = limits{
 	maxGeneration: 1 << 30,
 	overlay:       768 << 20,
 	cachedRecords: 256 << 10,
+	quiet:         time.Second,
 }
 
 const (
-	quietTime    = time.Second      // without a journal write, before all is folded
 	lightLoadAge = 30 * time.Second // longest that a record stays unfolded under a trickle
 	heavyLoadAge = 5 * time.Minute  // and under a load that fills generations
 	trimTime     = time.Minute      // without a journal write, before its files shrink
+	firstRetry   = time.Second
 	longestRetry = 30 * time.Second
 )
 

@@ -56,9 +56,7 @@ func (g *segment) start(generation uint64) (err error) {
 		}
 	}
 	header := journalHeader{serial: g.header.serial + 1, generation: generation, salt: rand.Uint64(), retiredEnd: g.end}
-	block := make([]byte, blockSize)
-	header.appendTo(block[:0])
-	if err := g.file.WriteAt(header.offset(), block); err != nil {
+	if err := g.file.WriteAt(header.offset(), header.block()); err != nil {
 		return err
 	}
 	if err := g.file.Sync(); err != nil {

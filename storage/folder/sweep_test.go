@@ -46,9 +46,9 @@ func (r *run) update(change func()) {
 	change()
 }
 
-func (r *run) state() (m model, failure error) {
-	r.update(func() { m, failure = r.model, r.failure })
-	return m, failure
+func (r *run) state() (m model, failed bool) {
+	r.update(func() { m, failed = r.model, r.failure != nil })
+	return m, failed
 }
 
 func (r *run) fail(what string, err error) {
@@ -196,7 +196,7 @@ func (s sweep) play(disk *crashfs.FS, m model, steps []step, visit func(*run, cr
 		return s.tamper(call)
 	})
 	for _, step := range steps {
-		if _, failure := r.state(); failure == nil {
+		if _, failed := r.state(); !failed {
 			r.update(func() { r.step = step.name })
 			step.play(r)
 			_ = visit(r, crashfs.Call{N: -disk.Calls()})
@@ -211,8 +211,8 @@ func (s sweep) play(disk *crashfs.FS, m model, steps []step, visit func(*run, cr
 }
 
 func (r *run) cut(call crashfs.Call, seeds ...uint64) {
-	m, failure := r.state()
-	if failure != nil {
+	m, failed := r.state()
+	if failed {
 		return
 	}
 	disk := r.disk.Clone()
@@ -241,8 +241,8 @@ func (s sweep) cutPower() error {
 // the power throughout the recovery and the saves that follow it.
 func (s sweep) crashTwice() error {
 	return s.play(crashfs.New(), newModel(), script, func(r *run, first crashfs.Call) error {
-		m, failure := r.state()
-		if !first.Op.IsSync() || failure != nil || first.N%stride != 0 {
+		m, failed := r.state()
+		if !first.Op.IsSync() || failed || first.N%stride != 0 {
 			return nil
 		}
 		disk := r.disk.Clone()

@@ -61,17 +61,17 @@ func (c *schedule) next(now time.Time, l load, bounds limits) (passKind, time.Ti
 		return foldAndWipe, now
 	case !l.pending():
 		return noPass, l.lastWrite.Add(trimTime)
-	case quiet >= quietTime || l.overlay >= bounds.overlay || now.Sub(c.since) >= age:
+	case quiet >= bounds.quiet || l.overlay >= bounds.overlay || now.Sub(c.since) >= age:
 		return foldAll, now
 	case l.active >= bounds.generationSize(l.overlay):
 		return turnOver, now
 	}
-	return noPass, l.lastWrite.Add(quietTime)
+	return noPass, l.lastWrite.Add(bounds.quiet)
 }
 
 func (c *schedule) ran(now time.Time, kind passKind, ok bool) {
 	if !ok {
-		c.backOff = min(max(2*c.backOff, quietTime), longestRetry)
+		c.backOff = min(max(2*c.backOff, firstRetry), longestRetry)
 		c.retryAt = now.Add(c.backOff)
 		return
 	}
