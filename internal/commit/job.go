@@ -29,6 +29,7 @@ type Job struct {
 	Op     *supervisors.Op
 
 	asked, pinned time.Time
+	older, newer  *Job // in the backlog
 	pins          []pin
 	firstPin      [1]pin
 	commit        storage.Commit

@@ -127,7 +127,7 @@ func (q *Queue) answer(j *Job, later *afterwards) {
 	j.tell(later)
 	later.ends = append(later.ends, end{j.Op, j.Entry.explain(j.err)})
 	j.Op = nil
-	if q.open--; q.open == 0 {
+	if q.open.remove(j); q.open.len == 0 {
 		q.drained.Broadcast()
 	}
 }

@@ -44,7 +44,7 @@ type Queue struct {
 	resumed  supervisors.Line[*Job] // were parked, and go first
 	ready    supervisors.Line[*Job] // have kept their history
 	writing  map[storage.Key]*Job
-	open     int
+	open     backlog
 	drained  sync.Cond
 	summoned bool // a writer is about to take a batch
 	shut     error
@@ -69,7 +69,7 @@ func (q *Queue) Submit(j *Job) {
 	j.asked = q.clock.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.open++
+	q.open.add(j)
 	q.waiting.Push(j)
 	q.summon()
 }
@@ -84,13 +84,6 @@ func (q *Queue) Do(j *Job) error {
 
 // Write commits writes together and waits for the result.
 func (q *Queue) Write(writes ...storage.Write) error { return q.Do(&Job{Writes: writes}) }
-
-// Depth returns the number of jobs that have not ended.
-func (q *Queue) Depth() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.open
-}
 
 // summon needs q.mu.
 func (q *Queue) summon() {
@@ -184,7 +177,7 @@ func (q *Queue) Shut(reason error) {
 // Close waits for the jobs of a queue that is shut.
 func (q *Queue) Close() {
 	q.mu.Lock()
-	for q.open > 0 {
+	for q.open.len > 0 {
 		q.drained.Wait()
 	}
 	q.mu.Unlock()

@@ -31,25 +31,27 @@ var FailureCauses = [...]struct {
 
 // Counters are a runtime's totals since Open.
 type Counters struct {
-	Commits, Records, Bytes  atomic.Uint64
+	Records, Bytes           atomic.Uint64
 	LatencyTotal             atomic.Int64
 	Latency                  [len(LatencyBounds) + 1]atomic.Uint64
 	Failures                 [len(FailureCauses)]atomic.Uint64
 	ActorRestarts, Handovers atomic.Uint64
+	// Lost counts the records that other servers took without asking, and
+	// Reverted those that went back to what is stored because of it.
+	Lost, Reverted atomic.Uint64
 
-	lastFailure atomic.Pointer[error]
+	failing atomic.Bool // nothing has been saved since a failure
 }
 
 // CountCommit counts a commit that became durable.
 func (c *Counters) CountCommit(records, bytes int, took time.Duration) {
-	c.Commits.Add(1)
 	c.Records.Add(uint64(records))
 	c.Bytes.Add(uint64(bytes))
 	c.LatencyTotal.Add(int64(took))
 	bucket, _ := slices.BinarySearch(LatencyBounds[:], took)
 	c.Latency[bucket].Add(1)
-	if c.lastFailure.Load() != nil {
-		c.lastFailure.Store(nil)
+	if c.failing.Load() {
+		c.failing.Store(false)
 	}
 }
 
@@ -62,13 +64,5 @@ func (c *Counters) countFailure(err error) (first bool) {
 	if errors.Is(err, errs.TakenOver) || errors.Is(err, errs.SignedOut) {
 		return false // not retried, and no sign of bad health
 	}
-	return c.lastFailure.Swap(&err) == nil
-}
-
-// LastFailure returns the error of the latest save, if nothing has been saved since.
-func (c *Counters) LastFailure() error {
-	if err := c.lastFailure.Load(); err != nil {
-		return *err
-	}
-	return nil
+	return !c.failing.Swap(true)
 }

@@ -185,6 +185,7 @@ func (s *Seat) notice(kind storage.NoticeKind) {
 
 // Lost implements commit.Owner.
 func (s *Seat) Lost(reason error) {
+	s.home.Env.Report.Lost.Add(1)
 	s.setAbsence(reason)
 	s.hooked.Store(nil)
 	s.home.Env.Report.Fail("keeping "+s.name(), reason)
@@ -200,6 +201,7 @@ func (s *Seat) Lost(reason error) {
 func (s *Seat) Reverted(group []string) {
 	s.hooked.Store(nil)
 	s.unsavedSince.Store(0)
+	s.home.Env.Report.Reverted.Add(1)
 	s.home.Env.Report.Warn("a group lost a member, and went back to what is stored", s.record(), event.Reverted{Record: s.record(), Group: group})
 	s.begin("refresh", &messages.RefreshObjects{})
 	s.expectMail()
