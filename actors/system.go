@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/game"
 	"github.com/savepoint-runtime/savepoint/internal/hooks"
 	"github.com/savepoint-runtime/savepoint/internal/local"
@@ -81,6 +82,11 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 	root := seats.NewHome(ctx, env, plan.Store, "", nil)
 	if err := root.Vault.OpenNow(ctx); err != nil {
 		return nil, fmt.Errorf("opening the storage: %w", err)
+	}
+	// Whoever is missing from half a copy would be greeted as a new player.
+	if marks, _ := root.Vault.List(ctx, backup.Mark.Space, backup.Mark.Name); len(marks) > 0 {
+		root.Vault.Shut(backup.ErrUnfinished)
+		return nil, errors.Join(fmt.Errorf("opening the storage: %w", backup.ErrUnfinished), root.Vault.Close())
 	}
 
 	s.tree = supervisors.NewTree(supervisors.Options{Logger: env.Report.Log, Probe: probes.Message, Crashed: func(actor string, cause error) {

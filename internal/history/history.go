@@ -188,6 +188,16 @@ func (s *Shelf) Clear(key storage.Key) ([]storage.Write, error) {
 	return Remove(append(keys, key)...), err
 }
 
+// Erase is Clear with the record's mail too.
+func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
+	letters, err := s.Vault.List(s.Vault.Context(), storage.Mail, key.Name)
+	if err != nil {
+		return nil, err
+	}
+	writes, err := s.Clear(key)
+	return append(Remove(letters...), writes...), err
+}
+
 // Move returns the writes that give one record's history to another. A
 // version too damaged to read stays where it is.
 func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {

@@ -8,7 +8,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
@@ -162,16 +161,12 @@ func (s *Seat) erase() error {
 			return err
 		}
 	}
-	writes, err := s.Queue.Shelf.Clear(s.Key)
+	writes, err := s.Queue.Shelf.Erase(s.Key)
 	if err != nil {
 		return err
 	}
 	writes[len(writes)-1].Owned = s.Owned
-	letters, err := s.home.Vault.List(s.home.Vault.Context(), storage.Mail, s.Key.Name)
-	if err != nil {
-		return err
-	}
-	if err := s.Queue.Write(append(writes, history.Remove(letters...)...)...); err != nil {
+	if err := s.Queue.Write(writes...); err != nil {
 		return err
 	}
 	s.home.Post.recount(s.Key.Name)

@@ -1,7 +1,6 @@
 package slots
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/savepoint-runtime/savepoint/event"
@@ -116,12 +115,9 @@ func (w *Writer) create(key storage.Key, parsed *record.Record) (storage.Write, 
 
 // renew gives a record from elsewhere the header of the newest save here,
 // keeping its details, its save time and its data version.
-func (w *Writer) renew(cargo *Cargo, parsed *record.Record, over *messages.Header, slot string) (err error) {
-	was, header := parsed.Header, rules.NextHeader(over, slot, "", w.Env.Clock.Now())
-	header.Kind, header.DataVersion, header.ReadableBy = was.GetKind(), was.GetDataVersion(), was.ReadableBy
-	header.SavedAt, header.Slot = was.GetSavedAt(), cmp.Or(was.GetSlot(), &messages.SlotHeader{})
-	header.Slot.Counter, err = w.counter(cargo.Order)
-	parsed.Header = header
+func (w *Writer) renew(cargo *Cargo, parsed *record.Record, over *messages.Header, slot string) error {
+	counter, err := w.counter(cargo.Order)
+	parsed.Header = rules.Renewed(parsed.Header, over, slot, counter, w.Env.Clock.Now())
 	return err
 }
 

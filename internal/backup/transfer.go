@@ -1,0 +1,195 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+const (
+	batchRecords = 1000
+	batchBytes   = 8 << 20
+)
+
+// unreadable stands for a record that has no readable copy. It is no record,
+// so it loads as ErrDamaged.
+var unreadable = []byte("This record was damaged in the store that it was copied from.\n")
+
+// transfer is a leg under way.
+type transfer struct {
+	Leg
+	namespace string
+	progress  Progress
+	to        *bare.Store
+	earlier   map[storage.Key]bool // what the destination held at the start
+
+	mu     sync.Mutex
+	result *Result
+	sums   map[storage.Key][sha256.Size]byte
+	batch  []storage.Write
+	size   int
+}
+
+func (t *transfer) run(ctx context.Context) error {
+	earlier, err := t.destinationKeys(ctx)
+	if err != nil {
+		return err
+	}
+	t.earlier, t.sums = map[storage.Key]bool{}, map[storage.Key][sha256.Size]byte{}
+	for _, key := range earlier {
+		t.earlier[key] = true
+	}
+	t.progress("reading", -1)
+	if err := t.From.Snapshot(ctx, func(from storage.Reader) error { return t.copyAll(ctx, from) }); err != nil {
+		return err
+	}
+	gone := slices.DeleteFunc(earlier, func(key storage.Key) bool {
+		_, copied := t.sums[key]
+		return copied
+	})
+	for writes := range slices.Chunk(append(t.batch, history.Remove(gone...)...), batchRecords) {
+		if err := t.to.Queue.Write(writes...); err != nil {
+			return err
+		}
+	}
+	// An account that was erased since the last try must not linger here.
+	if len(gone) > 0 {
+		if err := t.to.Scrub(); err != nil {
+			return err
+		}
+	}
+	// Opened anew, the store answers from what it stored and not from memory.
+	t.progress("syncing", -1)
+	if err := t.to.Close(); err != nil {
+		return err
+	}
+	if err := t.open(ctx); err != nil {
+		return err
+	}
+	return t.readBack(ctx)
+}
+
+func (t *transfer) destinationKeys(ctx context.Context) ([]storage.Key, error) {
+	keys, err := t.to.AllKeys(ctx)
+	return slices.DeleteFunc(keys, func(key storage.Key) bool { return key == Mark }), err
+}
+
+func (t *transfer) copyAll(ctx context.Context, from storage.Reader) error {
+	var keys []storage.Key
+	for _, space := range storage.Spaces() {
+		for key, err := range from.List(ctx, space, "") {
+			if err != nil {
+				return err
+			}
+			keys = append(keys, key)
+		}
+	}
+	step := t.progress("copying", len(keys))
+	return bare.SideBySide(ctx, len(keys), func(i int) error {
+		defer step()
+		// SideBySide's goroutines are outside the vault's guard, and the store may be the game's own.
+		return errs.Guard(errs.StorageFailed, "the store", func() error {
+			return t.copyOne(ctx, bare.Ledgers{Read: from.Read, Keys: keys}, keys[i])
+		})
+	})
+}
+
+func (t *transfer) copyOne(ctx context.Context, from bare.Ledgers, key storage.Key) error {
+	stored, err := from.Read(ctx, key)
+	if errors.Is(err, errs.Damaged) || err == nil && bytes.Equal(stored.Data, unreadable) {
+		t.mu.Lock()
+		t.result.Damaged = append(t.result.Damaged, path.Join(t.Name, t.namespace+"_"+key.String()))
+		t.mu.Unlock()
+		return t.put(ctx, key, unreadable)
+	}
+	if err == nil && stored.Forked {
+		err = t.keepRivals(ctx, key, stored.Data)
+	}
+	if err == nil && stored.Recovered {
+		stored.Data, err = bare.StandIn(ctx, stored.Data, from)
+	}
+	if err != nil {
+		return fmt.Errorf("copying %v: %w", key, err)
+	}
+	return t.put(ctx, key, stored.Data)
+}
+
+// keepRivals puts the losers of a fork into the copy's history, as the source
+// will into its own at the next save.
+func (t *transfer) keepRivals(ctx context.Context, key storage.Key, winner []byte) error {
+	copies, err := t.From.Copies(ctx, key)
+	for _, rival := range copies {
+		if err == nil && rival.Err == nil && !bytes.Equal(rival.Data, winner) {
+			sum := sha256.Sum256(rival.Data)
+			err = t.put(ctx, storage.Key{Space: storage.History, Name: key.Name, Item: fmt.Sprintf("%s%x", storage.ForkItem, sum[:8])}, rival.Data)
+		}
+	}
+	return err
+}
+
+// put has the destination hold data, with this batch or the last.
+func (t *transfer) put(ctx context.Context, key storage.Key, data []byte) error {
+	write, there := storage.Write{Key: key, Base: storage.Absent, Data: [][]byte{data}}, false
+	if t.earlier[key] {
+		stored, err := t.to.Read(ctx, key)
+		if err != nil && !vault.Unreadable(err) {
+			return err
+		}
+		write.Base, there = storage.AnyVersion, err == nil && bytes.Equal(stored.Data, data)
+	}
+	if full := t.note(write, sha256.Sum256(data), there); full != nil {
+		return t.to.Queue.Write(full...)
+	}
+	return nil
+}
+
+// note counts a record, and returns the batch if it has filled it.
+func (t *transfer) note(write storage.Write, sum [sha256.Size]byte, there bool) (full []storage.Write) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, twice := t.sums[write.Key]; twice {
+		return nil
+	}
+	t.sums[write.Key] = sum
+	t.result.Records++
+	t.result.Bytes += int64(write.Size())
+	if there {
+		t.result.Resumed++
+		return nil
+	}
+	t.batch, t.size = append(t.batch, write), t.size+write.Size()
+	if len(t.batch) >= batchRecords || t.size >= batchBytes {
+		full, t.batch, t.size = t.batch, nil, 0
+	}
+	return full
+}
+
+func (t *transfer) readBack(ctx context.Context) error {
+	keys, err := t.destinationKeys(ctx)
+	if err != nil {
+		return err
+	}
+	if len(keys) != len(t.sums) {
+		return errs.New(errs.StorageFailed, "the destination lists %d records after %d were copied", len(keys), len(t.sums))
+	}
+	step := t.progress("verifying", len(keys))
+	return bare.SideBySide(ctx, len(keys), func(i int) error {
+		defer step()
+		stored, err := t.to.Read(ctx, keys[i])
+		if err == nil && sha256.Sum256(stored.Data) != t.sums[keys[i]] {
+			err = errs.New(errs.StorageFailed, "%v reads back from the destination changed", keys[i])
+		}
+		return err
+	})
+}
