@@ -27,7 +27,8 @@ type Rig struct {
 	// is made there, since one from before a power cut is dead.
 	Configure func(*savepoint.Config)
 	Probes    probe.Probes
-	Disk      *crashfs.FS
+	// Disk may be set to nil, for real files. Then the power cannot be cut.
+	Disk *crashfs.FS
 	// Runtime and Controls are of the runtime last opened.
 	Runtime  *savepoint.Runtime
 	Controls probe.Controls
@@ -54,7 +55,10 @@ func (r *Rig) Open(ctx context.Context) (err error) {
 	}
 	probes := r.Probes
 	probes.Started = func(controls probe.Controls) { r.Controls = controls }
-	if r.Runtime, err = savepoint.Open(probe.With(vfs.With(ctx, r.Disk), probes), config); err != nil {
+	if r.Disk != nil {
+		ctx = vfs.With(ctx, r.Disk)
+	}
+	if r.Runtime, err = savepoint.Open(probe.With(ctx, probes), config); err != nil {
 		return err
 	}
 	r.Events()
@@ -70,7 +74,13 @@ func (r *Rig) Open(ctx context.Context) (err error) {
 func (r *Rig) CutPower(seed uint64) { r.crash(r.Disk.PowerCut(seed)) }
 
 // Kill is CutPower for the process alone: what was written stays, unsynced.
-func (r *Rig) Kill() { r.crash(r.Disk.Kill()) }
+func (r *Rig) Kill() {
+	var survivor *crashfs.FS
+	if r.Disk != nil {
+		survivor = r.Disk.Kill()
+	}
+	r.crash(survivor)
+}
 
 func (r *Rig) crash(survivor *crashfs.FS) {
 	r.Events()

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/savepoint-runtime/savepoint/internal/sim"
+)
+
+type playFlags struct {
+	Folder bool `help:"Keep everybody's saves in one folder, in place of the simulated console."`
+	JSON   bool `help:"Print one JSON object for each scenario."`
+	Quiet  bool `help:"Print no timeline." short:"q"`
+}
+
+type runCommand struct {
+	Files []string `arg:"" name:"file" help:"The scenarios."`
+	Dir   string   `help:"Play on real files in this folder, in place of a simulated disk." placeholder:"DIR"`
+	playFlags
+}
+
+// Run checks every file before it plays any.
+func (r *runCommand) Run(out io.Writer) error {
+	scenarios, faults := make([]*sim.Scenario, len(r.Files)), make([]error, len(r.Files))
+	for i, path := range r.Files {
+		if scenarios[i], faults[i] = readScenario(path); faults[i] == nil {
+			faults[i] = scenarios[i].CheckFor(sim.Options{Dir: r.Dir})
+		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	for i, scenario := range scenarios {
+		faults[i] = r.play(out, r.Dir, scenario)
+	}
+	return errors.Join(faults...)
+}
+
+func readScenario(path string) (*sim.Scenario, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return sim.Parse(path, file)
+}
+
+// outcome is what became of a scenario.
+type outcome struct {
+	Scenario string      `json:"scenario"`
+	Passed   bool        `json:"passed"`
+	Error    string      `json:"error,omitempty"`
+	Timeline []sim.Entry `json:"timeline,omitempty"`
+}
+
+func (f playFlags) play(out io.Writer, dir string, scenario *sim.Scenario) error {
+	timeline, err := scenario.Play(sim.Options{Dir: dir, OneFolder: f.Folder})
+	o := outcome{Scenario: scenario.Name, Passed: err == nil}
+	if err != nil {
+		o.Error = err.Error()
+	}
+	if !f.Quiet {
+		o.Timeline = timeline
+	}
+	if f.JSON {
+		return errors.Join(err, json.NewEncoder(out).Encode(o))
+	}
+	return errors.Join(err, o.print(out))
+}

@@ -1,0 +1,81 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint"
+)
+
+// instant makes a command of a call that has its result at once.
+func instant(call func(*Session, *Step) error) func(*Session, *Step) *savepoint.Op {
+	return func(s *Session, c *Step) *savepoint.Op { return ended(call(s, c)) }
+}
+
+// plain makes a command of a call that cannot fail.
+func plain(call func(*Session, *Step)) func(*Session, *Step) *savepoint.Op {
+	return func(s *Session, c *Step) *savepoint.Op {
+		call(s, c)
+		return ended(nil)
+	}
+}
+
+func (setup *Setup) apply(c Command) error { return settings[c.Arg("setting")](setup, c.Arg("value")) }
+
+var machineForms = []Form{
+	{Usage: "set <setting> <value>", Help: "Changes the Config of the next `open`", needs: nothing,
+		check: func(c Command) error { return new(Setup).apply(c) },
+		run:   instant(func(s *Session, c *Step) error { return s.setup.apply(c.Command) })},
+	{Usage: "open", Help: "Starts the game's process; the first command that needs one does so too", needs: nothing,
+		run: instant(func(s *Session, _ *Step) error {
+			if s.rig.Runtime != nil {
+				return fmt.Errorf(`%w: the game is running already; "restart" starts it again`, savepoint.ErrInUse)
+			}
+			return s.open()
+		})},
+	{Usage: "close", Help: "Calls `Close`, and ends the process",
+		run: instant(func(s *Session, _ *Step) error { return s.quit() })},
+	{Usage: "restart", Help: "`close` if the game is running, then `open`", needs: nothing,
+		run: instant(func(s *Session, _ *Step) (err error) {
+			if s.rig.Runtime != nil {
+				err = s.quit()
+			}
+			return errors.Join(err, s.open())
+		})},
+	{Usage: "sign in <place> <person>", Help: "Signs a person in, in place of whoever was there", needs: nothing,
+		run: func(s *Session, c *Step) *savepoint.Op { return s.signIn(c.Int("place"), c.Arg("person")) }},
+	{Usage: "sign out <place>", Help: "Signs a person out, with no warning", needs: nothing,
+		run: func(s *Session, c *Step) *savepoint.Op { return s.signOut(c.Int("place")) }},
+	{Usage: "report <moment>", Help: "Reports `background`, `foreground`, `focus-lost`, `quit` or `session-end`",
+		run: func(s *Session, c *Step) *savepoint.Op {
+			rt := s.rig.Runtime
+			return s.aside(func(ctx context.Context) error { return rt.Report(ctx, moments[c.Arg("moment")]) })
+		}},
+	{Usage: "flush", Help: "Calls `Flush`",
+		run: func(s *Session, _ *Step) *savepoint.Op { return s.aside(s.rig.Runtime.Flush) }},
+	{Usage: "advance <duration>", Help: "Lets virtual time pass", needs: nothing,
+		run: plain(func(_ *Session, c *Step) { time.Sleep(c.Duration()) })},
+	{Usage: "wait", Help: "Waits for the `async` commands so far, and ends with the first of their errors", needs: nothing,
+		run: instant(func(s *Session, _ *Step) (err error) {
+			for _, step := range s.pending {
+				err = cmp.Or(err, s.await(step.op))
+			}
+			s.pending = nil
+			return err
+		})},
+	{Usage: "crash actor <actor> [after <count> messages] [<times> times]", Help: "Has an actor of a kind panic at its next message", needs: nothing,
+		run: plain(func(s *Session, c *Step) {
+			s.faults.crashActor(actorKinds[c.Arg("actor")], window{c.Int("count"), max(c.Int("times"), 1)})
+		})},
+	{Usage: "check promises", Help: "Has the model of `simulate chaos` judge all that follows; it must come before `open`", needs: nothing,
+		run: instant(func(s *Session, _ *Step) error {
+			if s.options.NewJudge == nil || s.booted {
+				return errors.New(`the promises can be checked only by "simulate run", and from before the game opens`)
+			}
+			s.judge = s.options.NewJudge(s)
+			return nil
+		})},
+}
