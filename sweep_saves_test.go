@@ -40,13 +40,6 @@ func (f *fixture) versionsOfSlot(slot string) []savepoint.Version {
 	return versions
 }
 
-func (f *fixture) currentSlotIs(want string) {
-	f.Helper()
-	if got, err := f.game().CurrentSlot(f.Context()); got != want || err != nil {
-		f.Fatalf("the current slot is %q (%v), want %q", got, err, want)
-	}
-}
-
 // everySaveKept puts each version into history.
 var everySaveKept = savepoint.HistoryConfig{Gap: -1}
 
