@@ -117,3 +117,23 @@ func TestAFullDiskRuinsNoAutosave(t *testing.T) {
 		f.has(f.game(), 5)
 	})
 }
+
+func TestASlotWithHistoryIsDeletedOnADiskThatWasFullFromTheStart(t *testing.T) {
+	config := noAutosave
+	config.History.Gap = -1
+	run(t, config, func(f *fixture) {
+		f.done(f.game().New("start"))
+		for amount := range 4 {
+			f.saveGold("one", amount)
+		}
+		f.game().SetAutosave(false)
+		f.close()
+		f.Disk.SetFree(0)
+		f.open()
+		f.done(f.game().Delete("one"))
+		f.crash()
+		if left := f.files("slot_one"); len(left) > 0 {
+			f.Fatalf("left: %q", left)
+		}
+	})
+}

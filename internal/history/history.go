@@ -188,6 +188,21 @@ func (s *Shelf) Clear(key storage.Key) ([]storage.Write, error) {
 	return Remove(append(keys, key)...), err
 }
 
+// Purge commits deletes. Together they may need room that a full disk lacks,
+// and then they go one by one, in order.
+func (s *Shelf) Purge(deletes []storage.Write) error {
+	err := s.Write(deletes...)
+	if !errors.Is(err, errs.LowStorage) || len(deletes) == 1 {
+		return err
+	}
+	for _, one := range deletes {
+		if err := s.Write(one); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Erase is Clear with the record's mail too.
 func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 	letters, err := s.Vault.List(s.Vault.Context(), storage.Mail, key.Name)

@@ -166,7 +166,7 @@ func (s *Seat) erase() error {
 		return err
 	}
 	writes[len(writes)-1].Owned = s.Owned
-	if err := s.Queue.Write(writes...); err != nil {
+	if err := s.Queue.Shelf.Purge(writes); err != nil {
 		return err
 	}
 	s.home.Post.recount(s.Key.Name)

@@ -25,7 +25,7 @@ func (w *Writer) Delete(cargo *Cargo, slot string) error {
 		err = errs.New(errs.NotFound, "there is no such slot")
 	}
 	if err == nil {
-		err = w.Home.Queue.Write(writes...)
+		err = w.Home.Queue.Shelf.Purge(writes)
 	}
 	if err != nil {
 		return explain("deleting", slot, err)
