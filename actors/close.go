@@ -52,6 +52,7 @@ func (s *System) abort() {
 }
 
 func (s *System) windDown() error {
+	lostBefore := s.Env.Report.Lost.Load()
 	quit, asked := s.announce(platform.Quit)
 	<-asked.Done()
 	s.Roster.Hurry()
@@ -70,6 +71,10 @@ func (s *System) windDown() error {
 		}
 	}
 	unsaved := s.unsaved()
+	if lost := s.Env.Report.Lost.Load() - lostBefore; lost > 0 {
+		unsaved = errors.Join(unsaved, errs.New(errs.TakenOver,
+			"other servers took %d records while this one was out of touch; the log names them, and their unsaved changes are gone", lost))
+	}
 	if unsaved != nil {
 		s.Env.Report.Fail("closing", unsaved)
 	}

@@ -85,7 +85,8 @@ type SlotSaveEnded struct {
 type Recovered struct {
 	Record
 	// CommittedWith names the records that were saved together with the loaded
-	// copy. They may be ahead of it now.
+	// copy, or with the damaged one if its header can still be read. They may be
+	// ahead of it now.
 	CommittedWith []string
 }
 

@@ -196,8 +196,16 @@ func (e *Entry) unsaved() bool {
 		e.owed.changesRecord() || len(e.owed.writes) > 0)
 }
 
-// Grouped reports whether the entry has unsaved changes in common with others.
-func (e *Entry) Grouped() bool { return e.grouped.Load() }
+// Grouped reports whether the entry has unsaved changes in common with others,
+// or may have in a commit that is under way.
+func (e *Entry) Grouped() bool {
+	if e.Queue == nil {
+		return false
+	}
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	return e.group != nil || e.flight != nil && len(e.flight.pins) > 1
+}
 
 // Carrying returns the number of other records' writes that wait with the entry.
 func (e *Entry) Carrying() int {

@@ -195,7 +195,10 @@ func (j *Job) amendOf(e *Entry) Amend {
 }
 
 // mustWrite reports whether a pin needs writing even with its state unchanged.
-func (j *Job) mustWrite(p *pin) bool { return p.owed.changesRecord() || j.amendOf(p.entry) != nil }
+// Only its own write keeps a stale owner from sending or removing letters.
+func (j *Job) mustWrite(p *pin) bool {
+	return p.owed.changesRecord() || j.amendOf(p.entry) != nil || p.entry.Owned && len(p.owed.writes) > 0
+}
 
 func (j *Job) keepsHistory() bool {
 	for i := range j.pins {

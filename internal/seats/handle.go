@@ -209,9 +209,13 @@ func (h *Handle) Leave(discard bool) *Op {
 	if err := h.Env.Err(); err != nil {
 		return supervisors.Ended(err)
 	}
+	return h.giveUp(errLeft, discard)
+}
+
+func (h *Handle) giveUp(reason error, discard bool) *Op {
 	// Begun first, so that a Close which misses the handle waits for this.
 	op := h.Env.Requests.Begin("release", h.Name())
-	s, _ := h.end(errLeft)
+	s, _ := h.end(reason)
 	h.release(s, discard, op)
 	return op
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,6 +49,7 @@ type mailbox struct {
 	listing    sync.Mutex
 	users      int
 	recounting bool
+	listedAt   uint64          // Post.sent as the last listing began
 	flying     map[string]bool // admitted, and not yet answered
 	items      map[string]bool // listed or admitted
 }
@@ -98,7 +100,7 @@ func (p *Post) Send(e Envelope) *Op {
 		return supervisors.Ended(err)
 	}
 	op := p.home.Env.Requests.Begin("send mail to", e.To)
-	admitted := &Op{}
+	admitted, asked := &Op{}, p.sent.Load()
 	var fresh bool
 	admitted.Then(func(err error) {
 		outbox, _ := p.outbox.Seat()
@@ -113,7 +115,7 @@ func (p *Post) Send(e Envelope) *Op {
 		p.follow(write.Key, outbox.Save(event.Request)).Then(op.Finish)
 	})
 	p.pool.Do(admitted, func() error {
-		return p.withCount(write.Key.Name, func(box *mailbox) error {
+		return p.withCount(write.Key.Name, asked, func(box *mailbox) error {
 			if fresh = !box.holds(write.Key.Item); fresh {
 				if err := box.checkRoom(e.To); err != nil {
 					return err
@@ -147,7 +149,15 @@ func (p *Post) SendIn(scope *live.Scope, e Envelope) error {
 	if outbox == nil {
 		return live.ErrClosed
 	}
-	return scope.Attach(live.Rider{Entry: &outbox.Entry, Writes: []storage.Write{write}, Published: func(carrier *commit.Entry) {
+	// The sender carries it where it can, so that the sender's saves cover it.
+	carrier := &outbox.Entry
+	if sender := scope.Holder(); sender != nil && sender.Queue == outbox.Queue {
+		carrier = &sender.Entry
+	}
+	if carrier.Carrying() >= mostCarried {
+		return ErrOverloaded
+	}
+	return scope.Attach(live.Rider{Entry: carrier, Writes: []storage.Write{write}, Published: func(carrier *commit.Entry) {
 		p.mu.Lock()
 		p.box(name).admit(write.Key.Item)
 		p.mu.Unlock()
@@ -157,10 +167,13 @@ func (p *Post) SendIn(scope *live.Scope, e Envelope) error {
 
 // follow counts a letter as flying until save ends.
 func (p *Post) follow(key storage.Key, save *Op) *Op {
-	save.Then(func(error) {
+	save.Then(func(err error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.box(key.Name).flying, key.Item)
+		box := p.box(key.Name)
+		if delete(box.flying, key.Item); err != nil {
+			delete(box.items, key.Item)
+		}
 		p.tidy(key.Name)
 	})
 	return save
@@ -193,13 +206,14 @@ func (p *Post) recount(name string) {
 	if box := p.box(name); !box.recounting {
 		box.recounting = true
 		p.pool.Do(p.home.Env.Requests.Begin("count mail", ""), func() error {
-			return p.withCount(name, func(*mailbox) error { return nil })
+			return p.withCount(name, math.MaxUint64, func(*mailbox) error { return nil })
 		})
 	}
 }
 
-// withCount lists a mailbox and calls use, with p.mu held.
-func (p *Post) withCount(name string, use func(*mailbox) error) error {
+// withCount lists a mailbox and calls use, with p.mu held. Letters that wait
+// share a listing: one that began after the asked'th letter was sealed will do.
+func (p *Post) withCount(name string, asked uint64, use func(*mailbox) error) error {
 	p.mu.Lock()
 	box := p.box(name)
 	box.users++
@@ -208,23 +222,34 @@ func (p *Post) withCount(name string, use func(*mailbox) error) error {
 	defer box.listing.Unlock()
 
 	p.mu.Lock()
-	box.recounting = false
-	items := maps.Clone(box.flying) // these may land too late for the list
-	p.mu.Unlock()
-	keys, err := p.home.Vault.List(p.home.Vault.Context(), storage.Mail, name)
-
-	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.tidy(name)
+	var err error
+	if box.listedAt < asked {
+		err = p.list(name, box)
+	}
 	if box.users--; err != nil {
+		return err
+	}
+	return use(box)
+}
+
+// list needs p.mu, and gives it up meanwhile.
+func (p *Post) list(name string, box *mailbox) error {
+	box.recounting = false
+	began, items := p.sent.Load(), maps.Clone(box.flying) // these may land too late for the list
+	p.mu.Unlock()
+	keys, err := p.home.Vault.List(p.home.Vault.Context(), storage.Mail, name)
+	p.mu.Lock()
+	if err != nil {
 		return err
 	}
 	for _, key := range keys {
 		items[key.Item] = true
 	}
 	maps.Copy(items, box.flying)
-	box.items = items
-	return use(box)
+	box.items, box.listedAt = items, began
+	return nil
 }
 
 // box and tidy need p.mu.

@@ -31,7 +31,11 @@ func (s *Seat) Release(discard bool, op *Op) (awaited *Op) {
 			saved.Finish(nil)
 			return
 		}
-		s.Queue.Submit(&commit.Job{Entry: &s.Entry, Discard: discard || s.Root() == nil, Cause: event.Leave, Op: saved})
+		job := &commit.Job{Entry: &s.Entry, Discard: discard, Cause: event.Leave, Op: saved}
+		if !discard {
+			job.Mark = s.Mark()
+		}
+		s.Queue.Submit(job)
 	})
 	return op
 }
@@ -75,7 +79,10 @@ func (s *Seat) HandOver(claim uint64, op *Op) (awaited *Op) {
 	if claim == s.claims.Load() && s.claimed.Load() {
 		handle = s.vacate(nil)
 	}
-	if handle == nil {
+	if handle == nil && s.adoptLingering() {
+		s.post(releaseRecord, op, nil) // sooner than its next retry
+		return nil
+	} else if handle == nil {
 		op.Finish(nil)
 		return nil
 	}

@@ -45,8 +45,10 @@ func (s *Seat) SaveInTurn(cause event.Cause) *Op {
 	}
 	op := s.home.Env.Requests.Begin("save", s.Name)
 	var cargo Cargo
-	if cause == event.Request {
+	if cause == event.Request || cause == event.Leave {
 		cargo.Mark = s.Mark()
+	}
+	if cause == event.Request {
 		s.NextSave.Store(op)
 	}
 	s.actor.Post(saveRecord[cause], op, cargo)
@@ -70,7 +72,7 @@ func (s *Seat) saveIfChanged(cause event.Cause) *Op {
 // Commit is the actor's step for a save.
 func (s *Seat) Commit(cause event.Cause, mark commit.Mark, op *Op) (awaited *Op) {
 	switch {
-	case s.Root() == nil && cause == event.Request:
+	case s.Root() == nil && (cause == event.Request || cause == event.Leave):
 		op.Finish(s.Absence())
 	case s.Root() == nil:
 		op.Finish(nil)
