@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"reflect"
 	"strconv"
@@ -14,6 +15,8 @@ type Reader struct {
 	// Budget bounds what the values would take if they were saved again. Without
 	// it, each one-byte empty struct of a hostile record could stand for a huge one.
 	Budget int64
+	// Memory bounds what they take once decoded.
+	Memory *Allowance
 	// Skipped says that the last value had struct fields that its type lacks.
 	Skipped bool
 
@@ -85,12 +88,13 @@ func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 		t.at(p).SetZero()
 	case t.kind == kindBytes && it.isString():
 		*(*[]byte)(p) = bytes.Clone(r.take(it))
+		return r.Memory.take(it.n, 1)
 	case t.kind == kindByteArray && it.isString() && it.n <= uint64(t.length):
 		copy(memory(p, t.size), r.take(it))
 	case t.kind == kindTime && major == majorTag && it.n == tagTime:
 		m, err := r.moment()
 		*(*time.Time)(p) = m.time()
-		return err
+		return cmp.Or(err, r.Memory.takeZone(*(*time.Time)(p)))
 	case t.kind == kindSelf && t.self.form == asCBOR:
 		if major != majorTag || it.n != tagEmbedded {
 			return misfit(it.String(), t)
@@ -99,13 +103,20 @@ func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 		if err != nil {
 			return err
 		}
-		return t.unmarshal(p, data)
+		return r.marshalled(t, p, data)
 	case (t.kind == kindSelf || t.kind == kindProto) && it.isString():
-		return t.unmarshal(p, r.take(it))
+		return r.marshalled(t, p, r.take(it))
 	default:
 		return misfit(it.String(), t)
 	}
 	return nil
+}
+
+func (r *Reader) marshalled(t *Type, p unsafe.Pointer, data []byte) *fault {
+	if err := r.Memory.takeMarshalled(t, p, data); err != nil {
+		return err
+	}
+	return t.unmarshal(p, data)
 }
 
 func (i item) int64() (int64, bool) {
@@ -169,7 +180,7 @@ func (r *Reader) pointer(t *Type, p *unsafe.Pointer, it item, room int) *fault {
 		*p = nil
 		return nil
 	}
-	if err := r.spend(t.elem, 1); err != nil {
+	if err := cmp.Or(r.spend(t.elem, 1), r.Memory.take(1, t.elem.size)); err != nil {
 		return err
 	}
 	if *p == nil {
@@ -222,7 +233,7 @@ func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {
 	case room < 0:
 		return tooDeep()
 	case t.kind == kindSlice:
-		if err := r.claim(t.elem, uint64(n)); err != nil {
+		if err := cmp.Or(r.claim(t.elem, uint64(n)), r.Memory.take(uint64(n), t.elem.size)); err != nil {
 			return err
 		}
 		t.makeSlice(p, n)
@@ -247,7 +258,7 @@ func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fau
 	if room < 0 {
 		return tooDeep()
 	}
-	if err := r.claim(t.elem, count); err != nil {
+	if err := cmp.Or(r.claim(t.elem, count), r.Memory.takeMap(t, count)); err != nil {
 		return err
 	}
 	m := reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized)))

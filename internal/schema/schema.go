@@ -56,9 +56,12 @@ func (s *Schema) Check(header *messages.Header) error {
 }
 
 // Decode returns a parsed record's state, migrated.
-func (s *Schema) Decode(parsed *record.Record) (*state.Root, error) {
+func (s *Schema) Decode(parsed *record.Record) (*state.Root, error) { return s.DecodeWithin(parsed, 0) }
+
+// DecodeWithin refuses values that take more than memory bytes, unless that is zero.
+func (s *Schema) DecodeWithin(parsed *record.Record, memory int64) (*state.Root, error) {
 	stored := parsed.Header.GetDataVersion()
-	options := state.DecodeOptions{Level: parsed.Header.GetSlot().GetLevel(), KeepUnknownFields: stored > s.Version}
+	options := state.DecodeOptions{Level: parsed.Header.GetSlot().GetLevel(), KeepUnknownFields: stored > s.Version, Memory: memory}
 	for _, migration := range s.Migrations {
 		if migration.To > stored {
 			options.Steps = append(options.Steps, migration.Step)

@@ -21,6 +21,8 @@ type DecodeOptions struct {
 	// KeepUnknownFields makes struct fields that this build lacks survive later
 	// saves. It is for records of a newer, readable data version.
 	KeepUnknownFields bool
+	// Memory, unless zero, bounds what the values take, and what each step reads.
+	Memory int64
 }
 
 // Decode returns the state that a body holds. Parts that it lacks have their
@@ -39,6 +41,7 @@ func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
 	d := decoders.Get().(*decoder)
 	defer d.release()
 	d.Budget, d.keep, d.alone = budgetOf(body), o.KeepUnknownFields, len(body.Sections) == 1
+	d.Memory = codec.NewAllowance(o.Memory)
 	d.root = &Root{layout: l, values: slices.Clone(l.defaults.values), aside: &aside{level: o.Level}}
 
 	for i, def := range l.defs {
@@ -166,6 +169,9 @@ func (d *decoder) table(def *definition, s stored) (unsafe.Pointer, error) {
 
 // decode reads one value over a copy of the default.
 func (def *definition) decode(r *codec.Reader, data []byte) (unsafe.Pointer, error) {
+	if err := r.Memory.TakeCopy(def.plan, def.initial); err != nil {
+		return nil, err
+	}
 	value, err := def.clone(def.initial)
 	if err != nil {
 		return nil, err

@@ -74,7 +74,7 @@ func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
 		m.entries[at] = &entry{stored: s}
 	}
 	for _, step := range o.Steps {
-		m.reader.Budget = budgetOf(body)
+		m.reader.Budget, m.reader.Memory = budgetOf(body), codec.NewAllowance(o.Memory)
 		if err := m.run(step); err != nil {
 			return record.Body{}, asMigrationFailure(err)
 		}

@@ -133,14 +133,25 @@ func unpackToKeep(s *record.Section) ([]byte, error) { return s.Content(nil) }
 
 // Verify checks what record.Parse leaves to loading and needs no schema: that
 // every section unpacks, is well formed and within the nesting limit.
-func Verify(body record.Body) error {
+func Verify(body record.Body) error { return VerifyWithin(body, 0) }
+
+// What loading and migrating a section or a row takes, besides its values.
+const sectionMemory, rowMemory = 2048, 128
+
+// VerifyWithin also refuses more sections and rows than fit in memory bytes,
+// unless that is zero.
+func VerifyWithin(body record.Body, memory int64) error {
+	allowance := codec.NewAllowance(memory)
+	if err := allowance.Take(len(body.Sections), sectionMemory); err != nil {
+		return codec.Blame(err, "its many parts")
+	}
 	if _, err := indexStored(body.Sections); err != nil {
 		return err
 	}
 	var u unpacker
 	return eachStored(body.Sections, func(s stored) error {
 		if s.isTable() {
-			return s.eachRow(u.unpack, func(string, []byte) error { return nil })
+			return s.eachRow(u.unpack, func(string, []byte) error { return blameStored(allowance.Take(1, rowMemory), s[0]) })
 		}
 		content, err := u.unpack(s[0])
 		if err != nil || s[0].Encoding != record.CBOR {
