@@ -77,7 +77,11 @@ var gameForms = []Form{
 			}
 			return err
 		})},
-	{Usage: "import <file> as slot <slot>", Help: "Imports those bytes",
+	{Usage: "export slot <slot> to file <file>", Help: "Writes it to the folder of exports",
+		run: func(s *Session, c *Step) *savepoint.Op { return s.game().Export(c.Arg("slot"), c.Arg("file")) }},
+	{Usage: "import file <file> as slot <slot>", Help: "Imports a file from there",
+		run: func(s *Session, c *Step) *savepoint.Op { return s.game().Import(c.Arg("slot"), c.Arg("file")) }},
+	{Usage: "import <file> as slot <slot>", Help: "Imports bytes that were kept",
 		run: func(s *Session, c *Step) *savepoint.Op {
 			data, found := s.exports[c.Arg("file")]
 			if !found {

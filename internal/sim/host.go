@@ -6,43 +6,31 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/rig"
-	"github.com/savepoint-runtime/savepoint/storage/folder"
 )
 
-// host is the platform. Its users stay signed in when the game restarts.
-type host struct {
-	people [maxPlace + 1]string
-}
+func (o Options) dir() string { return cmp.Or(o.Dir, rig.Dir) }
 
 // Person returns who is signed in at a place, or "".
-func (s *Session) Person(place int) string { return s.host.people[place] }
+func (s *Session) Person(place int) string { return s.console.Users()[place] }
 
 func (s *Session) open() error {
 	s.booted, s.opened = true, s.setup
-	config, dir := s.setup.Config, cmp.Or(s.options.Dir, rig.Dir)
-	if s.setup.OneFolder {
-		config.Dir = dir
+	config := s.setup.Config
+	if config.Platform = s.console; s.setup.OneFolder {
+		config.Dir = s.options.dir()
 	} else {
-		config.Storage = folder.PerUser(dir)
+		config.Storage = s.console.Storage()
 	}
 	if s.rig.Config = config; s.rig.Disk != nil {
 		s.rig.Disk.SetPortable(s.setup.Portable)
 		s.rig.Disk.SetHook(s.faults.hookFor(s.rig.Disk))
 	}
 	opening := s.aside(s.rig.Open)
-	if _ = s.await(opening); opening.Err() != nil {
+	if s.await(opening) != nil {
 		s.faults.release()
 		<-opening.Done()
 	}
-	if err := opening.Err(); err != nil {
-		return err
-	}
-	for place, person := range s.host.people {
-		if person != "" {
-			s.rig.Runtime.SignIn(place, person)
-		}
-	}
-	return nil
+	return opening.Err()
 }
 
 // powerOff ends the game's process, by end.
@@ -67,16 +55,22 @@ func (s *Session) quit() error {
 	return err
 }
 
-func (s *Session) signIn(place int, person string) *savepoint.Op {
-	if s.host.people[place] = person; s.rig.Runtime == nil {
-		return ended(nil)
+// signIn ends when the player at that place, if any, has loaded.
+func (s *Session) signIn(c *Step) *savepoint.Op {
+	s.console.SignIn(c.Int("place"), c.Arg("person"))
+	for _, m := range s.members {
+		if m.runtime == s.rig.Runtime && m.Place == c.Int("place") && m.Player.Err() == nil {
+			return m.Player.Loaded()
+		}
 	}
-	return s.rig.Runtime.SignIn(place, person)
+	return ended(nil)
 }
 
-func (s *Session) signOut(place int) *savepoint.Op {
-	if s.host.people[place] = ""; s.rig.Runtime == nil {
-		return ended(nil)
+func (s *Session) signOut(c *Step) *savepoint.Op {
+	var err error
+	if c.Has("warned") {
+		err = s.await(s.aside(func(ctx context.Context) error { return s.console.WarnAndSignOut(ctx, c.Int("place")) }))
 	}
-	return s.rig.Runtime.SignOut(place)
+	s.console.SignOut(c.Int("place"))
+	return ended(err)
 }

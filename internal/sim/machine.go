@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/platform/console"
 )
 
 // instant makes a command of a call that has its result at once.
@@ -46,9 +47,15 @@ var machineForms = []Form{
 			return errors.Join(err, s.open())
 		})},
 	{Usage: "sign in <place> <person>", Help: "Signs a person in, in place of whoever was there", needs: nothing,
-		run: func(s *Session, c *Step) *savepoint.Op { return s.signIn(c.Int("place"), c.Arg("person")) }},
-	{Usage: "sign out <place>", Help: "Signs a person out, with no warning", needs: nothing,
-		run: func(s *Session, c *Step) *savepoint.Op { return s.signOut(c.Int("place")) }},
+		run: (*Session).signIn},
+	{Usage: "sign out <place> [warned]", Help: "Signs a person out; only a warning gives the game time to save", needs: nothing,
+		run: (*Session).signOut},
+	{Usage: "delay storage of <person> by <duration>", Help: "Has the console take this long to prepare a person's storage", needs: nothing,
+		run: plain(func(s *Session, c *Step) {
+			s.console.SetPreparation(c.Arg("person"), console.Preparation{Takes: c.Duration()})
+		})},
+	{Usage: "limit storage of <person> to <bytes> bytes", Help: "Sets a person's quota on the console; 0 lifts it", needs: nothing,
+		run: plain(func(s *Session, c *Step) { s.console.SetQuota(c.Arg("person"), int64(c.Int("bytes"))) })},
 	{Usage: "report <moment>", Help: "Reports `background`, `foreground`, `focus-lost`, `quit` or `session-end`",
 		run: func(s *Session, c *Step) *savepoint.Op {
 			rt := s.rig.Runtime
@@ -77,5 +84,14 @@ var machineForms = []Form{
 			}
 			s.judge = s.options.NewJudge(s)
 			return nil
+		})},
+	{Usage: "race <times> calls seed <count>", Help: "Has goroutines make random calls at once, and checks that some order explains the answers; it ends `check promises`",
+		run: instant(func(s *Session, c *Step) error {
+			judge := s.judge
+			if judge == nil {
+				return errors.New(`a race needs "check promises" at the top, and only one can follow it`)
+			}
+			s.judge = nil
+			return judge.Race(c.Int("times"), uint64(c.Int("count")))
 		})},
 }

@@ -160,6 +160,13 @@ func (s *Session) Values(name string) (values Values, err error) {
 	return values, err
 }
 
+// Earn adds gold to the state of a profile or world, and returns what it had.
+func Earn(state *savepoint.State, gold int) (had int) {
+	money := wallet.Edit(state)
+	money.Gold += gold
+	return money.Gold - gold
+}
+
 // ValuesOf returns what the state of a profile or world has.
 func ValuesOf(state *savepoint.State) (Values, error) { return read(state, false) }
 

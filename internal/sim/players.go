@@ -33,7 +33,10 @@ func notGame(c Command) error {
 
 // gain changes a state by the command's amount, times sign.
 func (c *Step) gain(s *savepoint.State, holder string, sign int) error {
-	return add(s, holder == GameName, Item(c.Arg("item")), sign*c.Int("amount"))
+	found := Found{Holder: holder, Added: sign * c.Int("amount")}
+	found.Values, found.Err = read(s, holder == GameName)
+	c.Found = append(c.Found, found)
+	return add(s, holder == GameName, Item(c.Arg("item")), found.Added)
 }
 
 var playerForms = []Form{
@@ -175,7 +178,7 @@ func (s *Session) reward(c *Step, state *savepoint.State) error {
 	if err != nil {
 		return err
 	}
-	return c.gain(state, "", 1)
+	return c.gain(state, c.Arg("player"), 1)
 }
 
 func (s *Session) trade(c *Step) *savepoint.Op {
@@ -190,7 +193,7 @@ func (s *Session) trade(c *Step) *savepoint.Op {
 		}
 	}
 	return s.rig.Runtime.Transact(func(tx *savepoint.Tx) error {
-		return errors.Join(c.gain(tx.Of(sides[0]), "", -1), c.gain(tx.Of(sides[1]), "", 1))
+		return errors.Join(c.gain(tx.Of(sides[0]), c.Arg("holder"), -1), c.gain(tx.Of(sides[1]), c.Arg("other"), 1))
 	}, sides[:]...)
 }
 

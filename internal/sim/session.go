@@ -13,6 +13,7 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/rig"
+	"github.com/savepoint-runtime/savepoint/platform/console"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
@@ -46,6 +47,8 @@ type Judge interface {
 	Asked(*Step)
 	// After runs when the command is over.
 	After(*Step) error
+	// Race runs the "race" command.
+	Race(calls int, seed uint64) error
 }
 
 // Session is a simulated machine with a game on it. It opens its runtime at the
@@ -61,7 +64,7 @@ type Session struct {
 	cancel  context.CancelFunc
 	faults  faults
 	judge   Judge
-	host    host
+	console *console.Console // its users stay signed in when the game restarts
 
 	members  []*Member
 	profiles map[profileName]string // keys of the profiles that commands made
@@ -87,6 +90,7 @@ func newSession(options Options) *Session {
 	if s.rig = rig.New(savepoint.Config{}); options.Dir != "" {
 		s.rig.Disk = nil
 	}
+	s.console = console.New(console.Options{Dir: options.dir()})
 	s.rig.Probes.Message = s.faults.atMessage
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
@@ -99,8 +103,18 @@ type Step struct {
 	Violation error
 	// Key is the profile that the command named, or the version that it chose.
 	Key string
+	// Found is what the command's Update found, for each holder that it went on to change.
+	Found []Found
 
 	op *savepoint.Op
+}
+
+// Found is a holder as an Update found it, and what the Update added.
+type Found struct {
+	Holder string
+	Values
+	Added int // of the command's item
+	Err   error
 }
 
 // Err returns the command's result, or ErrPending.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"sync"
 
 	"github.com/savepoint-runtime/savepoint"
 )
@@ -73,12 +74,21 @@ func chestsOf(isGame bool) *savepoint.Part[int] {
 	return chests
 }
 
-// cargoOf returns the bytes that a cargo of a size is made of.
+// cargoOf returns the bytes that a cargo of a size is made of, read only.
 func cargoOf(size int) []byte {
-	data := make([]byte, size)
-	if size > 0 {
-		_, _ = rand.NewChaCha8([32]byte{}).Read(data) // it cannot fail
+	if size <= usualCargoSize {
+		return usualCargo()[:size]
 	}
+	return noise(size)
+}
+
+const usualCargoSize = 1 << 20
+
+var usualCargo = sync.OnceValue(func() []byte { return noise(usualCargoSize) })
+
+func noise(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // it cannot fail
 	return data
 }
 
@@ -108,7 +118,7 @@ func add(s *savepoint.State, isGame bool, item Item, amount int) error {
 		if err := checkSize(item, size, 16*maxNumber); err != nil {
 			return err
 		}
-		*cargo.Edit(s) = cargoOf(size)
+		cargo.Set(s, cargoOf(size))
 	}
 	return nil
 }

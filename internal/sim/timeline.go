@@ -66,7 +66,7 @@ func (s *Session) subject(c Command) string {
 	if c.Has("place") {
 		return s.whoever(func(m *Member) bool { return m.Place == c.Int("place") })
 	}
-	if c.Has("slot") || slices.ContainsFunc(gameForms, func(f Form) bool { return f.Usage == c.form.Usage }) {
+	if c.Has("slot") || c.Has("level") || slices.ContainsFunc(gameForms, func(f Form) bool { return f.Usage == c.form.Usage }) {
 		return GameName
 	}
 	return ""

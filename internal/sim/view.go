@@ -54,8 +54,11 @@ func (s *Session) View() View {
 		return h
 	}
 	v := View{
-		Now: s.Now(), Running: s.rig.Runtime != nil, OneFolder: s.opened.OneFolder, Disk: s.Disk(), People: slices.Clone(s.host.people[:]),
+		Now: s.Now(), Running: s.rig.Runtime != nil, OneFolder: s.opened.OneFolder, Disk: s.Disk(),
 		Game: look(HolderView{Name: GameName, Place: -1}), Pending: len(s.untold), Timeline: slices.Clip(s.timeline),
+	}
+	for place := range maxPlace + 1 {
+		v.People = append(v.People, s.Person(place))
 	}
 	for _, m := range s.members {
 		v.Members = append(v.Members, look(HolderView{Name: m.Name, IsWorld: m.World != nil, Guest: m.Guest, Place: m.Place, Key: m.Key, Person: m.Person}))
