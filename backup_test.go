@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -152,19 +153,21 @@ func TestBackupNoticesARecordThatReadsBackChanged(t *testing.T) {
 func TestBackupOfARunWhoseNewestCopyIsDamagedStillLoads(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		f.done(f.game().StartRun("iron", "cave"))
-		for amount := 1; amount <= 2; amount++ {
-			f.give(f.game(), amount)
-			f.done(f.game().Save("iron"))
-			f.restart()
-			f.done(f.game().Load("iron"))
-		}
+		f.game().SetAutosave(false)
 		f.restart()
-		copies := f.files("slot_iron")
-		f.Disk.Damage(copies[0], 100) // the third save went over the first
+		older := f.files("slot_iron")
+		f.done(f.game().Load("iron"))
+		f.give(f.game(), 2)
+		f.restart()
+		for _, path := range f.files("slot_iron") {
+			if !slices.Contains(older, path) {
+				f.Disk.Damage(path, 100)
+			}
+		}
 		f.ok(f.backUp(folder.New("backup")))
 		f.ok(f.switchToBackup(folder.New("backup")))
 		f.done(f.game().Load("iron"))
-		f.has(f.game(), 1)
+		f.has(f.game(), 0)
 	})
 }
 
