@@ -382,7 +382,10 @@ type SlotHeader struct {
 	Playthrough uint64 `protobuf:"fixed64,10,opt,name=playthrough,proto3" json:"playthrough,omitempty"`
 	// For a single-slot run, whose id is the playthrough: the number of this
 	// save, from 1. Otherwise 0.
-	RunSave       uint64 `protobuf:"varint,11,opt,name=run_save,json=runSave,proto3" json:"run_save,omitempty"`
+	RunSave uint64 `protobuf:"varint,11,opt,name=run_save,json=runSave,proto3" json:"run_save,omitempty"`
+	// Tells the copies of a run apart: 0 for the one that it began in, and random
+	// for each import. Later saves of a copy keep it.
+	RunCopy       uint64 `protobuf:"fixed64,12,opt,name=run_copy,json=runCopy,proto3" json:"run_copy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -494,11 +497,20 @@ func (x *SlotHeader) GetRunSave() uint64 {
 	return 0
 }
 
+func (x *SlotHeader) GetRunCopy() uint64 {
+	if x != nil {
+		return x.RunCopy
+	}
+	return 0
+}
+
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The number of the run's newest save.
-	NewestSave    uint64 `protobuf:"varint,1,opt,name=newest_save,json=newestSave,proto3" json:"newest_save,omitempty"`
-	Ended         bool   `protobuf:"varint,2,opt,name=ended,proto3" json:"ended,omitempty"`
+	NewestSave uint64 `protobuf:"varint,1,opt,name=newest_save,json=newestSave,proto3" json:"newest_save,omitempty"`
+	Ended      bool   `protobuf:"varint,2,opt,name=ended,proto3" json:"ended,omitempty"`
+	// The run_copy of the newest save.
+	Copy          uint64 `protobuf:"fixed64,3,opt,name=copy,proto3" json:"copy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -547,6 +559,13 @@ func (x *Run) GetEnded() bool {
 	return false
 }
 
+func (x *Run) GetCopy() uint64 {
+	if x != nil {
+		return x.Copy
+	}
+	return 0
+}
+
 var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
@@ -576,7 +595,7 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\tRunsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\"\xa8\x03\n" +
+	"\f_readable_by\"\xc3\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.savepoint.SlotKindR\x04kind\x12&\n" +
@@ -591,14 +610,16 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\acounter\x18\t \x01(\x04R\acounter\x12 \n" +
 	"\vplaythrough\x18\n" +
 	" \x01(\x06R\vplaythrough\x12\x19\n" +
-	"\brun_save\x18\v \x01(\x04R\arunSave\x1a7\n" +
+	"\brun_save\x18\v \x01(\x04R\arunSave\x12\x19\n" +
+	"\brun_copy\x18\f \x01(\x06R\arunCopy\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"<\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"P\n" +
 	"\x03Run\x12\x1f\n" +
 	"\vnewest_save\x18\x01 \x01(\x04R\n" +
 	"newestSave\x12\x14\n" +
-	"\x05ended\x18\x02 \x01(\bR\x05ended*\xb9\x01\n" +
+	"\x05ended\x18\x02 \x01(\bR\x05ended\x12\x12\n" +
+	"\x04copy\x18\x03 \x01(\x06R\x04copy*\xb9\x01\n" +
 	"\n" +
 	"RecordKind\x12\x1b\n" +
 	"\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +

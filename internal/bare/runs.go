@@ -44,7 +44,7 @@ func FindRun(ctx context.Context, slot *messages.SlotHeader, in ...Ledgers) (*me
 				return nil, fmt.Errorf("looking for the run ledger in %v: %w", key, err)
 			}
 			if run := head.Header.GetRuns()[id]; run != nil {
-				rules.RecordRun(id, run.GetNewestSave(), run.GetEnded())(all)
+				rules.RecordRun(id, run)(all)
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func StandIn(ctx context.Context, data []byte, in ...Ledgers) ([]byte, error) {
 	}
 	slot := parsed.Header.GetSlot()
 	run, err := FindRun(ctx, slot, in...)
-	if err != nil || run.GetNewestSave() <= slot.GetRunSave() {
+	if err != nil || run.GetNewestSave() <= slot.GetRunSave() || run.GetCopy() != slot.GetRunCopy() {
 		return data, err
 	}
 	slot.RunSave = run.GetNewestSave()

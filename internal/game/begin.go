@@ -17,12 +17,10 @@ import (
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-const maxLevelName = 1024
-
 // admit returns why the game cannot go to a level now, or nil.
 func (g *Game) admit(level string) error {
-	if len(level) > maxLevelName || !utf8.ValidString(level) {
-		return errs.New(errs.InvalidInput, "a level's name is UTF-8 of at most %d bytes; %.40q is not", maxLevelName, level)
+	if len(level) > rules.MaxLevelName || !utf8.ValidString(level) {
+		return errs.New(errs.InvalidInput, "a level's name is UTF-8 of at most %d bytes; %.40q is not", rules.MaxLevelName, level)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

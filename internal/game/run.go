@@ -13,8 +13,21 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/seats"
 	"github.com/savepoint-runtime/savepoint/internal/slots"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
+
+// ending is a request to end the run. It ends it in memory, and then stores that.
+type ending struct {
+	*Game
+	writer  *slots.Writer
+	first   slots.First
+	rewards func(*live.Scope) error
+
+	run     *slots.Playthrough
+	locals  []*seats.Seat
+	ledgers []*seats.Seat // the first one is committed with the players
+}
 
 // EndRun ends the run for good. rewards, unless nil, runs as an Update of the
 // game, and what it gives the players is committed with the end.
@@ -27,44 +40,23 @@ func (g *Game) EndRun(rewards func(*live.Scope) error) *Op {
 	if err != nil {
 		return supervisors.Ended(err)
 	}
+	e := &ending{Game: g, writer: w, first: g.slots.First(), rewards: rewards}
 	op := g.env.Requests.Begin("end the run", "")
-	first := g.slots.First()
-	if !staged && !g.anyHooks() {
-		ended := false
-		defer func() {
-			if !ended { // rewards panicked, which reaches the caller
-				op.Finish(errs.New(errs.InvalidInput, "the run's rewards panicked"))
-			}
-		}()
-		g.finishRun(op, g.endRun(w, &first, rewards))
-		ended = true
-		return op
+	switch {
+	case staged || g.anyHooks():
+		hook := func() error { return errs.Guard(errs.InvalidInput, "the run's rewards", e.endAmongObjects) }
+		g.inLine(op, hook, func(err error) { e.store(op, err) })
+	case rewards == nil:
+		g.inLine(op, nil, func(error) { e.store(op, e.end()) })
+	default:
+		err = errRewardsPanicked // the panic itself reaches the caller
+		defer func() { e.store(op, err) }()
+		err = e.end()
 	}
-	var result runEnd
-	g.inLine(op, func() error {
-		return errs.Guard(errs.InvalidInput, "the run's rewards", func() error {
-			result = g.endRunAmongObjects(w, &first, rewards)
-			return nil
-		})
-	}, func(panicked error) {
-		result.err = cmp.Or(panicked, result.err)
-		g.finishRun(op, result)
-	})
 	return op
 }
 
-type runEnd struct {
-	saves []*Op
-	err   error
-}
-
-func (g *Game) finishRun(op *Op, end runEnd) {
-	if end.err != nil {
-		op.Finish(fmt.Errorf("ending the run: %w", end.err))
-	} else {
-		op.Follow(end.saves...)
-	}
-}
+var errRewardsPanicked = errs.New(errs.InvalidInput, "its rewards panicked")
 
 func (g *Game) anyHooks() bool {
 	return g.hooks.BeforeSave != nil || slices.ContainsFunc(g.slots.Roster.Players(), func(p *local.Player) bool {
@@ -72,113 +64,128 @@ func (g *Game) anyHooks() bool {
 	})
 }
 
-// endRunAmongObjects copies the game's objects in first, and the rewards out.
-func (g *Game) endRunAmongObjects(w *slots.Writer, first *slots.First, rewards func(*live.Scope) error) runEnd {
-	players := g.storedPlayers()
-	for _, player := range players {
+// endAmongObjects copies the game's objects in first, and the rewards out.
+func (e *ending) endAmongObjects() error {
+	for _, player := range e.storedPlayers() {
 		if err := player.CaptureNow(event.Request); err != nil {
-			return runEnd{err: err}
+			return err
 		}
 	}
-	if capture := g.captureFor(event.Request, false); capture != nil {
+	if capture := e.captureFor(event.Request, false); capture != nil {
 		if err := capture(); err != nil {
-			return runEnd{err: err}
+			return err
 		}
 	}
-	end := g.endRun(w, first, rewards)
-	for _, player := range players {
-		if rewards != nil && end.err == nil {
-			player.RefreshNow()
-		}
-	}
-	return end
-}
-
-// ledgers returns the usable ledgers, those beside the players first.
-func (g *Game) ledgers(w *slots.Writer, first *slots.First, players []*seats.Seat) ([]*seats.Seat, error) {
-	var usable []*seats.Seat
-	err := errs.New(errs.InvalidInput, "its ledger is in the first player's profile, and none is loaded")
-	for _, handle := range g.slots.LedgerHandles(w.Home, first) {
-		if s, ready := handle.Seat(); !ready {
-			err = cmp.Or(handle.Loaded().Err(), err)
-		} else if s.Queue != nil {
-			usable = append(usable, s)
-		}
-	}
-	if len(usable) == 0 {
-		return nil, err
-	}
-	if len(players) > 0 && usable[0].Queue != players[0].Queue {
-		slices.Reverse(usable)
-	}
-	return usable, nil
-}
-
-func (g *Game) endRun(w *slots.Writer, first *slots.First, rewards func(*live.Scope) error) runEnd {
-	players := g.storedPlayers()
-	ledgers, noLedger := g.ledgers(w, first, players)
-	var amend commit.Amend
-	// claim ends the run in memory, once.
-	claim := func(dryRun bool) error {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		err := cmp.Or(g.checkSavable(&request{writer: w}), noLedger)
-		if g.play != nil && !g.play.IsRun() {
-			err = errs.New(errs.InvalidInput, "this game is no run; runs begin with StartRun")
-		}
-		if err == nil && !dryRun {
-			g.accrue()
-			g.slots.NoteEnded(g.play)
-		}
-		if err == nil {
-			amend = rules.RecordRun(g.play.ID, 0, true)
-		}
+	if err := e.end(); err != nil || e.rewards == nil {
 		return err
 	}
-	// together are the ledger and the players in its storage: one group, one commit.
-	together := func() (changes []commit.Change) {
-		changes = append(changes, commit.Change{Entry: &ledgers[0].Entry, Amend: amend})
-		for _, player := range players {
-			if player.Queue == ledgers[0].Queue && player != ledgers[0] {
-				changes = append(changes, commit.Change{Entry: &player.Entry})
-			}
-		}
-		return changes
+	for _, player := range e.locals {
+		player.RefreshNow()
 	}
-	var err error
-	if rewards == nil {
-		if err = claim(false); err == nil && ledgers[0].Queue.Publish(together()...) != nil {
-			err = errs.New(errs.SignedOut, "a profile or the ledger went away meanwhile")
+	return nil
+}
+
+// end publishes the end and the rewards at one instant, as one group.
+func (e *ending) end() error {
+	if e.rewards == nil {
+		group, err := e.group()
+		if err != nil {
+			return err
 		}
-	} else {
-		err = live.Update(&g.holder, live.Plain, func(s *live.Scope) error {
-			if err := claim(true); err != nil {
-				return err
-			}
-			if err := rewards(s); err != nil {
-				return err
-			}
-			for i, change := range together() {
-				rider := live.Rider{Entry: change.Entry, Amend: change.Amend}
-				if i == 0 {
-					rider.Published = func(*commit.Entry) { _ = claim(false) } // the dry run passed, in this same turn
-				}
-				if err := s.Attach(rider); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		if e.ledgers[0].Queue.Publish(group...) != nil {
+			return errs.New(errs.SignedOut, "a profile or the ledger went away meanwhile")
+		}
+		e.noteEnded(nil)
+		return nil
 	}
+	return live.Update(&e.holder, live.Plain, func(s *live.Scope) error {
+		group, err := e.group()
+		if err != nil {
+			return err
+		}
+		for _, change := range group {
+			err = cmp.Or(err, s.Attach(live.Rider{Entry: change.Entry, Amend: change.Amend, Published: e.noteEnded}))
+		}
+		return cmp.Or(err, e.rewards(s))
+	})
+}
+
+// group returns the change to the ledger, and the players in its storage.
+func (e *ending) group() ([]commit.Change, error) {
+	e.mu.Lock()
+	err := e.checkSavable(&request{writer: e.writer})
+	e.run = e.play
+	e.mu.Unlock()
+	if err == nil && !e.run.IsRun() {
+		err = errs.New(errs.InvalidInput, "this game is no run; runs begin with StartRun")
+	}
+	e.locals = e.storedPlayers()
+	if err = cmp.Or(err, e.findLedgers()); err != nil {
+		return nil, err
+	}
+	ledger := e.ledgers[0]
+	group := []commit.Change{{Entry: &ledger.Entry, Amend: e.amend()}}
+	for _, player := range e.locals {
+		if player.Queue == ledger.Queue && player != ledger {
+			group = append(group, commit.Change{Entry: &player.Entry})
+		}
+	}
+	return group, nil
+}
+
+func (e *ending) findLedgers() error {
+	why := errs.New(errs.InvalidInput, "it is kept in the first player's profile, and none is loaded")
+	for _, handle := range e.slots.LedgerHandles(e.writer.Home, &e.first) {
+		if s, ready := handle.Seat(); !ready {
+			why = cmp.Or(handle.Loaded().Err(), why)
+		} else if s.Queue != nil {
+			e.ledgers = append(e.ledgers, s)
+		}
+	}
+	if len(e.ledgers) == 0 {
+		return fmt.Errorf("no ledger can record it, so Delete its slot instead: %w", why)
+	}
+	if len(e.locals) > 0 && e.ledgers[0].Queue != e.locals[0].Queue {
+		slices.Reverse(e.ledgers)
+	}
+	return nil
+}
+
+func (e *ending) amend() commit.Amend { return rules.RecordRun(e.run.ID, &messages.Run{Ended: true}) }
+
+func (e *ending) noteEnded(*commit.Entry) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.accrue()
+	e.slots.NoteEnded(e.run)
+}
+
+// store commits the end, unless that has failed with err. Another ledger hears
+// of it only once it is durable, lest a crash end the run without its rewards.
+func (e *ending) store(op *Op, err error) {
 	if err != nil {
-		return runEnd{err: err}
+		op.Finish(fmt.Errorf("ending the run: %w", err))
+		return
 	}
-	var saves []*Op
-	for _, ledger := range ledgers {
-		saves = append(saves, ledger.Amend(amend))
+	ledger := e.ledgers[0]
+	everywhere := &Op{}
+	tellOthers := func() {
+		var saves []*Op
+		for _, other := range e.ledgers[1:] {
+			saves = append(saves, other.Amend(e.amend()))
+		}
+		everywhere.Follow(saves...)
 	}
-	for _, player := range players {
+	ledger.Amend(e.amend()).Then(func(err error) {
+		if err == nil {
+			tellOthers()
+		} else if everywhere.Finish(err); len(e.ledgers) > 1 {
+			ledger.Home().OnceEndIsStored(e.run.ID, tellOthers)
+		}
+	})
+	saves := []*Op{everywhere}
+	for _, player := range e.locals {
 		saves = append(saves, player.Save(event.Request))
 	}
-	return runEnd{saves: saves}
+	op.Follow(saves...)
 }

@@ -141,6 +141,8 @@ func (s *Shelf) List(ctx context.Context, key storage.Key) ([]Version, error) {
 	}
 	slices.SortFunc(versions, func(a, b Version) int {
 		return cmp.Or(
+			// Revisions start again where a record that could not be read was replaced.
+			cmp.Compare(b.Header.GetCreatedAt(), a.Header.GetCreatedAt()),
 			cmp.Compare(b.Header.GetRevision(), a.Header.GetRevision()),
 			cmp.Compare(b.Header.GetSavedAt(), a.Header.GetSavedAt()),
 			cmp.Compare(a.ID, b.ID))

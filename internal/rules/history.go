@@ -41,7 +41,8 @@ func (h History) Keep(stored *messages.Header, dataVersion int64, now time.Time)
 	if stored.GetKeptSavedAt() == 0 {
 		apart = now.UnixNano() - stored.GetCreatedAt()
 	}
-	if apart >= int64(h.Gap) {
+	// Either way, or one save under a clock far ahead would stop history for good.
+	if max(apart, -apart) >= int64(h.Gap) {
 		return KeptByTime
 	}
 	return ""

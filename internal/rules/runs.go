@@ -8,12 +8,13 @@ import (
 )
 
 // CheckRun refuses a copy of a run that the ledger's entry, if any, rules out.
-// A recovered copy stands in for the newest, which is damaged.
+// A recovered save stands in for the newest, which is damaged, but only in the
+// copy of the run that was played last.
 func CheckRun(entry *messages.Run, slot *messages.SlotHeader, recovered bool) error {
 	switch {
 	case entry.GetEnded():
 		return errs.New(errs.RunEnded, "no copy of it loads again; start a new run")
-	case slot.GetRunSave() < entry.GetNewestSave() && !recovered:
+	case slot.GetRunSave() < entry.GetNewestSave() && (!recovered || slot.GetRunCopy() != entry.GetCopy()):
 		return errs.New(errs.OlderCopy, "this is save %d of %d; use the newest", slot.GetRunSave(), entry.GetNewestSave())
 	}
 	return nil
@@ -21,11 +22,14 @@ func CheckRun(entry *messages.Run, slot *messages.SlotHeader, recovered bool) er
 
 // RecordRun returns the change to a ledger for a run's save, or its end.
 // Neither is ever undone.
-func RecordRun(id, save uint64, ended bool) func(*messages.Header) {
+func RecordRun(id uint64, news *messages.Run) func(*messages.Header) {
 	return func(ledger *messages.Header) {
-		was := ledger.GetRuns()[id]
+		was, newest := ledger.GetRuns()[id], news
+		if was.GetNewestSave() > news.GetNewestSave() {
+			newest = was
+		}
 		ledger.Runs = with(ledger.GetRuns(), id, &messages.Run{
-			NewestSave: max(save, was.GetNewestSave()), Ended: ended || was.GetEnded(),
+			NewestSave: newest.GetNewestSave(), Copy: newest.GetCopy(), Ended: news.GetEnded() || was.GetEnded(),
 		})
 	}
 }

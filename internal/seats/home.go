@@ -44,6 +44,8 @@ type Home struct {
 	mu    sync.Mutex
 	seats map[storage.Key]*Seat
 	loose map[*Seat]struct{} // have no record
+	// unstoredEnds are called, by run, when the ledger has stored its end.
+	unstoredEnds map[uint64]func()
 }
 
 // NewHome returns a home whose store opens at its first use, once after, if

@@ -141,6 +141,9 @@ func (s *Seat) Saved(outcome commit.Outcome) {
 		return
 	}
 	s.noteSaved(outcome)
+	if s.kind == &s.home.Env.Ledger {
+		s.home.ledgerSaved()
+	}
 	if outcome.Wrote || outcome.Asked && outcome.Cause == event.Request {
 		s.reportSave(outcome.Cause, nil)
 	}

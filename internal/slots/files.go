@@ -10,6 +10,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/exports"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 )
@@ -76,7 +77,7 @@ func (w *Writer) Exports(ctx context.Context) ([]Listed, error) {
 	all := make([]Listed, len(files))
 	for i, file := range files {
 		if file.Err == nil {
-			file.Err = w.Schema.Check(file.Header)
+			file.Err = rules.CheckStranger(file.Header, w.Schema.Version)
 		}
 		all[i] = Listed{file.Name, vault.Listed{Head: file.Head, Err: file.Err}}
 	}

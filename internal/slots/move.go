@@ -58,6 +58,7 @@ func (w *Writer) rename(cargo *Cargo, from, to string) error {
 	if stored.Recovered && errors.Is(w.checkRun(&cargo.First, details, false), errs.OlderCopy) {
 		return errs.New(errs.Damaged, "the run's newest copy is damaged; load and save it first")
 	}
+	w.Home.ReportCopies(w.Home.Record(event.Slot, from), stored, parsed.Header)
 	parsed.Header.Name = to
 	write, err := w.create(key, parsed)
 	if err != nil {

@@ -86,6 +86,13 @@ func (w *Writer) ledgers(first *First) (usable []*seats.Seat, err error) {
 	return usable, err
 }
 
+// lacksLedger reports whether the ledger is in a profile, and nobody has joined.
+func (w *Writer) lacksLedger(first *First) bool {
+	return w.Env.Settings.Slots.LedgerInProfile && first.search == nil
+}
+
+var errJoinFirst = errs.New(errs.InvalidInput, "it is a run, and the ledger of runs is in the first local player's profile; Join first")
+
 // checkRun refuses a copy of a run that has ended or gone on. A damaged ledger
 // refuses nothing: the run matters more than its record.
 func (w *Writer) checkRun(first *First, slot *messages.SlotHeader, recovered bool) error {
@@ -94,6 +101,9 @@ func (w *Writer) checkRun(first *First, slot *messages.SlotHeader, recovered boo
 	}
 	if w.HasEnded(slot.GetPlaythrough()) {
 		return rules.CheckRun(&messages.Run{Ended: true}, slot, recovered)
+	}
+	if w.lacksLedger(first) && slot.GetProfileKey() != "" {
+		return errJoinFirst
 	}
 	ledgers, err := w.ledgers(first)
 	if errors.Is(err, errs.NewerVersion) || errors.Is(err, errs.StorageFailed) {
@@ -119,12 +129,12 @@ func (w *Writer) recordRun(cargo *Cargo, slot *messages.SlotHeader, job *commit.
 	if len(ledgers) == 0 || err != nil {
 		w.Env.Report.Diagnose(event.RunUnrecorded, "", "a run is saved without its ledger, which is unreadable or in a profile that is not loaded")
 	}
-	slot.RunSave = play.saves.Load() + 1
+	slot.RunSave, slot.RunCopy = play.saves.Load()+1, play.Origin.GetSlot().GetRunCopy()
 	for _, ledger := range ledgers {
 		slot.RunSave = max(slot.RunSave, ledger.Header().GetRuns()[play.ID].GetNewestSave()+1)
 	}
 	play.saves.Store(slot.RunSave)
-	amend := rules.RecordRun(play.ID, slot.RunSave, false)
+	amend := rules.RecordRun(play.ID, &messages.Run{NewestSave: slot.RunSave, Copy: slot.RunCopy})
 	var others []*seats.Seat
 	for _, ledger := range ledgers {
 		if ledger.Queue == w.Home.Queue {

@@ -2,13 +2,17 @@ package slots
 
 import (
 	"cmp"
+	"errors"
+	"math/rand/v2"
+
+	"go.uber.org/zap"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
-	"github.com/savepoint-runtime/savepoint/messages"
 )
 
 // Export returns a slot's newest valid copy, in pieces.
@@ -27,11 +31,25 @@ func (w *Writer) export(slot string) ([][]byte, error) {
 		return nil, err
 	}
 	w.Home.ReportCopies(w.Home.Record(event.Slot, slot), stored, parsed.Header)
+	if details := parsed.Header.GetSlot(); details != nil && w.Env.Settings.Profiles.Keys == rules.ByProvider {
+		// An account's key, which an automatic slot's name holds too, is not for strangers.
+		parsed.Header.Name, details.ProfileKey = "", ""
+	}
 	pieces, err := record.Build(parsed.Header, parsed.Thumbnail, parsed.Body, w.Schema.Limit)
+	if err == nil {
+		err = rules.CheckSharedHeader(len(pieces[0]))
+	}
 	if err != nil {
 		return nil, err
 	}
-	return pieces, rules.CheckSharedHeader(len(pieces[0]))
+	var unpacked int64
+	for _, section := range parsed.Body.Sections {
+		unpacked += section.Cost()
+	}
+	if sharing := w.Env.Settings.Sharing; stored.Size > sharing.MaxImportSize || unpacked > sharing.MaxUnpacked() {
+		w.Env.Report.Log.Warn("an export is too large for this game to import; raise Sharing.MaxImportSize", zap.String("slot", slot))
+	}
+	return pieces, nil
 }
 
 // Import is the step that stores a stranger's save, once it has passed every check.
@@ -40,28 +58,25 @@ func (w *Writer) Import(cargo *Cargo, slot string) error {
 }
 
 func (w *Writer) importData(cargo *Cargo, slot string, data []byte) error {
-	if head, need, err := record.ParseHead(data); err == nil && need == 0 {
-		if err := w.Schema.CheckKind(head.Header); err != nil {
-			return err
-		}
-	}
-	parsed, err := record.Parse(data, w.Schema.Limit)
+	parsed, err := w.parseStranger(data)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(state.Verify(parsed.Body), w.Schema.Check(parsed.Header)); err != nil {
+	if parsed.Header.GetSlot().GetRunSave() > 0 && w.lacksLedger(&cargo.First) {
+		return errJoinFirst
+	}
+	if err := cmp.Or(w.checkRun(&cargo.First, parsed.Header.GetSlot(), false), w.checkVacant(slot)); err != nil {
 		return err
 	}
-	if err := w.checkRun(&cargo.First, parsed.Header.GetSlot(), false); err != nil {
-		return err
-	}
-	if err := w.checkVacant(slot); err != nil {
+	// Loads have no allowance, since whatever saves must load. This trial stands
+	// in for them, and keeps a save that cannot be loaded from being continued.
+	if _, err := w.Schema.DecodeWithin(parsed, w.Env.Settings.Sharing.MaxMemory()); err != nil {
 		return err
 	}
 	if err := w.renew(cargo, parsed, nil, slot); err != nil {
 		return err
 	}
-	parsed.Header.Slot.Kind, parsed.Header.Slot.ProfileKey = messages.SlotKind_SLOT_KIND_IMPORTED, cargo.profileKey()
+	rules.MarkImported(parsed.Header, cargo.profileKey(), rand.Uint64(), w.Env.Clock.Now())
 	write, err := w.create(names.Slot(slot), parsed)
 	if err != nil {
 		return err
@@ -71,4 +86,26 @@ func (w *Writer) importData(cargo *Cargo, slot string, data []byte) error {
 	}
 	w.cancelRetriesOf(slot)
 	return nil
+}
+
+// parseStranger makes the checks that need no storage, the cheapest first.
+func (w *Writer) parseStranger(data []byte) (*record.Record, error) {
+	head, need, err := record.ParseHead(data[:min(len(data), rules.MaxSharedHeader)])
+	if err = cmp.Or(err, rules.CheckSharedHeader(need)); err == nil && need == 0 {
+		err = w.Schema.CheckKind(head.Header)
+	}
+	if err != nil {
+		return nil, err
+	}
+	sharing := w.Env.Settings.Sharing
+	limit := min(w.Schema.Limit, sharing.MaxUnpacked())
+	parsed, err := record.Parse(data, limit)
+	if errors.Is(err, errs.InvalidInput) && limit < w.Schema.Limit {
+		err = errs.New(errs.InvalidInput, "it unpacks to more than %d bytes; if it is genuine, raise Sharing.MaxImportSize", limit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	parsed.Body.Limit = w.Schema.Limit
+	return parsed, cmp.Or(state.VerifyWithin(parsed.Body, sharing.MaxMemory()), rules.CheckStranger(parsed.Header, w.Schema.Version))
 }
