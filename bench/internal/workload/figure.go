@@ -1,0 +1,69 @@
+package workload
+
+// Figure names something that a trial measures.
+type Figure string
+
+// The figures. Their names are the keys of the JSON results.
+const (
+	Rate        Figure = "saves_per_s"
+	ClosedRate  Figure = "saves_per_s_with_close"
+	Span        Figure = "span_ms"
+	SpanClosed  Figure = "span_with_close_ms"
+	SpanOpened  Figure = "span_with_open_ms"
+	P50         Figure = "p50_ms"
+	P99         Figure = "p99_ms"
+	CloseTime   Figure = "close_ms"
+	CPU         Figure = "cpu_us_per_op"
+	Written     Figure = "written_kib_per_op"
+	PeakMemory  Figure = "peak_memory_mib"
+	Samples     Figure = "samples"
+	TickSaving  Figure = "tick_saving_p99_ms"
+	TickQuiet   Figure = "tick_quiet_p99_ms"
+	WholeEncode Figure = "whole_encode_ms"
+	WorldSaves  Figure = "world_saves"
+	TickOfWhole Figure = "tick_over_encode"
+	TickOfQuiet Figure = "tick_over_quiet"
+	UpdateTime  Figure = "update_ns"
+	UpdateAlloc Figure = "update_allocations"
+	IdleBytes   Figure = "idle_bytes"
+	HeapSlope   Figure = "heap_per_data"
+	PeakSlope   Figure = "peak_per_data"
+	SaveGrowth  Figure = "save_growth"
+	LoadGrowth  Figure = "load_growth"
+	CloseGrowth Figure = "close_growth"
+	OpenGrowth  Figure = "open_growth"
+	SlotsGrowth Figure = "slots_growth"
+	OpenTime    Figure = "open_ms"
+	SlotsTime   Figure = "slots_ms"
+	PastLease   Figure = "past_lease_ms"
+)
+
+// Figures has every figure and its label, in the order of the tables.
+var Figures = []struct {
+	Figure
+	Label string
+}{
+	{Rate, "Saves/s"}, {ClosedRate, "Saves/s with Close"},
+	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"},
+	{P50, "p50, ms"}, {P99, "p99, ms"}, {CloseTime, "Close, ms"},
+	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {PeakMemory, "Peak memory, MiB"},
+	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"},
+	{WholeEncode, "Encoding the whole world, ms"}, {WorldSaves, "Saves during the ticks"},
+	{TickOfWhole, "Tick p99 ÷ whole encoding"}, {TickOfQuiet, "Tick p99 ÷ that with no save"},
+	{UpdateTime, "Update, ns"}, {UpdateAlloc, "Allocations per Update"},
+	{IdleBytes, "Bytes per idle player beyond its data"},
+	{HeapSlope, "Live heap per added byte of data"}, {PeakSlope, "Peak memory per added byte of data"},
+	{SaveGrowth, "Time to save, ÷ a tenth's"}, {LoadGrowth, "Time to load, ÷ a tenth's"},
+	{CloseGrowth, "Time to close, ÷ a tenth's"},
+	{OpenTime, "Open, ms"}, {OpenGrowth, "Open, ÷ a tenth's"},
+	{SlotsTime, "Slot list, ms"}, {SlotsGrowth, "Slot list, ÷ a tenth's"},
+	{PastLease, "Last player free after the lease, ms"}, {Samples, "Samples"},
+}
+
+// Lead returns how many times better a value of the figure is than another.
+func (f Figure) Lead(value, other float64) float64 {
+	if f == Rate || f == ClosedRate {
+		return value / other
+	}
+	return other / value
+}

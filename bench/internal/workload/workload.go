@@ -1,0 +1,123 @@
+// Package workload describes the rows of the benchmark.
+package workload
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Measure is what a row does with its players.
+type Measure string
+
+// The measures.
+const (
+	Saves        Measure = "saves"
+	Lone         Measure = "lone"
+	Shutdown     Measure = "shutdown"
+	Join         Measure = "join"
+	World        Measure = "world"
+	Update       Measure = "update"
+	Idle         Measure = "idle"
+	ScalePlayers Measure = "scale-players"
+	ScaleRows    Measure = "scale-rows"
+	Handover     Measure = "handover"
+	DeadServer   Measure = "dead-server"
+)
+
+// Content is what a row's profiles hold.
+type Content string
+
+// The contents.
+const (
+	Random Content = "random"
+	Files  Content = "files"
+	Play   Content = "play"
+	Typed  Content = "typed"
+)
+
+// Row is one workload. Results of equal rows can be merged.
+type Row struct {
+	Name    string
+	Measure Measure
+	Content Content `json:",omitempty"`
+	// Players is the number of rows, where it is of a world.
+	Players, InFlight, Size int           `json:",omitempty"`
+	Files                   []string      `json:",omitempty"`
+	Rate                    float64       `json:",omitempty"`
+	Duration, Lease         time.Duration `json:",omitempty"`
+	KeyPerPart, Postgres    bool          `json:",omitempty"`
+
+	// Peers compete for the best place. Reference is shown beside them.
+	Peers     []string `json:",omitempty"`
+	Reference string   `json:",omitempty"`
+
+	// Must bounds the row's ratio, unless it is zero.
+	Must float64 `json:",omitempty"`
+	Goal string  `json:",omitempty"`
+	// AtMost bounds figures of Savepoint alone.
+	AtMost map[Figure]float64 `json:",omitempty"`
+}
+
+// Compressible reports whether compression may help a peer.
+func (r Row) Compressible() bool { return r.Content != Random }
+
+// Headline returns the figure that ranks the contenders, and the one that adds
+// the work that they may have put off or done beforehand, if there is one.
+func (r Row) Headline() (main, whole Figure) {
+	switch {
+	case r.Rate > 0:
+		return P99, ""
+	case r.Measure == Saves:
+		return Rate, ClosedRate
+	case r.Measure == Shutdown:
+		return Span, SpanClosed
+	case r.Measure == Join:
+		return Span, SpanOpened
+	}
+	return P50, ""
+}
+
+// Title says in words what the row does.
+func (r Row) Title() string {
+	count, data := humanize.Comma(int64(r.Players)), r.describeContent()
+	title := map[Measure]string{
+		Saves:        fmt.Sprintf("%s players, %s in flight, %s", count, humanize.Comma(int64(r.InFlight)), data),
+		Lone:         "One saver alone, " + data,
+		Shutdown:     fmt.Sprintf("%s changed profiles made durable at shutdown, %s", count, data),
+		Join:         fmt.Sprintf("%s players join at once, %s", count, data),
+		World:        fmt.Sprintf("A world of %s rows, 1%% edited per tick", count),
+		Update:       "An Update of one small part",
+		Idle:         fmt.Sprintf("%s idle players, %s", count, data),
+		ScalePlayers: fmt.Sprintf("%s players against a tenth of them, %s", count, data),
+		ScaleRows:    fmt.Sprintf("A world of %s rows against a tenth of them", count),
+		Handover:     fmt.Sprintf("handover between live servers, %d at a time, %s", r.InFlight, data),
+		DeadServer:   fmt.Sprintf("%s players of a dead server, with a lease of %v", count, r.Lease),
+	}[r.Measure]
+	if r.Rate > 0 {
+		title += fmt.Sprintf(", %s saves/s offered", humanize.Commaf(r.Rate))
+	}
+	if r.Postgres {
+		return "PostgreSQL: " + title
+	}
+	return title
+}
+
+func (r Row) describeContent() string {
+	size := strings.Replace(humanize.IBytes(uint64(r.Size)), ".0 ", " ", 1)
+	switch {
+	case r.Content == Random:
+		return size + " random"
+	case r.Content == Typed:
+		return size + " typed"
+	case r.Content == Play && r.KeyPerPart:
+		return "16 typed parts; peers write changed parts"
+	case r.Content == Play:
+		return "16 typed parts; peers write all " + size
+	case len(r.Files) == 1:
+		return fmt.Sprintf("%s (%s)", r.Files[0], size)
+	}
+	return fmt.Sprintf("%d save files (%s on average)", len(r.Files), size)
+}
