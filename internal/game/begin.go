@@ -36,6 +36,7 @@ func (g *Game) showing(next func() (*state.Root, error)) func() error {
 	return func() error {
 		root, err := next()
 		if err == nil {
+			g.holder.Expose(root)
 			_, err = live.Detached(root, false, g.hooks.Restore)
 		}
 		return err

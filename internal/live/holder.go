@@ -19,9 +19,9 @@ import (
 type Realm struct {
 	Clock  platform.Clock
 	Report *report.Reporter
-	// Published, unless nil, sees every new state. Tests watch it for changes
-	// from outside an Update.
-	Published func(holder string, root *state.Root)
+	// Published, unless nil, sees every state that a callback stores or is given.
+	// Tests watch it for changes from outside an Update.
+	Published func(holder event.Record, root *state.Root)
 
 	closed atomic.Bool
 	// gathering is held by Updates that wait for players while holding a turn.
@@ -65,6 +65,13 @@ type Holder struct {
 	after    []func()
 	began    time.Time // of the running Update
 	watchdog platform.Timer
+}
+
+// Expose announces a state of the holder that the game can reach into.
+func (h *Holder) Expose(root *state.Root) {
+	if h.Realm.Published != nil {
+		h.Realm.Published(h.Record(), root)
+	}
 }
 
 // Enter waits for the holder's turn.

@@ -44,6 +44,7 @@ func (s *Scope) open(access Access, held *Holder) (moved bool, err error) {
 	if base == nil {
 		return false, h.Keeper.Absence()
 	}
+	h.Expose(base)
 	s.holder, s.access, s.base = h, access, base
 	s.draft.Begin(base, s.writable)
 	if s.writable {
@@ -125,11 +126,16 @@ func Capture(h *Holder, hook func(*Scope) error) error {
 	return s.publish()
 }
 
-// Detached calls use with state that belongs to no holder, and returns the
-// state as use left it.
-func Detached(root *state.Root, writable bool, use func(*Scope) error) (*state.Root, error) {
+// Bare returns open state that belongs to no holder.
+func Bare(root *state.Root, writable bool) *Scope {
 	s := &Scope{base: root}
 	s.draft.Begin(root, writable)
+	return s
+}
+
+// Detached calls use with Bare state, and returns the state as use left it.
+func Detached(root *state.Root, writable bool, use func(*Scope) error) (*state.Root, error) {
+	s := Bare(root, writable)
 	defer func() {
 		s.draft.End()
 		s.base = nil
@@ -154,11 +160,8 @@ func (s *Scope) publish() error {
 }
 
 func (s *Scope) changed(root *state.Root) {
-	h := s.holder
-	if h.Realm.Published != nil {
-		h.Realm.Published(h.Name, root)
-	}
-	h.Keeper.Changed(s.began)
+	s.holder.Expose(root)
+	s.holder.Keeper.Changed(s.began)
 }
 
 func (h *Holder) replaced() error {

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
@@ -16,8 +17,8 @@ type Probes struct {
 	// Message runs in an actor before it handles a message. A panic in it
 	// crashes that actor.
 	Message func(actor string, message proto.Message)
-	// Published sees each state that an Update stores.
-	Published func(holder string, root *state.Root)
+	// Published sees each state that an Update stores, or a callback is given.
+	Published func(holder event.Record, root *state.Root)
 	// Started is called at the end of Open.
 	Started func(Controls)
 }
@@ -30,6 +31,12 @@ type Controls struct {
 	// and waits until nothing of it is left. Every Op ends.
 	Abort func()
 }
+
+// Part is an entry of a savepoint.Schema.
+type Part interface{ Name() string }
+
+// Define returns what a Part stands for. The root package sets it.
+var Define func(Part) (state.Definition, error)
 
 type key struct{}
 

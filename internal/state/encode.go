@@ -1,8 +1,6 @@
 package state
 
 import (
-	"encoding/binary"
-	"hash/fnv"
 	"slices"
 	"sync"
 	"unsafe"
@@ -258,30 +256,4 @@ func (w *writer) chunk(label record.Label, leaf *node, appendRow func(id string,
 func emptyTable(label record.Label) *record.Section {
 	label.Encoding = record.Rows
 	return record.Pack(label, codec.AppendMapHead(nil, 0))
-}
-
-// Fingerprint returns a hash of every saved value of r, read afresh, so it
-// changes if anybody changes a published value.
-func Fingerprint(r *Root) uint64 {
-	hash, w := fnv.New64a(), newWriter(0)
-	defer w.release()
-	add := func(def *definition, id string, value unsafe.Pointer) {
-		w.Out = codec.AppendString(w.Out[:0], id)
-		if err := w.Value(def.plan, value); err != nil {
-			w.Out = w.Out[:0] // how far it got depends on the order of a map
-		}
-		hash.Write(w.Out)
-	}
-	for at, value := range r.all {
-		def := r.layout.defs[at.index]
-		hash.Write(codec.AppendString(binary.AppendUvarint(nil, uint64(at.index)), at.level))
-		if !def.isTable {
-			add(def, "", value)
-			continue
-		}
-		for id, row := range (*rows)(value).root.rows {
-			add(def, id, row)
-		}
-	}
-	return hash.Sum64()
 }

@@ -1,0 +1,98 @@
+package savepointtest
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest"
+
+	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/rig"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/folder"
+)
+
+// Machine is a real runtime and the real folder store, on a disk in memory. Call
+// Crash and Restart from the test's goroutine, while no other uses the Machine.
+type Machine struct {
+	// Runtime is replaced by Crash and Restart, so players must join again.
+	*savepoint.Runtime
+	// Config is for the next Crash or Restart. Change it to test a new build on
+	// the saves of an old one.
+	Config savepoint.Config
+
+	t         testing.TB
+	rig       *rig.Rig
+	guard     guard
+	failWrite atomic.Bool
+}
+
+// Open starts a runtime on an empty disk, and stops it when the test ends. Inside
+// a testing/synctest bubble all its timers run in virtual time.
+//
+// The test fails if a stored value is changed from outside an Update.
+//
+// config may be the game's own: its Dir and Storage are never opened, though a
+// Storage that keeps users apart is replaced with one that does. Without a Logger,
+// warnings go to the test's log.
+func Open(t testing.TB, config savepoint.Config) *Machine {
+	t.Helper()
+	m := &Machine{Config: config, t: t, rig: rig.New(config)}
+	m.rig.Probes.Published = m.guard.see
+	t.Cleanup(func() {
+		t.Helper()
+		m.rig.Kill()
+		m.guard.report(t)
+	})
+	m.boot()
+	return m
+}
+
+// FailNextWrite has the next write to the disk fail with an I/O error, so the
+// save that makes it ends with [savepoint.ErrStorageFailed] and is tried again.
+func (m *Machine) FailNextWrite() { m.failWrite.Store(true) }
+
+// Crash cuts the power, and opens a new runtime on what was durable.
+func (m *Machine) Crash() {
+	m.t.Helper()
+	m.rig.CutPower(crashfs.DropAll)
+	m.boot()
+}
+
+// Restart quits as a player would, and opens a new runtime. If Close fails, so
+// does the test; call Close first to look at its error.
+func (m *Machine) Restart() {
+	m.t.Helper()
+	if err := m.Close(context.Background()); !errors.Is(err, savepoint.ErrClosed) {
+		must(m.t, err)
+	}
+	m.rig.Kill()
+	m.boot()
+}
+
+func (m *Machine) boot() {
+	m.t.Helper()
+	m.guard.report(m.t)
+	config := m.Config
+	config.Dir, config.Storage = "", nil
+	if _, apart := m.Config.Storage.(storage.PerUser); apart {
+		config.Storage = folder.PerUser(rig.Dir)
+	}
+	if config.Logger == nil {
+		config.Logger = zaptest.NewLogger(m.t, zaptest.Level(zap.WarnLevel))
+	}
+	m.rig.Config = config
+	m.failWrite.Store(false)
+	m.rig.Disk.SetHook(func(call crashfs.Call) error {
+		if call.Op == crashfs.Write && m.failWrite.Swap(false) {
+			return crashfs.ErrIO
+		}
+		return nil
+	})
+	must(m.t, m.rig.Open(context.Background()))
+	m.Runtime = m.rig.Runtime
+}
