@@ -40,7 +40,9 @@ func onBothStores(t *testing.T, config savepoint.Config, test func(*fixture)) {
 func serverOn(t *testing.T, url string, config savepoint.Config, lease time.Duration) *fixture {
 	t.Helper()
 	f := &fixture{t, rig.New(config)}
-	f.Configure = func(c *savepoint.Config) { c.Storage = postgres.New(url, postgres.WithLease(cmp.Or(lease, time.Minute))) }
+	f.Configure = func(c *savepoint.Config) {
+		c.Storage = postgres.New(url, postgres.WithLease(cmp.Or(lease, time.Minute)))
+	}
 	t.Cleanup(f.Kill)
 	f.open()
 	return f
