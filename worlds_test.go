@@ -157,3 +157,21 @@ func TestAccountsAreListedAndReadWithoutDisturbingTheirPlayers(t *testing.T) {
 		f.is(f.Runtime.ViewAccount(f.Context(), "nobody", func(*savepoint.State) error { return nil }), savepoint.ErrNotFound)
 	})
 }
+
+func TestCloseStraightAfterEverybodyLeavesReportsSuccess(t *testing.T) {
+	onBothStores(t, serverConfig(), func(f *fixture) {
+		players := make([]*savepoint.Player, 200)
+		for i := range players {
+			players[i] = f.Runtime.Join(savepoint.Account(fmt.Sprint(i)))
+		}
+		for _, p := range players {
+			f.done(p.Loaded())
+			f.give(p, 1)
+		}
+		for _, p := range players {
+			p.Leave()
+		}
+		f.restart()
+		f.has(f.account("199"), 1)
+	})
+}

@@ -3,6 +3,7 @@ package seats
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -222,7 +223,14 @@ func (h *Home) SaveAll(cause event.Cause) []*Op {
 	var saves []*Op
 	for _, s := range h.All() {
 		if save := s.saveIfChanged(cause); save != nil {
-			saves = append(saves, save)
+			result := &Op{}
+			save.Then(func(err error) {
+				if errors.Is(err, errLeft) {
+					err = nil // its release came first, and a seat retires with nothing unsaved
+				}
+				result.Finish(err)
+			})
+			saves = append(saves, result)
 		}
 	}
 	return saves
