@@ -86,7 +86,7 @@ func TestEveryContenderRunsEveryWorkload(t *testing.T) {
 }
 
 func TestScreeningKeepsTheBestPeerAndSaysWhomItDropped(t *testing.T) {
-	out, results := runBriefly(t, "-w=play", "-c=savepoint,pebble,pebble-raw,bbolt,files", "--screen=1")
+	out, results := runBriefly(t, "--workloads=play", "--contenders=savepoint,pebble,pebble-raw,bbolt,files", "--screen=1")
 	page, err := os.ReadFile(filepath.Join(out, "results.md"))
 	must(t, err)
 	kept := 0
@@ -102,8 +102,8 @@ func TestScreeningKeepsTheBestPeerAndSaysWhomItDropped(t *testing.T) {
 
 func TestResultsMergeIntoOneTableAndChart(t *testing.T) {
 	profiles, merged := t.TempDir(), t.TempDir()
-	ours, _ := runBriefly(t, "-w=4k", "-c=savepoint", "--rate=500", "--profiles", profiles)
-	theirs, _ := runBriefly(t, "-w=4k", "-c=pebble", "--rate=500")
+	ours, _ := runBriefly(t, "--workloads=4k", "--contenders=savepoint", "--rate=500", "--profiles", profiles)
+	theirs, _ := runBriefly(t, "--workloads=4k", "--contenders=pebble", "--rate=500")
 	var page strings.Builder
 	args := []string{"report", "--out", merged, filepath.Join(ours, "results.json"), filepath.Join(theirs, "results.json")}
 	must(t, execute(t.Context(), args, console{&page, io.Discard}))
@@ -120,11 +120,11 @@ func TestResultsMergeIntoOneTableAndChart(t *testing.T) {
 func TestBadInputIsRefusedAndNoFileIsTouched(t *testing.T) {
 	dir := folderOf(t, map[string]string{"notes.md": "mine"})
 	for want, args := range map[string][]string{
-		"is not empty":           {"-w=update", "--dir", dir},
+		"is not empty":           {"--workloads=update", "--dir", dir},
 		"holds no save files":    {"--payloads", dir},
-		"matches no workload":    {"-w=5k"},
-		"matches no contender":   {"-c=savepoint,redis"},
-		"none of those":          {"-w=world", "-c=pebble"},
+		"matches no workload":    {"--workloads=5k"},
+		"matches no contender":   {"--contenders=savepoint,redis"},
+		"none of those":          {"--workloads=world", "--contenders=pebble"},
 		"is not a size":          {"--size=big"},
 		"--rounds at least":      {"--rounds=0"},
 		"not a file of results":  {"report", filepath.Join(dir, "notes.md")},

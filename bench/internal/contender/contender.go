@@ -20,6 +20,8 @@ type Contender interface {
 	Save(ctx context.Context, player int) error
 	// SaveAll returns once every change is durable, by the fastest way there is.
 	SaveAll(ctx context.Context) error
+	// Fill is SaveAll where no clock runs, so it may put off its syncs to the end.
+	Fill(ctx context.Context) error
 	// Check compares a profile with what the steps up to last must have made.
 	Check(last content.Step) error
 	Close(ctx context.Context) error

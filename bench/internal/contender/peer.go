@@ -202,18 +202,29 @@ func (p *peer) commitQueued(ctx context.Context) {
 	}
 }
 
-func (p *peer) SaveAll(ctx context.Context) error {
+func (p *peer) SaveAll(ctx context.Context) error { return p.saveAll(ctx, p.engine) }
+
+func (p *peer) Fill(ctx context.Context) error {
+	files, slow := p.engine.(filesEngine)
+	if !slow {
+		return p.SaveAll(ctx)
+	}
+	defer syncDisks()
+	return p.saveAll(ctx, unsyncedFiles{files})
+}
+
+func (p *peer) saveAll(ctx context.Context, to engine) error {
 	workers := max(p.lanes, runtime.GOMAXPROCS(0))
 	var saving errgroup.Group
 	for w := range workers {
 		saving.Go(func() error {
-			return p.saveRange(ctx, p.players[w*len(p.players)/workers:(w+1)*len(p.players)/workers])
+			return p.saveRange(ctx, to, p.players[w*len(p.players)/workers:(w+1)*len(p.players)/workers])
 		})
 	}
 	return saving.Wait()
 }
 
-func (p *peer) saveRange(ctx context.Context, players []player) error {
+func (p *peer) saveRange(ctx context.Context, to engine, players []player) error {
 	var b batch
 	for i := range players {
 		s, err := p.encode(&players[i])
@@ -224,7 +235,7 @@ func (p *peer) saveRange(ctx context.Context, players []player) error {
 		if b.add(s); b.size < maxBatchBytes/2 && !p.neverBatch && i < len(players)-1 {
 			continue
 		}
-		if err := p.engine.commit(ctx, b.entries); err != nil {
+		if err := to.commit(ctx, b.entries); err != nil {
 			return err
 		}
 		for _, s := range b.saves {

@@ -2,6 +2,7 @@ package contender
 
 import (
 	"context"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/bench/internal/content"
@@ -53,7 +54,14 @@ func (r *Runtime) Save(ctx context.Context, player int) error {
 }
 
 // SaveAll implements Contender.
-func (r *Runtime) SaveAll(ctx context.Context) error { return r.Report(ctx, platform.Quit) }
+func (r *Runtime) SaveAll(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Hour) // a slow disk can pass the default limit
+	defer cancel()
+	return r.Report(ctx, platform.Quit)
+}
+
+// Fill implements Contender.
+func (r *Runtime) Fill(ctx context.Context) error { return r.SaveAll(ctx) }
 
 // Check implements Contender.
 func (r *Runtime) Check(last content.Step) error {

@@ -5,4 +5,6 @@ import (
 	"syscall"
 )
 
+func syncDisks() { syscall.Sync() }
+
 func syncData(f *os.File) error { return syscall.Fdatasync(int(f.Fd())) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/bench/internal/contender"
+	"github.com/savepoint-runtime/savepoint/bench/internal/machine"
 	"github.com/savepoint-runtime/savepoint/bench/internal/report"
 	"github.com/savepoint-runtime/savepoint/bench/internal/trial"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
@@ -40,7 +41,7 @@ type Suite struct {
 
 // Run runs every row. A failed trial is noted, and the others go on.
 func (s *Suite) Run(ctx context.Context) (*report.Results, error) {
-	s.results, s.began = report.Results{Machines: []string{report.Machine(s.Dir)}}, time.Now()
+	s.results, s.began = report.Results{Machines: []string{machine.Describe(s.Dir)}}, time.Now()
 	for _, w := range s.Rows {
 		row := &report.Row{Workload: w}
 		s.results.Rows = append(s.results.Rows, row)

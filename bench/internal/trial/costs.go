@@ -71,7 +71,7 @@ func (r *run) idle(ctx context.Context) error {
 		return inTurn(
 			func() error { return r.joinAll(ctx, c) },
 			func() error { return r.changeAll(c) },
-			func() error { return r.saveAll(ctx, c) })
+			func() error { return c.SaveAll(ctx) })
 	})
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func (r *run) costOfSaving(ctx context.Context, cost *population) error {
 		return err
 	}
 	liveMemory()
-	meter, figures := startMeter(), Figures{}
+	meter, figures := r.startMeter(), Figures{}
 	saveEach := func() error {
 		return each(len(r.versions), r.Row.InFlight, func(player int) error {
 			return errors.Join(r.change(rt, player), rt.Save(ctx, player))

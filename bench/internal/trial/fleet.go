@@ -68,7 +68,7 @@ func (r *run) deadServer(ctx context.Context) error {
 	if err := inTurn(
 		func() error { return r.joinAll(ctx, doomed) },
 		func() error { return r.changeAll(doomed) },
-		func() error { return r.saveAll(ctx, doomed) },
+		func() error { return doomed.SaveAll(ctx) },
 		func() error { return awaitRenewal(ctx, r.setup.URL) },
 	); err != nil {
 		return err

@@ -55,7 +55,7 @@ func (r *run) saves(ctx context.Context) error {
 	if r.Row.Measure == workload.Lone {
 		r.rest()
 	}
-	meter := startMeter()
+	meter := r.startMeter()
 	var latencies []time.Duration
 	span, err := r.timed("load", func() (err error) {
 		latencies, err = drive(r.Row, func(player int) error {
@@ -101,8 +101,8 @@ func (r *run) shutdown(ctx context.Context) error {
 	if err := r.changeAll(c); err != nil {
 		return err
 	}
-	meter := startMeter()
-	span, err := r.timed("load", func() error { return r.saveAll(ctx, c) })
+	meter := r.startMeter()
+	span, err := r.timed("load", func() error { return c.SaveAll(ctx) })
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (r *run) join(ctx context.Context) error {
 		return err
 	}
 	liveMemory() // nothing of the first opening is left to reuse, or to count
-	meter := startMeter()
+	meter := r.startMeter()
 	var c contender.Contender
 	opening, err := r.timed("open", func() (err error) {
 		c, err = r.open(ctx, false)

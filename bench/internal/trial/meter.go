@@ -11,8 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/shirou/gopsutil/v3/disk"
 	"github.com/shirou/gopsutil/v3/process"
 
+	"github.com/savepoint-runtime/savepoint/bench/internal/machine"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
 )
 
@@ -20,14 +22,19 @@ var self = &process.Process{Pid: int32(os.Getpid())}
 
 // meter follows what the process uses. A figure that the system lacks is left out.
 type meter struct {
+	device  string
 	before  Figures
 	peak    atomic.Uint64
 	stopped chan struct{}
 }
 
-func startMeter() *meter {
+func (r *run) startMeter() *meter {
 	runtime.GC()
-	m := &meter{before: used(), stopped: make(chan struct{})}
+	m := &meter{device: machine.Mount(r.Dir).Device, stopped: make(chan struct{})}
+	if r.Row.Postgres {
+		m.device = machine.Mount(os.TempDir()).Device
+	}
+	m.before = used(m.device)
 	go func() {
 		for tick := time.Tick(50 * time.Millisecond); ; {
 			select {
@@ -50,13 +57,19 @@ func (m *meter) sample() {
 }
 
 // used returns the totals so far, in the units of their figures.
-func used() Figures {
+func used(device string) Figures {
 	totals := Figures{}
 	if times, err := self.Times(); err == nil {
 		totals[workload.CPU] = (times.User + times.System) * 1e6
 	}
 	if io, err := self.IOCounters(); err == nil {
 		totals[workload.Written] = float64(io.WriteBytes) / 1024
+	}
+	if device != "" {
+		drives, _ := disk.IOCounters(device) // left out if unknown
+		for _, drive := range drives {
+			totals[workload.DiskWritten] = float64(drive.WriteBytes) / 1024
+		}
 	}
 	return totals
 }
@@ -65,7 +78,7 @@ func used() Figures {
 func (m *meter) stop(figures Figures, operations int) {
 	m.stopped <- struct{}{}
 	<-m.stopped
-	for figure, total := range used() {
+	for figure, total := range used(m.device) {
 		figures[figure] = (total - m.before[figure]) / float64(operations)
 	}
 	figures[workload.PeakMemory] = float64(m.peak.Load()) / (1 << 20)
@@ -76,9 +89,9 @@ func (r *run) rest() {
 	// Savepoint begins its own after a quiet second.
 	time.Sleep(min(1100*time.Millisecond, r.Row.Duration))
 	for range 100 {
-		before := used()[workload.CPU]
+		before := used("")[workload.CPU]
 		time.Sleep(min(200*time.Millisecond, r.Row.Duration))
-		if used()[workload.CPU]-before <= 15_000 {
+		if used("")[workload.CPU]-before <= 15_000 {
 			return
 		}
 	}

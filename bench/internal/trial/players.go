@@ -82,16 +82,10 @@ func (r *run) populate(ctx context.Context, saves int) (contender.Contender, err
 	err = r.joinAll(ctx, c)
 	for ; err == nil && saves > 0; saves-- {
 		if err = r.changeAll(c); err == nil {
-			err = r.saveAll(ctx, c)
+			err = c.Fill(ctx)
 		}
 	}
 	return c, err
-}
-
-func (r *run) saveAll(ctx context.Context, c contender.Contender) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Hour)
-	defer cancel()
-	return c.SaveAll(ctx)
 }
 
 // store leaves a closed store that has every player.

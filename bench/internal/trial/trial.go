@@ -60,7 +60,8 @@ func (t Trial) Spawn(ctx context.Context) (figures Figures, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return figures, json.Unmarshal(answer, &figures)
+	err = json.Unmarshal(answer, &figures)
+	return figures, err
 }
 
 // Serve runs a trial and exits, if Spawn started this process.

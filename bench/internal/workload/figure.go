@@ -15,6 +15,7 @@ const (
 	CloseTime   Figure = "close_ms"
 	CPU         Figure = "cpu_us_per_op"
 	Written     Figure = "written_kib_per_op"
+	DiskWritten Figure = "disk_kib_per_op"
 	PeakMemory  Figure = "peak_memory_mib"
 	Samples     Figure = "samples"
 	TickSaving  Figure = "tick_saving_p99_ms"
@@ -46,7 +47,7 @@ var Figures = []struct {
 	{Rate, "Saves/s"}, {ClosedRate, "Saves/s with Close"},
 	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"},
 	{P50, "p50, ms"}, {P99, "p99, ms"}, {CloseTime, "Close, ms"},
-	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {PeakMemory, "Peak memory, MiB"},
+	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {DiskWritten, "To the disk, KiB each"}, {PeakMemory, "Peak memory, MiB"},
 	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"},
 	{WholeEncode, "Encoding the whole world, ms"}, {WorldSaves, "Saves during the ticks"},
 	{TickOfWhole, "Tick p99 ÷ whole encoding"}, {TickOfQuiet, "Tick p99 ÷ that with no save"},

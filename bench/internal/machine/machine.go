@@ -1,4 +1,5 @@
-package report
+// Package machine tells what the benchmark runs on.
+package machine
 
 import (
 	"fmt"
@@ -13,8 +14,8 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 )
 
-// Machine describes this machine and a folder's file system, as far as the system tells.
-func Machine(dir string) string {
+// Describe describes this machine and a folder's file system, as far as the system tells.
+func Describe(dir string) string {
 	facts := []string{fmt.Sprintf("%d cores", runtime.GOMAXPROCS(0))}
 	if info, err := cpu.Info(); err == nil && len(info) > 0 {
 		facts[0] += " of " + info[0].ModelName
@@ -22,22 +23,22 @@ func Machine(dir string) string {
 	if memory, err := mem.VirtualMemory(); err == nil {
 		facts = append(facts, humanize.IBytes(memory.Total))
 	}
-	if system := fileSystem(dir); system != "" {
+	if system := Mount(dir).Fstype; system != "" {
 		facts = append(facts, system)
 	}
 	kernel, _ := host.KernelVersion() // left out if unknown
 	return strings.Join(append(facts, strings.TrimSpace(runtime.GOOS+"/"+runtime.GOARCH+" "+kernel), runtime.Version()), ", ")
 }
 
-func fileSystem(dir string) (system string) {
+// Mount returns the file system that holds a folder, or the zero value.
+func Mount(dir string) (holder disk.PartitionStat) {
 	path, _ := filepath.Abs(dir)
 	path, _ = filepath.EvalSymlinks(path)
 	mounts, _ := disk.Partitions(true)
-	longest := 0
 	for _, mount := range mounts {
-		if inside, err := filepath.Rel(mount.Mountpoint, path); err == nil && filepath.IsLocal(inside) && len(mount.Mountpoint) >= longest {
-			system, longest = mount.Fstype, len(mount.Mountpoint)
+		if inside, err := filepath.Rel(mount.Mountpoint, path); err == nil && filepath.IsLocal(inside) && len(mount.Mountpoint) >= len(holder.Mountpoint) {
+			holder = mount
 		}
 	}
-	return system
+	return holder
 }
