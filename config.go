@@ -123,6 +123,15 @@ type UserConfig struct {
 	SkipPrepare bool
 	// PlatformSaveInterface lets the store show the platform's own save dialogs.
 	PlatformSaveInterface bool
+
+	// NoSaveInfo leaves a platform's list of saves to the game. Otherwise the
+	// runtime describes its files to a Platform that is a platform.SaveLister.
+	NoSaveInfo bool
+	// SaveIcon is shown with each file in that list.
+	SaveIcon string
+	// ReservedSize is the space, in bytes, that the platform sets aside for each
+	// file. Zero is the file's own size.
+	ReservedSize int64
 }
 
 // SlotConfig is the settings for the game's saves.
@@ -159,7 +168,7 @@ const (
 
 // LifecycleConfig is the settings for saves at background, quit and session end.
 type LifecycleConfig struct {
-	// Source, unless nil, reports moments; platform.Signals is one.
+	// Source, unless nil, reports moments; platform.Signals{} is one.
 	Source platform.Source
 	// Client says that another machine hosts the game, so it is never saved
 	// automatically here. Profiles are.

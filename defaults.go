@@ -62,6 +62,7 @@ func (c *Config) settings(f *findings) (*rules.Settings, error) {
 		Users: rules.Users{
 			PrimarySaves: c.Users.PrimarySaves, Follow: c.Users.Follow,
 			Prepare: !c.Users.SkipPrepare, PlatformInterface: c.Users.PlatformSaveInterface,
+			SaveIcon: c.Users.SaveIcon, ReservedSize: inRange(f, "Users.ReservedSize", c.Users.ReservedSize, 0, 0, math.MaxInt64),
 		},
 		Slots: rules.Slots{
 			AutosaveEvery:       orOff(f, "Slots.AutosaveEvery", c.Slots.AutosaveEvery, time.Minute, time.Second, math.MaxInt64),
@@ -76,6 +77,7 @@ func (c *Config) settings(f *findings) (*rules.Settings, error) {
 		Lifecycle: c.Lifecycle.settings(f),
 		Sharing:   c.Sharing.settings(f),
 	}
+	s.Lifecycle.HasGame = len(c.Game) > 0
 	if s.Slots.LedgerInProfile && s.Profiles.Keys != rules.ByUser {
 		f.add(event.LedgerEscapable, "with Slots.LedgerInProfile, a player who switches profiles escapes the run ledger; use the shared one")
 	}

@@ -22,7 +22,12 @@ func (rt *Runtime) Game() *Game { return &rt.game }
 
 // Update runs fn as a transaction: if it returns an error or panics, nothing
 // changes. It never waits for the storage.
-func (g *Game) Update(fn func(*State) error) error { return live.Update(g.game, asState, fn) }
+func (g *Game) Update(fn func(*State) error) error {
+	if err := g.game.Err(); err != nil {
+		return err
+	}
+	return live.Update(g.game, asState, fn)
+}
 
 // View runs fn on one whole state, read only. It waits for nobody.
 func (g *Game) View(fn func(*State) error) error { return live.View(g.game, asState, fn) }

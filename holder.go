@@ -14,7 +14,12 @@ type record struct{ handle *seats.Handle }
 // Update runs fn as a transaction: if it returns an error or panics, nothing
 // changes. It waits for other Updates of the same state, never for the storage.
 // While a load is under way it gives [ErrBusy], and after a failed one that error.
-func (r *record) Update(fn func(*State) error) error { return live.Update(r.handle, asState, fn) }
+func (r *record) Update(fn func(*State) error) error {
+	if err := r.handle.Env.Err(); err != nil {
+		return err
+	}
+	return live.Update(r.handle, asState, fn)
+}
 
 // View runs fn on one whole state, read only. It waits for nobody.
 func (r *record) View(fn func(*State) error) error { return live.View(r.handle, asState, fn) }

@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/internal/names"
-	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
 
@@ -35,8 +34,8 @@ type ProfileInfo struct {
 
 // List returns the profiles in the order they were made.
 func (n NamedProfiles) List(ctx context.Context) ([]ProfileInfo, error) {
-	var named []rules.Named
-	if err := n.rt.system.Roster.Ask(n.place, "list the profiles", "", &messages.ListProfiles{}, &named).Wait(ctx); err != nil {
+	named, err := n.rt.system.Roster.List(ctx, n.place)
+	if err != nil {
 		return nil, err
 	}
 	infos := make([]ProfileInfo, len(named))

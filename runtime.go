@@ -13,6 +13,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
+	"github.com/savepoint-runtime/savepoint/internal/saveinfo"
 	"github.com/savepoint-runtime/savepoint/platform"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
@@ -51,6 +52,9 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	plan.Env.Report = report.New(cmp.Or(c.Logger, stderrLogger()).Named("savepoint"), maps.Clone(c.NoticeTexts))
 	for _, finding := range f {
 		plan.Env.Report.Diagnose(finding.Code, finding.Text, "%s", finding.Text)
+	}
+	if lister, lists := c.Platform.(platform.SaveLister); lists && !c.Users.NoSaveInfo {
+		plan.Sources = append(plan.Sources, &saveinfo.Answerer{Lister: lister, Settings: plan.Env.Settings, Report: plan.Env.Report})
 	}
 	system, err := actors.Start(ctx, plan)
 	if err != nil {

@@ -57,10 +57,13 @@ func (s *System) windDown() error {
 	<-asked.Done()
 	s.Roster.Hurry()
 	s.drain()
-	// What is tried again is judged below, and a game that was loading owed nothing.
 	failure := quit.Err()
-	if slots.WillRetry(failure) || errors.Is(failure, errs.Busy) {
-		failure = nil
+	if errors.Is(failure, errs.Busy) {
+		// The load is over. If it failed, the game from before is still in play.
+		failure = s.Game.SaveForMoment(func() {}).Result()
+	}
+	if slots.WillRetry(failure) {
+		failure = nil // judged below
 	}
 	for try := 0; s.unsaved() != nil && (try == 0 || s.pause(try)); try++ {
 		all := &Op{}

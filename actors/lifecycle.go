@@ -17,6 +17,15 @@ type gap struct {
 	putOff   platform.Timer
 }
 
+func (g *gap) begin(at time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if at.After(g.lastSave) {
+		g.lastSave = at
+	}
+}
+
+// cancelPutOff needs g.mu.
 func (g *gap) cancelPutOff() {
 	if g.putOff != nil {
 		g.putOff.Stop()
@@ -43,8 +52,9 @@ func (s *System) lifecycleWatcher(r supervisors.Request[*Op]) *Op {
 	s.gap.mu.Lock()
 	response := s.Env.Settings.Lifecycle.Respond(platform.Moment(m.GetMoment()), s.gap.lastSave, now)
 	if response.Save {
-		s.gap.lastSave = now
-		s.gap.cancelPutOff()
+		if s.gap.cancelPutOff(); !response.OnlyIfChanged {
+			s.gap.lastSave = now
+		}
 	} else if response.PutOff > 0 && s.Env.Err() == nil {
 		s.gap.cancelPutOff()
 		s.gap.putOff = s.Env.Clock.AfterFunc(response.PutOff, func() { s.announce(platform.FocusLost) })
@@ -53,7 +63,11 @@ func (s *System) lifecycleWatcher(r supervisors.Request[*Op]) *Op {
 
 	var saves []*Op
 	if response.Save {
-		saves = append([]*Op{s.Game.SaveForMoment(response.OnlyIfChanged)}, s.saveUnsaved(event.Lifecycle)...)
+		var ifChanged func()
+		if response.OnlyIfChanged {
+			ifChanged = func() { s.gap.begin(now) }
+		}
+		saves = append([]*Op{s.Game.SaveForMoment(ifChanged)}, s.saveUnsaved(event.Lifecycle)...)
 	}
 	r.Cargo.Finish(nil)
 	r.Op.Follow(saves...)

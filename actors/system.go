@@ -24,6 +24,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/backup"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/game"
 	"github.com/savepoint-runtime/savepoint/internal/hooks"
 	"github.com/savepoint-runtime/savepoint/internal/local"
@@ -143,7 +144,18 @@ func unexpected(message proto.Message) string {
 type listener struct{ *System }
 
 func (l listener) Moment(ctx context.Context, moment platform.Moment) error {
-	return l.Report(ctx, moment, false)
+	err := l.Report(ctx, moment, false)
+	limit := l.Env.Settings.Lifecycle.Limit(moment)
+	if !errors.Is(err, errs.Closed) || limit == 0 {
+		return err
+	}
+	// Close is making the saves, and the process may end as soon as this returns.
+	ctx, cancel := l.bounded(ctx, limit)
+	defer cancel()
+	if !l.await(ctx, false, l.closing.done) {
+		return l.pastLimit(ctx, moment)
+	}
+	return l.closing.done.Err()
 }
 
 func (l listener) SigningOut(ctx context.Context, _ int) error {
@@ -151,7 +163,7 @@ func (l listener) SigningOut(ctx context.Context, _ int) error {
 }
 
 func (l listener) SignedIn(place int, person string) {
-	l.Roster.SignIn(place, person).Then(l.noteFailure("a sign-in"))
+	l.Roster.Arrive(place, person).Then(l.noteFailure("a sign-in"))
 }
 
 func (l listener) SignedOut(place int) { l.Roster.SignOut(place).Then(l.noteFailure("a sign-out")) }

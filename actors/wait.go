@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -75,7 +76,11 @@ func (s *System) Report(ctx context.Context, moment platform.Moment, poll bool) 
 	if !s.await(ctx, poll, append(earlier, op)...) {
 		return s.pastLimit(ctx, moment)
 	}
-	return op.Err()
+	failures := []error{op.Err()}
+	for _, w := range s.Game.Writers() {
+		failures = append(failures, w.Unsaved()...) // earlier saves that have failed meanwhile
+	}
+	return cmp.Or(failures...)
 }
 
 // bounded ends at the caller's deadline, or else after limit. A context that

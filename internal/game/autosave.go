@@ -36,36 +36,50 @@ func (g *Game) restartTimer() {
 func (g *Game) autosaveByTimer() {
 	w, err := g.Writer()
 	g.mu.Lock()
-	g.overdue = len(g.blocks) > 0
-	due := err == nil && g.env.Err() == nil && g.mayAutosave(w) && (g.timed == nil || !g.timed.IsOpen())
+	due := err == nil && g.env.Err() == nil && g.timerMaySave(w) && (g.timed == nil || !g.timed.IsOpen())
 	g.mu.Unlock()
 	if due {
-		op := g.autosaveWith(w, event.Timer)
+		op := g.save(g.autosaveRequest(w, event.Timer, func() bool { return g.timerMaySave(w) }))
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.timed = op
 	}
 }
 
-// mayAutosave needs g.mu.
-func (g *Game) mayAutosave(w *slots.Writer) bool {
-	return g.inPlay() && !g.autosaveOff && len(g.blocks) == 0 && g.loads == 0 && g.paused(w) == nil && !g.env.Settings.Lifecycle.Client
+// unhindered, playsWith and timerMaySave need g.mu.
+
+func (g *Game) unhindered() bool { return !g.autosaveOff && len(g.blocks) == 0 && g.loads == 0 }
+
+func (g *Game) playsWith(w *slots.Writer) bool {
+	return g.inPlay() && g.paused(w) == nil && !g.env.Settings.Lifecycle.Client
 }
 
-// autosaveRequest saves a game in play, if it has changed.
-func (g *Game) autosaveRequest(w *slots.Writer, cause event.Cause) *request {
+// timerMaySave also has the autosave wait for the blocks that stop it.
+func (g *Game) timerMaySave(w *slots.Writer) bool {
+	g.overdue = len(g.blocks) > 0
+	return g.unhindered() && g.playsWith(w)
+}
+
+// autosaveRequest saves the game if that is allowed and it has changed.
+func (g *Game) autosaveRequest(w *slots.Writer, cause event.Cause, allowed func() bool) *request {
 	return &request{
 		Save: slots.Save{Target: rules.ToAutosaves, Cause: cause}, writer: w,
-		wanted: func() bool { return g.mayAutosave(w) && g.changed() },
+		wanted: func() bool { return allowed() && g.changed() },
 	}
 }
 
-func (g *Game) autosaveWith(w *slots.Writer, cause event.Cause) *Op {
-	return g.save(g.autosaveRequest(w, cause))
+// partingRequest is the autosave on leaving play, or a saving user. What the
+// game stops, blocks or loads while that waits for Poll has no say in it.
+func (g *Game) partingRequest(w *slots.Writer) *request {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	unhindered := g.unhindered()
+	return g.autosaveRequest(w, event.Leave, func() bool { return unhindered && g.playsWith(w) })
 }
 
 // SaveForMoment makes a lifecycle save. Its Op ends with nil if that is skipped.
-func (g *Game) SaveForMoment(onlyIfChanged bool) *Op {
+// With ifChanged, an unchanged game is skipped, and for any other it is called.
+func (g *Game) SaveForMoment(ifChanged func()) *Op {
 	lifecycle := g.env.Settings.Lifecycle
 	r := &request{Save: slots.Save{Target: lifecycle.Target, Cause: event.Lifecycle}}
 	r.writer, _ = g.Writer()
@@ -87,13 +101,22 @@ func (g *Game) SaveForMoment(onlyIfChanged bool) *Op {
 		skip := g.whySkip(r.writer)
 		if skip != "" {
 			g.noteSkipped(skip)
+			return false
+		} else if ifChanged != nil {
+			if !g.changed() {
+				return false
+			}
+			ifChanged()
 		}
-		return skip == "" && (!onlyIfChanged || g.changed())
+		return true
 	}
 	return g.save(r)
 }
 
-const notInPlay = "no game is in play"
+const (
+	notBegun  = "no game has been begun or loaded"
+	notInPlay = "no game is in play"
+)
 
 // whySkip needs g.mu.
 func (g *Game) whySkip(w *slots.Writer) string {
@@ -102,7 +125,7 @@ func (g *Game) whySkip(w *slots.Writer) string {
 	case lifecycle.Client:
 		return "this machine is a client"
 	case g.play == nil:
-		return "no game has been begun or loaded"
+		return notBegun
 	case g.runEnded():
 		return "the run has ended"
 	case !lifecycle.SavesIn(g.status, g.level()):
@@ -117,8 +140,8 @@ func (g *Game) whySkip(w *slots.Writer) string {
 
 func (g *Game) noteSkipped(why string) {
 	g.env.Report.Log.Info("the game is not saved at this moment", zap.String("because", why))
-	if why == notInPlay && len(g.env.Settings.Lifecycle.Unsaved) == 0 {
+	if lifecycle := g.env.Settings.Lifecycle; (why == notInPlay || why == notBegun && lifecycle.HasGame) && len(lifecycle.Unsaved) == 0 {
 		g.env.Report.Diagnose(event.NotInPlay, "",
-			"a lifecycle save was skipped because OpenLevel or SetInPlay had ended play; use Travel within play, or list the title screens in Lifecycle.LevelsWithoutAutosave")
+			"a lifecycle save was skipped because %s; play begins at New or a load, and OpenLevel ends it where Travel does not; to have this pass in silence, list the title screens in Lifecycle.LevelsWithoutAutosave", why)
 	}
 }

@@ -81,6 +81,8 @@ func (g *Game) New(level, runSlot string) *Op {
 
 // install replaces the whole game. It has the game's turn.
 func (g *Game) install(root *state.Root, play *slots.Playthrough, home *seats.Home) {
+	saving, _ := g.slots.Roster.Saving()
+	defer g.noteIfPaused(saving)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.holder.SetRoot(root)

@@ -38,6 +38,8 @@ type Game struct {
 	staged  int // requests that wait for Poll
 	loads   int
 	travels int
+	// capturing says that the before-save hook is running.
+	capturing bool
 
 	play      *slots.Playthrough // nil: no game
 	home      *seats.Home        // where it was begun or loaded
@@ -70,7 +72,10 @@ func New(shared *slots.Shared, hooks seats.Hooks, profilesHooked bool) *Game {
 var errNoGame = errs.New(errs.NoGame, "call New, Load or Continue first")
 
 // Resolve implements live.Access.
-func (g *Game) Resolve() (*live.Holder, error) { return &g.holder, g.env.Err() }
+func (g *Game) Resolve() (*live.Holder, error) { return &g.holder, g.env.Unreachable() }
+
+// Err returns why the game takes no more changes, or nil.
+func (g *Game) Err() error { return g.env.Err() }
 
 // Refusal implements live.Keeper.
 func (*Game) Refusal() error { return nil }
@@ -145,23 +150,30 @@ func (g *Game) inLine(op *Op, hook func() error, run func(hookErr error)) {
 // text makes words for people storable, which takes valid UTF-8.
 func text(words string) string { return strings.ToValidUTF8(words, "\uFFFD") }
 
-// Describe changes the title or the location that later saves carry.
-func (g *Game) Describe(title, location *string) {
-	g.inLine(&Op{}, nil, func(error) {
+// label changes what saves carry: from inside the before-save hook, that save too.
+func (g *Game) label(change func()) {
+	locked := func(error) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.title, g.location = text(*cmp.Or(title, &g.title)), text(*cmp.Or(location, &g.location))
-	})
+		change()
+	}
+	g.mu.Lock()
+	now := g.capturing
+	g.mu.Unlock()
+	if now {
+		locked(nil)
+	} else {
+		g.inLine(&Op{}, nil, locked)
+	}
+}
+
+// Describe changes the title or the location that later saves carry.
+func (g *Game) Describe(title, location *string) {
+	g.label(func() { g.title, g.location = text(*cmp.Or(title, &g.title)), text(*cmp.Or(location, &g.location)) })
 }
 
 // HoldThumbnail keeps a picture for the saves of this level.
-func (g *Game) HoldThumbnail(picture []byte) {
-	g.inLine(&Op{}, nil, func(error) {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.thumbnail = picture
-	})
-}
+func (g *Game) HoldThumbnail(picture []byte) { g.label(func() { g.thumbnail = picture }) }
 
 // Status is the game at an instant.
 type Status struct {
@@ -214,15 +226,28 @@ func (g *Game) paused(w *slots.Writer) error {
 
 // SavingMoved follows a change of the saving user. Either home may be nil.
 func (g *Game) SavingMoved(from, to *seats.Home) {
-	stops := to == nil || !g.env.Settings.Users.Follow
-	if from != nil && from.Vault.Err() == nil && stops {
-		g.autosaveWith(g.writerOf(from), event.Leave)
+	if to != nil && g.env.Settings.Users.Follow {
+		g.inLine(&Op{}, nil, func(error) {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.saved = nil // the new storage has none of it
+		})
+	} else if from != nil && from.Vault.Err() == nil {
+		g.save(g.partingRequest(g.writerOf(from)))
 	}
+	if from != nil {
+		g.noteIfPaused(to)
+	}
+}
+
+// noteIfPaused tells game and player if the saving user's home, which may be
+// nil, takes no saves of the game.
+func (g *Game) noteIfPaused(saving *seats.Home) {
 	g.mu.Lock()
-	paused := to == nil || stops && g.play != nil && g.home != to
+	paused := saving == nil || !g.env.Settings.Users.Follow && g.play != nil && g.home != saving
 	g.mu.Unlock()
-	if paused && from != nil {
-		g.env.Report.Diagnose(event.SavingPaused, "", "the saving user has signed out or changed; the game is not saved until somebody signs in and, unless Users.Follow is set, loads a game or starts one")
+	if paused {
+		g.env.Report.Diagnose(event.SavingPaused, "", "the saving user is signed out or has changed; the game is not saved until somebody signs in and, unless Users.Follow is set, loads a game or starts one")
 		g.env.Report.Notify(event.NoticeSavingPaused)
 	}
 }

@@ -27,10 +27,12 @@ func (g *Game) Move(level string, travel bool) *Op {
 		}
 		return err
 	})
-	leave := g.leaveRequest()
+	leave := g.leaveRequest(op)
 	show := g.showing(func() (*state.Root, error) {
 		if root := g.holder.Root(); root != nil {
 			return root.AtLevel(level), nil
+		} else if travel {
+			return nil, errNoGame
 		}
 		return g.slots.Schema.Layout.Defaults().AtLevel(level), nil
 	})
@@ -58,12 +60,12 @@ func (g *Game) countTravel(by int) {
 
 // SetInPlay says whether the game is in play.
 func (g *Game) SetInPlay(inPlay bool) {
-	leave := g.leaveRequest()
 	var hook func() error
 	if !inPlay {
 		hook = g.captureFor(event.Leave, true)
 	}
 	op := g.env.Requests.Begin("leave or resume play", "")
+	leave := g.leaveRequest(op)
 	g.inLine(op, hook, func(hookErr error) {
 		if hookErr != nil {
 			g.env.Report.SaveFailed(hookErr)
@@ -75,14 +77,16 @@ func (g *Game) SetInPlay(inPlay bool) {
 	})
 }
 
-// leaveRequest returns the autosave for leaving play, or nil with nobody to save for.
-func (g *Game) leaveRequest() *request {
+// leaveRequest returns the autosave in case move leaves play, or nil with nobody
+// to save for. It is open from now on, so that a quit waits for it.
+func (g *Game) leaveRequest(move *Op) *request {
 	w, err := g.Writer()
 	if err != nil || g.env.Err() != nil {
 		return nil
 	}
-	r := g.autosaveRequest(w, event.Leave)
-	r.first = g.slots.First()
+	r, owed := g.partingRequest(w), g.env.Requests.Begin("save the game", "")
+	r.first, r.result = g.slots.First(), supervisors.Ended(nil)
+	move.Then(func(error) { r.result.Then(owed.Finish) })
 	return r
 }
 
@@ -93,7 +97,8 @@ func (g *Game) changeStatus(leave *request, next *state.Root, change func(*rules
 	status := g.status
 	g.mu.Unlock()
 	if change(&status); leave != nil && !g.env.Settings.Lifecycle.InPlay(status, next.Level()) {
-		g.pin(leave, nil, g.env.Requests.Begin("save the game", ""))
+		leave.result = &Op{}
+		g.pin(leave, nil, leave.result)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -36,6 +36,8 @@ type request struct {
 	first  slots.First
 	// wanted, unless nil, may skip the save. It has the game's turn and g.mu.
 	wanted func() bool
+	// result is that of the save on leaving play, which may not be needed.
+	result *Op
 }
 
 // Save saves the game into a slot by hand.
@@ -96,7 +98,7 @@ func (g *Game) refuse(r *request, err error) error {
 
 func (g *Game) save(r *request) *Op {
 	op := g.env.Requests.Begin("save the game", r.Slot)
-	r.first = g.slots.First()
+	r.first = g.slots.FirstIn(r.writer.Home)
 	g.inLine(op, g.captureFor(r.Cause, r.Extras.Parts == nil), func(hookErr error) { g.pin(r, hookErr, op) })
 	return op
 }
@@ -115,8 +117,18 @@ func (g *Game) captureFor(cause event.Cause, withPlayers bool) func() error {
 		if g.hooks.BeforeSave == nil || g.holder.Root() == nil {
 			return nil
 		}
-		return live.Capture(&g.holder, func(s *live.Scope) error { return g.hooks.BeforeSave(s, cause) })
+		return live.Capture(&g.holder, func(s *live.Scope) error {
+			g.setCapturing(true)
+			defer g.setCapturing(false)
+			return g.hooks.BeforeSave(s, cause)
+		})
 	}
+}
+
+func (g *Game) setCapturing(capturing bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.capturing = capturing
 }
 
 // players returns the profiles that are saved with the game.

@@ -79,6 +79,13 @@ func (l *Line) Poll() {
 	}
 }
 
+// Polling reports whether a Poll is running.
+func (l *Line) Polling() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.polling
+}
+
 func (l *Line) runUnlocked(run func()) {
 	l.mu.Unlock()
 	defer l.mu.Lock()

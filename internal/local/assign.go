@@ -224,7 +224,7 @@ func (r *Roster) Use(errand Errand, key string, discard bool) (*Op, error) {
 		return nil, err
 	}
 	if old != nil && !discard {
-		if err := old.Save(event.Leave).Result(); err != nil {
+		if err := r.awaitSeat(home, old.Save(event.Leave)); err != nil {
 			return nil, err
 		}
 	}

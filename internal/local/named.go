@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -83,9 +84,58 @@ func (r *Roster) visit(errand Errand, key string, shared bool, request seats.Req
 	if err := checkExists(errand.Home, key); err != nil {
 		return err
 	}
-	op := &Op{}
-	errand.Home.Visit(r.address(errand, key), shared, request, op)
+	op, at := &Op{}, r.address(errand, key)
+	live := errand.Home.Find(at.Key) != nil
+	if errand.Home.Visit(at, shared, request, op); live {
+		return r.awaitSeat(errand.Home, op)
+	}
 	return op.Result()
+}
+
+// awaitSeat is a step's wait for a live profile, which may itself wait for Poll.
+func (r *Roster) awaitSeat(home *seats.Home, op *Op) error {
+	close(r.seatWait(home))
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.seatWaits, home)
+	}()
+	return op.Result()
+}
+
+// seatWait returns a channel that is closed once a step in home is in awaitSeat.
+func (r *Roster) seatWait(home *seats.Home) chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.seatWaits[home] == nil {
+		r.seatWaits[home] = make(chan struct{})
+	}
+	return r.seatWaits[home]
+}
+
+// List returns the named profiles of a place, after what was asked before. What
+// waits for Poll is not waited for: the caller may be the goroutine that polls.
+func (r *Roster) List(ctx context.Context, place int) ([]rules.Named, error) {
+	if err := cmp.Or(r.Env.Err(), CheckPlace(place)); err != nil {
+		return nil, err
+	}
+	var named []rules.Named
+	op := r.Ask(place, "list the profiles", "", &messages.ListProfiles{}, &named)
+	hooksWait, seatWait := r.Env.Hooks.Waiting(), (<-chan struct{})(nil)
+	for home, err := r.HomeAt(place); err == nil && op.IsOpen() && ctx.Err() == nil; {
+		select {
+		case <-op.Done():
+		case <-ctx.Done():
+		case <-hooksWait:
+			hooksWait, seatWait = nil, r.seatWait(home)
+		case <-seatWait:
+			return r.ListNamed(home)
+		}
+	}
+	if err := op.Wait(ctx); err != nil {
+		return nil, err
+	}
+	return named, nil
 }
 
 // choice is a platform user's record, which names their chosen profile. Parts

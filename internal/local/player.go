@@ -34,6 +34,9 @@ func NewPlayer(handle *seats.Handle, place int) *Player {
 		if r := p.roster; r != nil {
 			r.mu.Lock()
 			defer r.mu.Unlock()
+			if r.players[0] == p {
+				r.lastFirst, r.lastFirstIn = p, r.saving
+			}
 			r.players = slices.DeleteFunc(r.players, func(other *Player) bool { return other == p })
 		}
 	}
@@ -86,6 +89,24 @@ func (s *Search) Key() <-chan string {
 		s.waiters = append(s.waiters, key)
 	}
 	return key
+}
+
+// IsOpen reports whether the search has yet to end. s may be nil.
+func (s *Search) IsOpen() bool {
+	if s == nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.ended
+}
+
+// Found waits for the key that the search ends with, past any Release. s may be nil.
+func (s *Search) Found() string {
+	for s.IsOpen() {
+		<-s.Key()
+	}
+	return <-s.Key()
 }
 
 // Release answers those who wait for the key now, without one. s may be nil.

@@ -54,6 +54,10 @@ type Roster struct {
 	closing     map[string]*seats.Home // each person's last home
 	savingPlace int
 	saving      *seats.Home
+	// lastFirst is who last left as the first player, while lastFirstIn had the slots.
+	lastFirst   *Player
+	lastFirstIn *seats.Home
+	seatWaits   map[*seats.Home]chan struct{}
 }
 
 // Errand goes with a request to the coordinator. It is fixed when the request
@@ -73,6 +77,7 @@ type Errand struct {
 // Start readies a roster whose exported fields are set.
 func (r *Roster) Start() {
 	r.users, r.closing, r.savingPlace = map[int]*User{}, map[string]*seats.Home{}, r.PrimaryPlace
+	r.seatWaits = map[*seats.Home]chan struct{}{}
 	if r.PerUser == nil {
 		r.saving = r.Root
 	}
@@ -144,6 +149,24 @@ func (r *Roster) Players() []*Player {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.players)
+}
+
+// FirstSearch returns the latest search of the first player, for the slots in
+// home, or nil. One who has left stands in until there is another there, so
+// that the game they leave behind is still saved as theirs.
+func (r *Roster) FirstSearch(home *seats.Home) *Search {
+	var first *Player
+	r.mu.Lock()
+	if len(r.players) > 0 && (home == r.saving || r.players[0].Place == GuestPlace) {
+		first = r.players[0]
+	} else if home == r.lastFirstIn {
+		first = r.lastFirst
+	}
+	r.mu.Unlock()
+	if first == nil {
+		return nil
+	}
+	return first.Search()
 }
 
 // Homes returns the storages in use, the root first.

@@ -40,7 +40,24 @@ func (r *Roster) addUser(place int, person string) *User {
 func (r *Roster) SignIn(place int, person string) *Op {
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	if err := cmp.Or(r.Env.Admit(0), CheckPlace(place), names.Check("person", person, names.MaxAccountKey)); err != nil {
+	return r.signIn(place, person)
+}
+
+// Arrive is SignIn on the platform's word, which is a fact: the person has left
+// any other place, and even if they are refused, whoever was here has gone.
+func (r *Roster) Arrive(place int, person string) *Op {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	if at := r.placeOf(person); r.PerUser != nil && r.Env.Err() == nil && at != place {
+		r.signOut(place)
+		r.signOut(at)
+	}
+	return r.signIn(place, person)
+}
+
+// signIn needs r.changing.
+func (r *Roster) signIn(place int, person string) *Op {
+	if err := cmp.Or(r.Env.Err(), CheckPlace(place), names.Check("person", person, names.MaxAccountKey)); err != nil {
 		return supervisors.Ended(err)
 	}
 	if r.PerUser == nil {
@@ -170,6 +187,7 @@ func (r *Roster) closed(u *User, err error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	delete(r.seatWaits, u.Home)
 	if r.closing[u.Person] == u.Home {
 		delete(r.closing, u.Person)
 	}

@@ -21,6 +21,7 @@ const (
 
 // Lifecycle are the settings for saves at lifecycle moments.
 type Lifecycle struct {
+	HasGame         bool // Config.Game has parts
 	Client          bool
 	SaveOnFocusLoss bool
 	Target          Target

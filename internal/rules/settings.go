@@ -51,6 +51,8 @@ type Users struct {
 	Follow            bool
 	Prepare           bool
 	PlatformInterface bool
+	SaveIcon          string
+	ReservedSize      int64
 }
 
 // Slots are the settings for the game's saves.

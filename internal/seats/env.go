@@ -86,3 +86,12 @@ func (e *Env) Admit(backlog int) error {
 	}
 	return nil
 }
+
+// Unreachable is Err, except while the hooks of Close run: they read whatever
+// they read at any other save.
+func (e *Env) Unreachable() error {
+	if err := e.Err(); err != nil && !e.Hooks.Polling() {
+		return err
+	}
+	return nil
+}

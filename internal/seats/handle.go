@@ -22,6 +22,7 @@ type Handle struct {
 	Ended func()
 
 	bound atomic.Pointer[Seat] // the seat, while it is usable
+	shown atomic.Pointer[Seat] // the seat whose state the game's objects were last given
 	world atomic.Pointer[Handle]
 
 	mu      sync.Mutex
@@ -44,7 +45,10 @@ var errLoading = errs.New(errs.Busy, "it is still loading; wait for Loaded")
 
 // Resolve implements live.Access.
 func (h *Handle) Resolve() (*live.Holder, error) {
-	s, err := h.usable()
+	if err := h.Env.Unreachable(); err != nil {
+		return nil, err
+	}
+	s, err := h.granted()
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +59,10 @@ func (h *Handle) usable() (*Seat, error) {
 	if err := h.Env.Err(); err != nil {
 		return nil, err
 	}
+	return h.granted()
+}
+
+func (h *Handle) granted() (*Seat, error) {
 	if s := h.bound.Load(); s != nil {
 		return s, nil
 	}
@@ -237,7 +245,31 @@ func (h *Handle) release(s *Seat, discard bool, op *Op) {
 		op.Finish(nil)
 		return
 	}
-	s.post(&messages.ReleaseRecord{Discard: discard}, op, nil)
+	s.post(&messages.ReleaseRecord{Discard: discard}, h.unhook(s, discard, op), nil)
+}
+
+// unhook puts the last before-save hook in line now, ahead of any after-load
+// hook that fills the same objects from another record. It returns the step
+// that ends op.
+func (h *Handle) unhook(s *Seat, discard bool, op *Op) *Op {
+	if s.hooked.Load() != h {
+		return op
+	}
+	captured, saveWaits := &Op{}, s.NextSave.Load() != nil
+	h.Env.Hooks.Add(captured, func() {
+		if s.hooked.Load() == h && (!discard || saveWaits) {
+			captured.Run(func() error { return s.CaptureNow(event.Leave) })
+		}
+		if !h.has(s) {
+			s.hooked.CompareAndSwap(h, nil)
+		}
+	})
+	return op.Step(func(err error) error {
+		if discard || captured.IsOpen() {
+			return err
+		}
+		return cmp.Or(captured.Err(), err)
+	})
 }
 
 // Loaded returns the latest load.

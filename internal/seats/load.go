@@ -88,6 +88,11 @@ func (s *Seat) handTo(handle *Handle, isNew bool, op *Op) {
 // the before-save hook copy the objects back in.
 func (s *Seat) restoreObjects(handle *Handle) error {
 	s.hooked.Store(nil)
+	if handle.Hooks.BeforeSave != nil {
+		if last := handle.shown.Swap(s); last != nil {
+			last.hooked.CompareAndSwap(handle, nil)
+		}
+	}
 	if handle.Hooks.AfterLoad != nil {
 		if err := live.View(&s.Holder, live.Plain, handle.Hooks.Restore); err != nil {
 			return err

@@ -35,6 +35,10 @@ func (w *Writer) read(key storage.Key) (storage.Record, *record.Record, error) {
 
 // Load is the step that reads a slot, or with no name the newest.
 func (w *Writer) Load(cargo *Cargo, slot string) (err error) {
+	if w.Env.Settings.Profiles.OwnSlots() {
+		// A flush releases saves. A load without the key would be somebody else's.
+		cargo.found, cargo.key = cargo.search.Found(), nil
+	}
 	if slot == "" {
 		if slot, err = w.newest(&cargo.First); err != nil {
 			return err

@@ -118,7 +118,10 @@ func (w *Writer) attempt(cargo *Cargo) error {
 		if player.Queue == w.Home.Queue {
 			along = append(along, commit.Companion{Entry: &player.Entry})
 		} else {
-			apart = append(apart, player.Save(save.Cause))
+			// Past its actor, as for those along: its hook has run already.
+			saved := &Op{}
+			player.Queue.Submit(&commit.Job{Along: []commit.Companion{{Entry: &player.Entry}}, Cause: save.Cause, Op: saved})
+			apart = append(apart, saved)
 		}
 	}
 	slot, err := w.choose(cargo)

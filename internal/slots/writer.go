@@ -12,6 +12,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/local"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/internal/seats"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -80,10 +81,13 @@ type First struct {
 
 // First returns the first local player now.
 func (s *Shared) First() First {
-	var search *local.Search
-	if players := s.Roster.Players(); len(players) > 0 {
-		search = players[0].Search()
-	}
+	saving, _ := s.Roster.Saving()
+	return s.FirstIn(saving)
+}
+
+// FirstIn returns the first local player for the slots in a storage.
+func (s *Shared) FirstIn(home *seats.Home) First {
+	search := s.Roster.FirstSearch(home)
 	return First{search: search, key: search.Key()}
 }
 
@@ -160,12 +164,28 @@ func Ask[T any](ctx context.Context, w *Writer, answer func(*First) (T, error)) 
 		return err
 	}
 	op := w.Env.Requests.Begin("read the slots", "")
+	search, answered := cargo.search, &Op{}
+	op.Then(answered.Finish)
 	w.Post(&messages.ReadSlots{}, op, cargo)
-	if err := op.Wait(ctx); err != nil {
+	if search.IsOpen() {
+		// A switch of profiles waits for Poll, and the caller may be who polls.
+		defer w.Env.Clock.AfterFunc(rules.PollMissingAfter, func() {
+			select {
+			case <-w.Env.Hooks.Waiting():
+				if search.IsOpen() {
+					answered.Finish(errAwaitsPoll)
+				}
+			default:
+			}
+		}).Stop()
+	}
+	if err := answered.Wait(ctx); err != nil {
 		return none, err
 	}
 	return result, nil
 }
+
+var errAwaitsPoll = errs.New(errs.Busy, "the first player's profile waits for a hook; call Poll or Flush, then ask again")
 
 // reload tries again a record of the home's own that the storage failed to give.
 func reload(handle *seats.Handle) (*seats.Seat, error) {

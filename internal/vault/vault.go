@@ -140,6 +140,9 @@ func (v *Vault) prepareAndOpen(hurry <-chan struct{}) error {
 func (v *Vault) Hurry() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.failure != nil && !v.opening.IsOpen() {
+		return // nothing waits, and the next try must hear its answer
+	}
 	select {
 	case <-v.hurry:
 	default:
