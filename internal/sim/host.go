@@ -15,7 +15,7 @@ func (s *Session) Person(place int) string { return s.console.Users()[place] }
 
 func (s *Session) open() error {
 	s.booted, s.opened = true, s.setup
-	config := s.setup.Config
+	config := s.build()
 	if config.Platform = s.console; s.setup.OneFolder {
 		config.Dir = s.options.dir()
 	} else {

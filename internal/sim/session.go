@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing/synctest"
 	"time"
 
@@ -70,6 +71,7 @@ type Session struct {
 	profiles map[profileName]string // keys of the profiles that commands made
 	exports  map[string][]byte
 	blocks   []func()
+	carried  *atomic.Int64 // the running process's own gold
 
 	pending  []*Step // async, and not yet waited for
 	untold   []*Step // not yet ended, as far as the timeline knows

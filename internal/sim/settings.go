@@ -18,6 +18,8 @@ type Setup struct {
 	OneFolder bool
 	// Portable takes away the disk's sync of a whole volume, which only Linux has.
 	Portable bool
+	// Hooked gives the game hooks, for an object of its own.
+	Hooked bool
 }
 
 type setting func(*Setup, string) error
@@ -30,6 +32,7 @@ var settings = map[string]setting{
 		map[string]savepoint.LifecycleTarget{"autosaves": savepoint.ToAutosaves, "current-slot": savepoint.ToCurrentSlot, "resume-slot": savepoint.ToResumeSlot}),
 
 	"portable-disk":              flag(func(s *Setup) *bool { return &s.Portable }),
+	"hooks":                      flag(func(s *Setup) *bool { return &s.Hooked }),
 	"not-with-game":              flag(func(s *Setup) *bool { return &s.Profiles.NotWithGame }),
 	"keep-guests":                flag(func(s *Setup) *bool { return &s.Profiles.KeepGuests }),
 	"reuse-oldest":               flag(func(s *Setup) *bool { return &s.Profiles.ReuseOldest }),
@@ -58,6 +61,7 @@ var settings = map[string]setting{
 	"max-record-size":     amount(func(s *Setup) *int64 { return &s.MaxRecordSize }),
 	"low-storage-warning": amount(func(s *Setup) *int64 { return &s.LowStorageWarning }),
 
+	"migration": setMigration,
 	"new-name": func(s *Setup, value string) error {
 		s.Profiles.NewName = value
 		return nil
