@@ -1,6 +1,7 @@
 package savepoint_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -248,4 +249,53 @@ func TestServerThatOverwritesAnothersSettingsKeepsThemInHistory(t *testing.T) {
 	a.ok(err)
 	a.done(settings.Restore(versions[0].ID))
 	a.has(settings, 1)
+}
+
+func TestLeaveAndCloseGiveUpAJoinThatWaitsForAnotherServer(t *testing.T) {
+	a, b, link := twoServers(t, serverConfig(), 0)
+	a.account("ann")
+	a.account("bob")
+	link.Silence()
+	defer link.Restore()
+	leaving, staying := b.Runtime.Join(savepoint.Account("ann")), b.Runtime.Join(savepoint.Account("bob"))
+	time.Sleep(200 * time.Millisecond) // for both to be asking
+	b.done(leaving.Leave())
+	b.fails(leaving.Loaded(), savepoint.ErrClosed)
+	b.close()
+	b.fails(staying.Loaded(), savepoint.ErrClosed)
+}
+
+func TestProfileThatIsLostWhileItLoadsIsNotHandedOut(t *testing.T) {
+	a, b, link := twoServers(t, serverConfig(), lapsingLease)
+	adopting, resume := make(chan struct{}), make(chan struct{})
+	a.Config.Adopt = func(context.Context, string, *savepoint.State) error {
+		close(adopting)
+		<-resume
+		return nil
+	}
+	a.restart()
+	stale := a.Runtime.Join(savepoint.Account("ann"))
+	<-adopting
+	link.Cut()
+	b.account("ann")
+	link.Restore()
+	a.until("good health", func() bool { return a.Runtime.Health() == nil })
+	close(resume)
+	a.fails(stale.Loaded(), savepoint.ErrTakenOver)
+	a.is(stale.Err(), savepoint.ErrTakenOver)
+}
+
+func TestResetKeepsTheBytesOfADamagedRowInHistory(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Database(t)
+	f := serverOn(t, url, serverConfig(), 0)
+	f.done(f.fundedAccount("ann", 1).Leave())
+	f.ok(pgtest.Exec(url, `UPDATE savepoint_records SET data = data || 'x'`))
+	ann := f.Runtime.Join(savepoint.Account("ann"))
+	f.fails(ann.Loaded(), savepoint.ErrDamaged)
+	f.done(ann.Reset())
+	versions, err := ann.History(t.Context())
+	if f.ok(err); len(versions) != 1 || !errors.Is(versions[0].Err, savepoint.ErrDamaged) {
+		t.Fatalf("history: %+v", versions)
+	}
 }

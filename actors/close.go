@@ -56,6 +56,7 @@ func (s *System) windDown() error {
 	quit, asked := s.announce(platform.Quit)
 	<-asked.Done()
 	s.Roster.Hurry()
+	s.Roster.Root.GiveUpJoins()
 	s.drain()
 	failure := quit.Err()
 	if errors.Is(failure, errs.Busy) {

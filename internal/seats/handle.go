@@ -245,6 +245,7 @@ func (h *Handle) release(s *Seat, discard bool, op *Op) {
 		op.Finish(nil)
 		return
 	}
+	s.giveUpJoining()
 	s.post(&messages.ReleaseRecord{Discard: discard}, h.unhook(s, discard, op), nil)
 }
 

@@ -24,7 +24,7 @@ func (s *Seat) Load(handle *Handle, op *Op) (awaited *Op) {
 	s.capture(event.Leave).Then(func(error) {
 		s.hooked.Store(nil)
 		s.loadOn(handle, op, func() (bool, error) {
-			err := s.ensureLoaded(true)
+			err := s.loadForJoin()
 			// Not once there is progress, lest a player who joins again be new twice.
 			isNew := s.Header().GetRevision() == 0 && s.Root() == s.kind.Layout.Defaults()
 			if err == nil && s.takesMail() {
@@ -140,11 +140,14 @@ func (s *Seat) ensureLoaded(ask bool) error {
 	}
 	_, err := s.read(ask)
 	if err == nil {
+		if s.claimLost.Load() {
+			s.loseClaim() // the notice came while there was no state to lose
+		}
 		return nil
 	}
 	err = fmt.Errorf("loading %s: %w", s.name(), err)
 	s.setAbsence(err)
-	if s.home.Vault.Err() == nil && !errors.Is(err, errs.InUse) {
+	if s.home.Vault.Err() == nil && !errors.Is(err, errs.InUse) && !errors.Is(err, errGaveUp) {
 		s.home.Env.Report.Diagnose(event.RecordUnusable, s.home.Person+"/"+s.Key.Name,
 			"%v; it is left as it is, and stays unusable until Reload, Restore or Reset", err)
 	}
@@ -206,15 +209,7 @@ func (s *Seat) fetch(ask bool) (storage.Record, error) {
 	if !s.Owned {
 		return vault.Read(vault.Context(), s.Key)
 	}
-	// If it was lost, its group goes back before it is read afresh.
-	if s.IsLost() {
-		if err := s.Queue.Do(&commit.Job{Entry: &s.Entry, Discard: true}); err != nil {
-			return storage.Record{}, err
-		}
-	}
-	s.claims.Add(1)
-	s.claimed.Store(true) // also after an error, which may hide a claim
-	return vault.Claim(s.Key, ask && s.account)
+	return s.claim(ask && s.account)
 }
 
 func (s *Seat) startNew(defaults *state.Root) error {

@@ -38,12 +38,14 @@ type Seat struct {
 	// the end of its release; the seat stays while there is one.
 	handle    *Handle
 	tenancies int
+	joining   *joining
 
 	// hooked is the handle whose objects hold this state, if they are saved by hook.
 	hooked atomic.Pointer[Handle]
 	// claims counts the claims begun; claimed says that the last one holds.
 	claims       atomic.Uint64
 	claimed      atomic.Bool
+	claimLost    atomic.Bool
 	mailDue      atomic.Bool
 	mailFailed   atomic.Bool
 	unsavedSince atomic.Int64
@@ -177,9 +179,8 @@ func (s *Seat) notice(kind storage.NoticeKind) {
 	case kind == storage.MailArrived:
 		s.expectMail()
 	case kind == storage.Lost:
-		if lost := errs.New(errs.TakenOver, "another server took %s while this one was out of touch", s.name()); s.Lose(lost) {
-			s.Lost(lost)
-		}
+		s.claimLost.Store(true)
+		s.loseClaim()
 	}
 }
 

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -45,10 +46,10 @@ func (v *Vault) Scrub() error {
 // IsShared reports whether other servers use the store too.
 func (v *Vault) IsShared() bool { return v.shared != nil }
 
-// Claim takes and reads a record of a shared store.
-func (v *Vault) Claim(key storage.Key, ask bool) (stored storage.Record, err error) {
-	err = v.read(v.ctx, func() (err error) {
-		stored, err = v.shared.Claim(v.ctx, key, ask)
+// Claim takes and reads a record of a shared store. ctx comes from Context.
+func (v *Vault) Claim(ctx context.Context, key storage.Key, ask bool) (stored storage.Record, err error) {
+	err = v.read(ctx, func() (err error) {
+		stored, err = v.shared.Claim(ctx, key, ask)
 		return err
 	})
 	return stored, err
