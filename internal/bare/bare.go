@@ -4,6 +4,7 @@ package bare
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,8 @@ const Limit = 2 << 30
 type Store struct {
 	*vault.Vault
 	Queue *commit.Queue
+
+	closing sync.Once
 }
 
 // Open opens a store.
@@ -34,18 +37,18 @@ func Open(ctx context.Context, store storage.Store, options storage.Options) (*S
 		return nil, err
 	}
 	settings := &rules.Settings{MaxRecordSize: Limit}
-	return &Store{v, commit.NewQueue(v, settings, platform.SystemClock{}, &report.Counters{}, func() {})}, nil
+	return &Store{Vault: v, Queue: commit.NewQueue(v, settings, platform.SystemClock{}, &report.Counters{}, func() {})}, nil
 }
 
 // Close closes the store. A second call does nothing.
-func (s *Store) Close() error {
-	if s.Context().Err() != nil {
-		return nil
-	}
-	s.Shut(errs.Closed)
-	s.Queue.Shut(errs.Closed)
-	s.Queue.Close()
-	return s.Vault.Close()
+func (s *Store) Close() (err error) {
+	s.closing.Do(func() {
+		s.Shut(errs.Closed)
+		s.Queue.Shut(errs.Closed)
+		s.Queue.Close()
+		err = s.Vault.Close()
+	})
+	return err
 }
 
 // readers is enough to keep a disk busy, and to fill a database's batches.

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+)
+
+type restoreCommand struct {
+	recordArgs
+	Version string `arg:"" help:"As \"history\" shows it."`
+}
+
+func (c *restoreCommand) Run(t *tool) error {
+	return t.onRecord(c.recordArgs, saves.Place.Change, func(s *saves.Store, r saves.Record) error {
+		if err := s.Restore(t.ctx, r, c.Version, t.confirm); err != nil {
+			return err
+		}
+		return t.report(outcome{Place: r.Place, Record: r.Ref, Version: c.Version}, "Restored %s to version %s. What it held is in its history.", r.Ref, c.Version)
+	})
+}
+
+type eraseCommand struct{ recordArgs }
+
+func (c *eraseCommand) Run(t *tool) error {
+	return t.onRecord(c.recordArgs, saves.Place.Change, func(s *saves.Store, r saves.Record) error {
+		erased, err := s.Erase(r, func(e saves.Erased) error { return t.confirm("Erase %s for good, %s?", r.Ref, withRemains(e)) })
+		if err != nil {
+			return err
+		}
+		for _, path := range r.Place.SetAside() {
+			t.out.Warn("warning: the damaged journal %q may still hold some of it; remove that file once it is not needed", path)
+		}
+		return t.report(outcome{Place: r.Place, Record: r.Ref, Erased: &erased}, "Erased %s, %s.", r.Ref, withRemains(erased))
+	})
+}
+
+func withRemains(e saves.Erased) string {
+	return fmt.Sprintf("with %s and %s", count(e.Versions, "earlier version"), count(e.Letters, "letter"))
+}
+
+type exportCommand struct {
+	recordArgs
+	File    string `arg:"" help:"The file to write, such as day12.savepoint."`
+	Version string `arg:"" optional:"" default:"current" help:"As \"history\" shows it."`
+}
+
+func (c *exportCommand) Run(t *tool) error {
+	if saves.MayHoldPassword(c.File) {
+		return errs.New(errs.InvalidInput, "the file's name looks like a URL; give STORE RECORD FILE, in that order")
+	}
+	return t.onRecord(c.recordArgs, saves.Place.Read, func(s *saves.Store, r saves.Record) error {
+		parsed, err := s.Load(t.ctx, r.Key, c.Version)
+		if err != nil {
+			return err
+		}
+		pieces, err := saves.Pieces(parsed)
+		if err = cmp.Or(err, saves.CheckFolder(filepath.Dir(c.File))); err != nil {
+			return err
+		}
+		exists, err := saves.CheckReplaceable(c.File)
+		if err == nil && exists {
+			err = t.confirm("Replace the export %q?", c.File)
+		}
+		if err != nil {
+			return err
+		}
+		if err := vfs.WriteFile(vfs.From(t.ctx), c.File, pieces...); err != nil {
+			return err
+		}
+		return t.report(outcome{Place: r.Place, Record: r.Ref, Version: c.Version, File: c.File}, "Exported %s to %s.", r.Ref, c.File)
+	})
+}
+
+type importCommand struct {
+	storeArg
+	File    string `arg:"" help:"An exported slot."`
+	Slot    string `arg:"" optional:"" help:"The slot's name; by default the one that it had, or for an automatic save the file's."`
+	Profile string `placeholder:"KEY" help:"The profile whose save it becomes, where each has its own Continue."`
+	Create  bool   `help:"Allow a folder or database that holds no saves yet."`
+	maxSizeFlag
+}
+
+func (c *importCommand) Run(t *tool) error {
+	location, err := saves.ParseLocation(c.Store)
+	if err != nil {
+		return err
+	}
+	parsed, err := c.load(c.File)
+	if err != nil {
+		return err
+	}
+	name := parsed.Header.GetName()
+	if rules.CheckOwnSlot(name) != nil {
+		name = strings.TrimSuffix(filepath.Base(c.File), filepath.Ext(c.File))
+	}
+	slot := saves.Ref{Kind: saves.Slot, Name: cmp.Or(c.Slot, name)}
+	if typed := saves.ParseRef(c.Slot); typed.Kind == saves.Slot {
+		slot = typed
+	}
+	if err := saves.CheckImport(parsed, slot.Name); err != nil {
+		return fmt.Errorf("importing %q: %w", c.File, err)
+	}
+	place, err := location.PlaceForSlots(t.ctx, t.filter(), c.Create)
+	if errors.Is(err, saves.ErrEmpty) {
+		return fmt.Errorf("%w, or add --create", err)
+	} else if err != nil {
+		return err
+	}
+	return t.inPlace(place, saves.Place.Change, func(s *saves.Store) error {
+		t.warnOf(s)
+		if err := s.Import(t.ctx, parsed, slot.Name, c.Profile); err != nil {
+			return fmt.Errorf("importing %q: %w", c.File, err)
+		}
+		return t.report(outcome{Place: place, Record: slot, File: c.File}, "Imported %s as %s.", c.File, slot)
+	})
+}

@@ -1,0 +1,271 @@
+package saves
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/seats"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Confirm asks before a change, and returns nil to go ahead.
+type Confirm func(format string, args ...any) error
+
+func kindName(kind messages.RecordKind) string { return event.Kind(kind).String() }
+
+// claim keeps servers from a record until the store is closed. A folder's lock does that already.
+func (s *Store) claim(key storage.Key) error {
+	if !s.IsShared() {
+		return nil
+	}
+	if _, err := s.Claim(key, false); !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+		return err
+	}
+	return nil
+}
+
+// put replaces a record that has been claimed.
+func (s *Store) put(key storage.Key, pieces ...[]byte) error {
+	write := history.Put(key, pieces...)
+	write.Owned = s.IsShared()
+	return s.Queue.Write(write)
+}
+
+func (s *Store) putRecord(key storage.Key, parsed *record.Record) error {
+	pieces, err := Pieces(parsed)
+	if err != nil {
+		return err
+	}
+	return s.put(key, pieces...)
+}
+
+// withLedgers calls use with all that may hold the ledger of this place's runs.
+func (s *Store) withLedgers(ctx context.Context, use func(...bare.Ledgers) error) error {
+	stores := []*Store{s}
+	if above, found, err := s.Place.machine(ctx); err != nil {
+		return err
+	} else if found {
+		machine, err := above.Read(ctx)
+		if err != nil {
+			return err
+		}
+		defer machine.Close()
+		stores = append(stores, machine)
+	}
+	var all []bare.Ledgers
+	for _, store := range stores {
+		keys, err := store.List(ctx, storage.Local, "")
+		if err != nil {
+			return err
+		}
+		all = append(all, bare.Ledgers{Read: store.Read, Keys: keys})
+	}
+	return use(all...)
+}
+
+// CheckRun refuses a copy of a run that has ended or gone on.
+func (s *Store) CheckRun(ctx context.Context, slot *messages.SlotHeader, recovered bool) error {
+	if slot.GetRunSave() == 0 {
+		return nil
+	}
+	return s.withLedgers(ctx, func(ledgers ...bare.Ledgers) error {
+		run, err := bare.FindRun(ctx, slot, ledgers...)
+		return cmp.Or(err, rules.CheckRun(run, slot, recovered))
+	})
+}
+
+// renew gives a record the header with which it can follow over. A slot keeps
+// its place in the order of saves.
+func (s *Store) renew(ctx context.Context, parsed *record.Record, over *messages.Header, name string) error {
+	slot := parsed.Header.GetSlot()
+	parsed.Header = rules.Renewed(parsed.Header, over, name, slot.GetCounter(), time.Now())
+	return s.CheckRun(ctx, slot, false)
+}
+
+// makeNewest has a slot be the one that Continue loads.
+func (s *Store) makeNewest(ctx context.Context, slot *messages.SlotHeader) error {
+	if slot == nil {
+		return nil
+	}
+	slots, err := s.Entries(ctx, noProgress, Slot)
+	if slot.Counter = 1; len(slots) > 0 {
+		slot.Counter += slots[0].slot.GetSlot().GetCounter()
+	}
+	return err
+}
+
+// Pieces returns a record as it is stored and exported.
+func Pieces(parsed *record.Record) ([][]byte, error) {
+	return record.Build(parsed.Header, parsed.Thumbnail, parsed.Body, bare.Limit)
+}
+
+// Import stores an exported slot under a name that is free. profile, unless
+// empty, is the key of the profile whose save it becomes.
+func (s *Store) Import(ctx context.Context, parsed *record.Record, slot, profile string) error {
+	if err := s.renew(ctx, parsed, nil, slot); err != nil {
+		return err
+	}
+	details := parsed.Header.GetSlot()
+	details.Kind, details.ProfileKey = messages.SlotKind_SLOT_KIND_IMPORTED, cmp.Or(profile, details.GetProfileKey())
+	if err := s.makeNewest(ctx, details); err != nil {
+		return err
+	}
+	pieces, err := Pieces(parsed)
+	if err != nil {
+		return err
+	}
+	if err := rules.CheckSharedHeader(len(pieces[0])); err != nil {
+		return err
+	}
+	err = s.Queue.Write(storage.Write{Key: names.Slot(slot), Base: storage.Absent, Data: pieces})
+	if errors.Is(err, errs.Conflict) {
+		return errs.New(errs.SlotExists, "%q is taken, and an import never overwrites; give another name", slot)
+	}
+	return err
+}
+
+// CheckImport refuses what could be imported into no store.
+func CheckImport(parsed *record.Record, slot string) error {
+	if kind := parsed.Header.GetKind(); kind != messages.RecordKind_RECORD_KIND_SLOT {
+		return errs.New(errs.InvalidInput, "it is a %s, and only slots can be imported", kindName(kind))
+	}
+	return rules.CheckOwnSlot(slot)
+}
+
+// Restore puts a version back, and what the record held into history.
+func (s *Store) Restore(ctx context.Context, r Record, id string, confirm Confirm) error {
+	if id == Current || r.Key.Item != "" || r.Key == names.Ledger {
+		return errs.New(errs.InvalidInput, `only an earlier version of a slot, profile, world or the settings can be restored; "savepoint history" lists them`)
+	}
+	if err := s.claim(r.Key); err != nil {
+		return err
+	}
+	parsed, err := s.restored(ctx, r.Key, id)
+	if err != nil {
+		return err
+	}
+	if err := s.makeNewest(ctx, parsed.Header.GetSlot()); err != nil {
+		return err
+	}
+	if err := confirm("Put version %s of %s back? What it holds now goes into its history.", id, r.Ref); err != nil {
+		return err
+	}
+	if err := s.Queue.Shelf.Keep(r.Key, rules.BeforeRestore); err != nil {
+		return err
+	}
+	return s.putRecord(r.Key, parsed)
+}
+
+// restored returns a version as the record's next. Its ledger and its receipts
+// for mail stay those of the latest version that can be read.
+func (s *Store) restored(ctx context.Context, key storage.Key, id string) (*record.Record, error) {
+	parsed, err := s.Load(ctx, key, id)
+	if err != nil {
+		return nil, err
+	}
+	_, latest, err := s.newestSound(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	isReceipts := func(section *record.Section) bool { return section.Name == seats.Receipts.Name() }
+	parsed.Body.Sections = slices.DeleteFunc(slices.Clone(parsed.Body.Sections), isReceipts)
+	for _, section := range latest.Body.Sections {
+		if isReceipts(section) {
+			parsed.Body.Sections = append(parsed.Body.Sections, section)
+		}
+	}
+	// A header can outlive its body.
+	over := latest.Header
+	if head, err := s.Head(ctx, key, false); err == nil && head.Header.GetKind() == over.GetKind() {
+		over = head.Header
+	}
+	name := over.GetName()
+	if rule := ruleOf(key); rule.keyOf != nil && rule.keyOf(name) != key {
+		name = refOf(key, parsed.Header).Name
+	}
+	return parsed, s.renew(ctx, parsed, over, name)
+}
+
+// newestSound returns the first of a record's versions that passes every check.
+func (s *Store) newestSound(ctx context.Context, key storage.Key) (Version, *record.Record, error) {
+	versions, err := s.Versions(ctx, key)
+	if err != nil {
+		return Version{}, nil, err
+	}
+	for _, version := range versions {
+		if parsed, err := s.Load(ctx, key, version.ID); !errors.Is(err, errs.Damaged) && !errors.Is(err, errs.NotFound) {
+			return version, parsed, err
+		}
+	}
+	return Version{}, nil, errs.New(errs.Damaged, "no copy of it and no version in its history can be read; look for a backup")
+}
+
+// Erased counts what an erase removed besides the record.
+type Erased struct {
+	Versions int `json:"versions"`
+	Letters  int `json:"letters"`
+}
+
+// Erase removes a record, its history and its mail, and what lingers of them in a journal.
+func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err error) {
+	if err := s.claim(r.Key); err != nil {
+		return erased, err
+	}
+	erasure := func() (writes []storage.Write, err error) {
+		if writes, erased = history.Remove(r.Key), (Erased{}); r.Key.Item == "" {
+			writes, err = s.Queue.Shelf.Erase(r.Key)
+		}
+		for i, write := range writes {
+			switch {
+			case write.Key == r.Key:
+				writes[i].Owned = s.IsShared()
+			case write.Key.Space == storage.Mail:
+				erased.Letters++
+			default:
+				erased.Versions++
+			}
+		}
+		return writes, err
+	}
+	if _, err := erasure(); err != nil {
+		return erased, err
+	}
+	if err := confirm(erased); err != nil {
+		return erased, err
+	}
+	// Letters may have arrived while the question waited.
+	writes, err := erasure()
+	if err != nil {
+		return erased, err
+	}
+	if err := s.Queue.Write(writes...); err != nil {
+		return erased, err
+	}
+	return erased, s.Scrub()
+}
+
+// SetAside returns the files of damaged journals that are kept in a folder.
+func (p Place) SetAside() (paths []string) {
+	entries, _ := os.ReadDir(p.Dir) // a database has none
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), p.Prefix+"@damaged-") {
+			paths = append(paths, filepath.Join(p.Dir, entry.Name()))
+		}
+	}
+	return paths
+}

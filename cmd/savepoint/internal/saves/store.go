@@ -1,0 +1,138 @@
+package saves
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/savepoint-runtime/savepoint/internal/backup"
+	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Store is a place that is open.
+type Store struct {
+	Place Place
+	*bare.Store
+
+	mu      sync.Mutex
+	journal []error
+}
+
+// Read opens the place without writing or locking anything.
+func (p Place) Read(ctx context.Context) (*Store, error) { return p.open(ctx, true) }
+
+// Change opens the place for writing. A folder that a game has open is ErrInUse.
+func (p Place) Change(ctx context.Context) (*Store, error) {
+	s, err := p.open(ctx, false)
+	if errors.Is(err, errs.InUse) {
+		return nil, errs.New(errs.InUse, "a game or another command has the saves in %q open; close it, then try again", p.Dir)
+	}
+	return s, err
+}
+
+func (p Place) open(ctx context.Context, readOnly bool) (s *Store, err error) {
+	s = &Store{Place: p}
+	s.Store, err = bare.Open(ctx, p.Store(), storage.Options{Namespace: p.Prefix, ReadOnly: readOnly, Notify: s.notice})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) notice(notice storage.Notice) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if notice.Kind == storage.JournalDamaged {
+		s.journal = append(s.journal, notice.Err)
+	}
+}
+
+// JournalDamage returns what the store has found wrong with its journal so far.
+func (s *Store) JournalDamage() []error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.journal)
+}
+
+// Warnings returns the reasons why the store may lack saves that were made.
+func (s *Store) Warnings(ctx context.Context) []error {
+	warnings := s.JournalDamage()
+	if unfinished, _ := s.Exists(ctx, backup.Mark); unfinished {
+		warnings = append(warnings, backup.ErrUnfinished)
+	}
+	return warnings
+}
+
+// Record is a record's address. It may be gone, with only its history or mail left.
+type Record struct {
+	Place Place
+	Ref   Ref
+	Key   storage.Key
+}
+
+// String returns what chooses the record on a command line.
+func (r Record) String() string { return fmt.Sprintf("%s %s", r.Place, r.Ref) }
+
+// Find returns the one record that ref means among places.
+func Find(ctx context.Context, places []Place, ref Ref) (Record, error) {
+	var found []Record
+	for _, place := range places {
+		s, err := place.Read(ctx)
+		if err != nil {
+			return Record{}, err
+		}
+		here, err := s.find(ctx, ref)
+		if err = errors.Join(err, s.Close()); err != nil {
+			return Record{}, err
+		}
+		found = append(found, here...)
+	}
+	switch len(found) {
+	case 0:
+		return Record{}, errs.New(errs.NotFound, `there is no %s called %q; "savepoint ls" lists them`, ref.kindOrRecord(), ref.Name)
+	case 1:
+		return found[0], nil
+	}
+	return Record{}, errs.New(errs.InvalidInput, "%q could be several records; choose with %s", ref.Name, choices(found))
+}
+
+func (r Ref) kindOrRecord() Kind {
+	if r.Kind == "" {
+		return Stored
+	}
+	return r.Kind
+}
+
+func (s *Store) find(ctx context.Context, ref Ref) (found []Record, err error) {
+	for _, key := range ref.keys() {
+		head, err := s.Head(ctx, key, false)
+		if errors.Is(err, errs.InvalidInput) {
+			continue // no record can have such a key
+		}
+		if errors.Is(err, errs.NotFound) {
+			if left, err := s.hasRemains(key); err != nil {
+				return nil, err
+			} else if !left {
+				continue
+			}
+		}
+		named := refOf(key, head.Header)
+		if named.Kind == Stored && ref.Kind != Stored {
+			named = Ref{ruleOf(key).kind, ref.Name}
+		}
+		found = append(found, Record{s.Place, named, key})
+	}
+	return found, nil
+}
+
+func (s *Store) hasRemains(key storage.Key) (bool, error) {
+	if key.Item != "" {
+		return false, nil
+	}
+	writes, err := s.Queue.Shelf.Erase(key)
+	return len(writes) > 1, err
+}
