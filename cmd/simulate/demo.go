@@ -38,5 +38,5 @@ func (d *demoCommand) Run(out io.Writer) error {
 	} else if len(entries) > 0 {
 		return fmt.Errorf("%s is not empty; give --dir a new or empty folder", dir)
 	}
-	return d.play(out, dir, scenario)
+	return d.play(out, dir, scenario, 1)
 }

@@ -14,8 +14,9 @@ import (
 )
 
 type commands struct {
-	Demo demoCommand `cmd:"" default:"withargs" help:"Play a short four-player game on real files (the default)."`
-	Run  runCommand  `cmd:"" help:"Play scenario files."`
+	Demo  demoCommand  `cmd:"" default:"withargs" help:"Play a short four-player game on real files (the default)."`
+	Run   runCommand   `cmd:"" help:"Play scenario files."`
+	Chaos chaosCommand `cmd:"" help:"Hunt for faults with random scenarios."`
 }
 
 func main() { os.Exit(simulate(os.Args[1:], os.Stdout, os.Stderr)) }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/savepoint-runtime/savepoint/internal/chaos"
 	"github.com/savepoint-runtime/savepoint/internal/sim"
 )
 
@@ -16,8 +17,9 @@ type playFlags struct {
 }
 
 type runCommand struct {
-	Files []string `arg:"" name:"file" help:"The scenarios."`
-	Dir   string   `help:"Play on real files in this folder, in place of a simulated disk." placeholder:"DIR"`
+	Files  []string `arg:"" name:"file" help:"The scenarios."`
+	Dir    string   `help:"Play on real files in this folder, in place of a simulated disk." placeholder:"DIR" xor:"disk"`
+	Repeat uint     `help:"Play each up to N times, until it fails." placeholder:"N" xor:"disk"`
 	playFlags
 }
 
@@ -33,7 +35,7 @@ func (r *runCommand) Run(out io.Writer) error {
 		return err
 	}
 	for i, scenario := range scenarios {
-		faults[i] = r.play(out, r.Dir, scenario)
+		faults[i] = r.play(out, r.Dir, scenario, r.Repeat)
 	}
 	return errors.Join(faults...)
 }
@@ -55,8 +57,12 @@ type outcome struct {
 	Timeline []sim.Entry `json:"timeline,omitempty"`
 }
 
-func (f playFlags) play(out io.Writer, dir string, scenario *sim.Scenario) error {
-	timeline, err := scenario.Play(sim.Options{Dir: dir, OneFolder: f.Folder})
+func (f playFlags) play(out io.Writer, dir string, scenario *sim.Scenario, times uint) error {
+	options := sim.Options{Dir: dir, OneFolder: f.Folder, NewJudge: chaos.NewJudge}
+	timeline, err := scenario.Play(options)
+	for ; times > 1 && err == nil; times-- {
+		timeline, err = scenario.Play(options)
+	}
 	o := outcome{Scenario: scenario.Name, Passed: err == nil}
 	if err != nil {
 		o.Error = err.Error()

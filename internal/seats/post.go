@@ -46,7 +46,7 @@ type Post struct {
 
 // mailbox is what is known of one that is busy or nearly full.
 type mailbox struct {
-	listing    sync.Mutex
+	listing    chan struct{} // held across I/O, where a mutex would stop virtual time
 	users      int
 	recounting bool
 	listedAt   uint64          // Post.sent as the last listing began
@@ -218,8 +218,8 @@ func (p *Post) withCount(name string, asked uint64, use func(*mailbox) error) er
 	box := p.box(name)
 	box.users++
 	p.mu.Unlock()
-	box.listing.Lock()
-	defer box.listing.Unlock()
+	box.listing <- struct{}{}
+	defer func() { <-box.listing }()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -255,7 +255,7 @@ func (p *Post) list(name string, box *mailbox) error {
 // box and tidy need p.mu.
 func (p *Post) box(name string) *mailbox {
 	if p.boxes[name] == nil {
-		p.boxes[name] = &mailbox{flying: map[string]bool{}, items: map[string]bool{}}
+		p.boxes[name] = &mailbox{listing: make(chan struct{}, 1), flying: map[string]bool{}, items: map[string]bool{}}
 	}
 	return p.boxes[name]
 }

@@ -95,8 +95,8 @@ func (f *faults) release() {
 	})
 }
 
-// disarm forgets a stop that was set for a process that has ended.
-func (f *faults) disarm() { f.change(func() { f.stop, f.stopped = window{}, nil }) }
+// disarm forgets the stop and the panics that were set for a process that has ended.
+func (f *faults) disarm() { f.change(func() { f.stop, f.stopped, f.crash = window{}, nil, window{} }) }
 
 // powerFailed returns a channel that is closed when a stop that was set strikes.
 func (f *faults) powerFailed() (stopped <-chan struct{}) {
@@ -129,6 +129,15 @@ func (f *faults) atMessage(actor string, _ proto.Message) {
 
 // DiskState is what is wrong with the disk.
 type DiskState struct{ Stalled, Failing, Slow, Full bool }
+
+// Doomed reports whether the power is set to fail, or the process to be killed.
+func (s *Session) Doomed() bool { return s.faults.powerFailed() != nil }
+
+// CrashesDue returns how many panics of actors have yet to strike.
+func (s *Session) CrashesDue() (due int) {
+	s.faults.change(func() { due = s.faults.crash.times })
+	return due
+}
 
 // Disk returns what is wrong with the disk, or is set to be.
 func (s *Session) Disk() (state DiskState) {

@@ -38,6 +38,9 @@ func (s *Session) powerOff(end func()) {
 	if s.rig.Disk != nil {
 		s.rig.Disk.Stop()
 	}
+	if s.judge != nil {
+		s.judge.Dying()
+	}
 	s.faults.release()
 	s.cancel()
 	end()

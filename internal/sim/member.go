@@ -195,3 +195,6 @@ func statusOf(err error) Status {
 	}
 	return Unusable
 }
+
+// Present reports whether a member is of the runtime that is open.
+func (s *Session) Present(m *Member) bool { return m.runtime == s.rig.Runtime }

@@ -48,6 +48,8 @@ type Judge interface {
 	Asked(*Step)
 	// After runs when the command is over.
 	After(*Step) error
+	// Dying runs as the game's process ends. Results that come later mean nothing.
+	Dying()
 	// Race runs the "race" command.
 	Race(calls int, seed uint64) error
 }

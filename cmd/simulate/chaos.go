@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/chaos"
+)
+
+type chaosCommand struct {
+	Seed uint64 `default:"1" help:"The first run's seed; each later run takes the next."`
+	Runs uint64 `default:"300" help:"How many runs."`
+	Jobs uint8  `help:"How many runs at once (default: one for each CPU)."`
+	Out  string `default:"." type:"existingdir" placeholder:"DIR" help:"Where to write the scenario of a failure."`
+	Show bool   `help:"Print the first seed's scenario, and run nothing."`
+}
+
+const progressEvery = 2 * time.Second
+
+func (c *chaosCommand) Run(out io.Writer) error {
+	if c.Show {
+		_, err := fmt.Fprintln(out, strings.Join(chaos.Generate(c.Seed), "\n"))
+		return err
+	}
+	if c.Runs == 0 {
+		return errors.New("--runs must be at least 1")
+	}
+	// Each run leaves a few megabytes of garbage and keeps almost nothing.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	began := time.Now()
+	var mu sync.Mutex
+	passed, shown := 0, began
+	failure := chaos.Hunt(c.Seed, c.Runs, cmp.Or(int(c.Jobs), runtime.GOMAXPROCS(0)), func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if passed++; time.Since(shown) >= progressEvery {
+			shown = time.Now()
+			fmt.Fprintf(out, "%d of %d runs passed, %.0f a second\n", passed, c.Runs, float64(passed)/time.Since(began).Seconds())
+		}
+	})
+	if failure == nil {
+		_, err := fmt.Fprintf(out, "ok: %d runs passed, seeds %d to %d, in %.1f s\n", passed, c.Seed, c.Seed+c.Runs-1, time.Since(began).Seconds())
+		return err
+	}
+	fmt.Fprintf(out, "seed %d failed after %d runs passed; shrinking its %d lines\n", failure.Seed, passed, len(failure.Lines))
+	failure.Shrink()
+	path := filepath.Join(c.Out, fmt.Sprintf("chaos-%d.scenario", failure.Seed))
+	if err := os.WriteFile(path, []byte(failure.Scenario()), 0o644); err != nil {
+		return errors.Join(failure.Err, err)
+	}
+	return fmt.Errorf("%w\nreplay its %d lines with: simulate run --repeat 20 %s", failure.Err, len(failure.Lines), path)
+}

@@ -1,0 +1,257 @@
+// Package chaos hunts for faults: it plays random scenarios, and judges what
+// the runtime answers by a model of its promises. The model shares no code with
+// the runtime, and sees only what a game could.
+package chaos
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/sim"
+)
+
+// errUnheard stands for the result of a command whose process ended first.
+var errUnheard = errors.New("the process ended first")
+
+// judge is the model of one session.
+type judge struct {
+	session *sim.Session
+	verdict error
+	open    []*watched
+	events  int // how many have been judged
+	trouble
+
+	// afterCommand is what Before has left for After to do.
+	afterCommand func(*sim.Step)
+
+	people
+	records map[id]*record
+	// settings is the record that they showed after the last command, or nil.
+	settings *record
+	named    named
+	game     game
+}
+
+// watched is a command that has not ended, and what follows from it.
+type watched struct {
+	*sim.Step
+	// meanwhile runs after each later command, up to the one that sees the end.
+	meanwhile []func()
+	ended     []func(error)
+}
+
+// trouble is what the scenario has done that excuses the runtime.
+type trouble struct {
+	// Of this process: calls may have failed; or have been held up, at least.
+	failing, delayed bool
+	// Of the whole session.
+	quota, slowStorage, damage, copies, versions bool
+	// stalled is of the command in hand.
+	stalled bool
+}
+
+// NewJudge returns the model, for sim.Options.
+func NewJudge(s *sim.Session) sim.Judge {
+	return &judge{session: s, records: map[id]*record{}, named: newNamed(), game: newGame()}
+}
+
+func (j *judge) object(err error) { j.verdict = cmp.Or(j.verdict, err) }
+
+func (j *judge) watch(c *sim.Step) *watched {
+	if len(j.open) == 0 || j.open[len(j.open)-1].Step != c {
+		j.open = append(j.open, &watched{Step: c})
+	}
+	return j.open[len(j.open)-1]
+}
+
+func (j *judge) onEnd(c *sim.Step, then func(error)) {
+	w := j.watch(c)
+	w.ended = append(w.ended, then)
+}
+
+func (j *judge) onSuccess(c *sim.Step, then func()) {
+	j.onEnd(c, func(err error) {
+		if err == nil {
+			then()
+		}
+	})
+}
+
+// until has effect run now, and again for as long as the command may take effect.
+func (j *judge) until(c *sim.Step, effect func()) {
+	w := j.watch(c)
+	w.meanwhile = append(w.meanwhile, effect)
+	effect()
+}
+
+// refused reports whether a command that was just asked has been turned down,
+// and so changed nothing.
+func refused(c *sim.Step) bool {
+	return c.Ended() && c.Err() != nil && (!inDoubt(c.Err()) || errors.Is(c.Err(), savepoint.ErrSignedOut) || errors.Is(c.Err(), sim.ErrOff))
+}
+
+// inDoubt reports whether an operation that ended with err may have taken effect.
+func inDoubt(err error) bool {
+	return slices.ContainsFunc([]error{errUnheard, savepoint.ErrStorageFailed, savepoint.ErrLowStorage, savepoint.ErrSignedOut, savepoint.ErrClosed},
+		func(doubt error) bool { return errors.Is(err, doubt) })
+}
+
+// calm reports whether nothing is under way, and nothing has gone wrong in this process.
+func (j *judge) calm() bool { return !j.failing && !j.delayed && len(j.open) == 0 }
+
+func (j *judge) noteTrouble() {
+	disk, crashes := j.session.Disk(), j.session.CrashesDue()
+	const shruggedOff = 4 // panics of an actor that must cost nothing
+	j.failing = j.failing || disk.Failing || disk.Full || j.quota || j.session.Doomed() || crashes > shruggedOff
+	j.delayed = j.delayed || disk.Stalled || disk.Slow || j.slowStorage || crashes > 0
+	j.stalled = j.stalled || disk.Stalled
+}
+
+// Before implements sim.Judge.
+func (j *judge) Before(c sim.Command) {
+	j.stalled, j.afterCommand = false, nil
+	switch c.Verb() {
+	case "limit storage of to bytes":
+		j.quota = true
+	case "delay storage of by":
+		j.slowStorage = true
+	case "set":
+		j.versions = j.versions || c.Arg("setting") == "version"
+	case "open":
+		if j.session.Runtime() == nil {
+			j.failing, j.delayed = false, false
+		}
+	}
+	if j.noteTrouble(); j.session.Runtime() != nil && c.Mode != sim.Async {
+		j.afterCommand = j.savesEverything(c)
+	}
+}
+
+// Asked implements sim.Judge.
+func (j *judge) Asked(c *sim.Step) {
+	j.noteTrouble()
+	if c.IsExpectation() || errors.Is(c.Err(), sim.ErrOff) {
+		return
+	}
+	j.watch(c)
+	if c.Ended() && j.afterCommand != nil { // before a sign-out drops what its warning saved
+		j.afterCommand(c)
+		j.afterCommand = nil
+	}
+	j.followPeople(c)
+	j.followUpdate(c)
+	j.followRecords(c)
+	j.followNamed(c)
+	j.followGame(c)
+}
+
+// After implements sim.Judge.
+func (j *judge) After(c *sim.Step) error {
+	running, atRest := j.session.Runtime() != nil, c.Mode != sim.Async
+	if j.afterCommand != nil && running {
+		j.afterCommand(c)
+	}
+	if atRest && !c.IsExpectation() && errors.Is(c.Err(), savepoint.ErrPending) && (running && !j.stalled && !j.slowStorage || !c.Ended() && !running) {
+		j.object(fmt.Errorf("%q hangs", c.Text))
+	}
+	j.judgeEvents()
+	if j.collect(false); running {
+		j.lookAtRecords(atRest && j.calm())
+		j.lookAtGame(atRest)
+		if atRest && j.calm() {
+			j.lookAtNamed(c)
+		}
+		for _, w := range j.open {
+			w.goOn()
+		}
+	}
+	return j.verdict
+}
+
+func (w *watched) goOn() {
+	for _, effect := range w.meanwhile {
+		effect()
+	}
+}
+
+// collect takes the results that have come; with all, it gives up on the rest.
+func (j *judge) collect(all bool) {
+	var ended []*watched
+	j.open = slices.DeleteFunc(j.open, func(w *watched) bool {
+		over := all || w.Ended()
+		if over {
+			ended = append(ended, w)
+		}
+		return over
+	})
+	for _, w := range ended {
+		err := errUnheard
+		if w.goOn(); w.Ended() {
+			err = w.Err()
+			j.judgeError(w.Step, err)
+		}
+		for _, then := range w.ended {
+			then(err)
+		}
+	}
+}
+
+// Dying implements sim.Judge.
+func (j *judge) Dying() {
+	j.collect(true)
+	for _, r := range j.records {
+		r.shown, r.rebooted = r.durable, true
+	}
+	j.settings = nil
+	j.people.restart()
+	j.game.restart()
+}
+
+// judgeError objects to an error that nothing in the scenario accounts for.
+func (j *judge) judgeError(c *sim.Step, err error) {
+	if err == nil || c.Verb() == "wait" || c.Verb() == "race calls seed" {
+		return
+	}
+	excused := true
+	switch sim.ErrorName(err) {
+	case "storage-failed", "low-storage":
+		excused = j.failing && (!strings.Contains(err.Error(), "panic") || strings.Contains(err.Error(), "the scenario crashed"))
+	case "timed-out":
+		excused = j.failing || j.delayed
+	case "damaged":
+		excused = j.damage
+	case "older-copy":
+		excused = j.damage || j.copies
+	case "newer-version", "migration-failed":
+		excused = j.versions
+	case "in-use":
+		excused = c.Verb() != "open" || j.session.Runtime() != nil
+	case "", "overloaded":
+		excused = false
+	}
+	if !excused {
+		j.object(fmt.Errorf("%q at line %d ended with an error that nothing accounts for: %w", c.Text, c.Line, err))
+	}
+}
+
+func (j *judge) judgeEvents() {
+	events := j.session.Events()
+	for _, e := range events[j.events:] {
+		switch e := e.(type) {
+		case event.Forked, event.JournalDamaged, event.Reverted:
+			if !j.damage {
+				j.object(fmt.Errorf("nothing accounts for the event %T%+v", e, e))
+			}
+		case event.ActorRestarted:
+			if !strings.Contains(e.Err.Error(), "the scenario crashed") {
+				j.object(fmt.Errorf("an actor crashed by itself: %w", e.Err))
+			}
+		}
+	}
+	j.events = len(events)
+}

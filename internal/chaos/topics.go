@@ -1,0 +1,329 @@
+package chaos
+
+import (
+	"fmt"
+	"slices"
+)
+
+// topic is the things that an author can do about one feature.
+type topic []func(*author)
+
+// holder returns a player or world, mostly one that is there.
+func (a *author) holder() string {
+	if len(a.present) == 0 || a.oneIn(15) {
+		return pick(a, a.known...)
+	}
+	return pick(a, a.present...)
+}
+
+func (a *author) player() string {
+	if name := a.holder(); name != "arena" && name != "match" {
+		return name
+	}
+	return a.known[0]
+}
+
+func (a *author) local() (name string, place int) {
+	place = a.IntN(len(a.locals))
+	return a.locals[place], place
+}
+
+func (a *author) slot() string { return pick(a, slotNames...) }
+
+func (a *author) amount() int { return 1 + a.IntN(999) }
+
+func (a *author) play(holder string) {
+	switch a.IntN(12) {
+	case 0:
+		a.try("play %s %d quests", holder, 1+a.few(20))
+	case 1: // sizes for the journal, for a file of its own, and for a body beside the journal
+		a.try("play %s %d cargo", holder, pick(a, 700, 700, 700, 700, 5_000, 5_000, 5_000, 34_000, 34_000, -700, -700, 270_000))
+	case 2, 3:
+		a.do("play %s %d chests", holder, 1+a.IntN(9))
+	default:
+		a.do("play %s %d %s", holder, a.amount(), pick(a, "gold", "gold", "xp"))
+	}
+}
+
+func (a *author) depart(name string) {
+	a.present = slices.DeleteFunc(a.present, func(other string) bool { return other == name })
+}
+
+var playing = topic{
+	func(a *author) { a.play(a.holder()) },
+	func(a *author) { a.play(a.holder()) },
+	func(a *author) { a.do("save %s", a.holder()) },
+	func(a *author) {
+		holder := pick(a, a.holder(), a.holder(), a.holder(), a.holder(), "settings")
+		a.play(holder)
+		a.do("save %s", holder)
+	},
+}
+
+var comings = topic{
+	func(a *author) {
+		name := a.player()
+		if a.oneIn(2) {
+			a.play(name)
+		}
+		a.do("leave %s%s", name, a.sometimes(4, " unsaved"))
+		if a.depart(name); a.oneIn(2) {
+			a.join(name, a.do)
+		}
+	},
+	func(a *author) { a.join(pick(a, slices.Concat(a.locals, a.accounts)...), a.do) },
+	func(a *author) {
+		if a.accounts != nil { // a takeover
+			name := pick(a, a.accounts...)
+			a.depart(name)
+			a.join(name+"2", a.do)
+		}
+	},
+	func(a *author) { a.do("reload %s", a.holder()) },
+}
+
+var guests = topic{
+	func(a *author) {
+		if slices.Contains(a.present, "gus") {
+			a.do("leave gus")
+			a.depart("gus")
+		} else {
+			a.join("gus", a.do)
+		}
+	},
+	playing[0],
+}
+
+var trading = topic{
+	func(a *author) {
+		if from, to := a.holder(), a.holder(); from != to {
+			a.do("trade %s %d gold to %s", from, a.amount(), to)
+		}
+	},
+}
+
+var worlds = topic{
+	func(a *author) {
+		if !slices.Contains(a.present, "arena") {
+			a.join("arena", a.try)
+		}
+		player := a.player()
+		a.do("move %s to arena", player)
+		a.do("loot %s %d gold from arena", player, a.amount())
+		if a.oneIn(3) {
+			a.do("%s", pick(a, "move "+player, "save arena", "save "+player))
+		}
+	},
+	func(a *author) {
+		if slices.Contains(a.present, "arena") && a.oneIn(2) {
+			a.do("close world arena")
+			a.depart("arena")
+		} else if a.oneIn(3) {
+			a.do("open world match ephemeral")
+			a.arrive("match")
+		}
+	},
+}
+
+// Only letters carry hats, each a power of four of its own, so that any lost or
+// doubled letter shows.
+var mailing = topic{
+	func(a *author) {
+		const most = 8
+		if a.letters == most {
+			return
+		}
+		to, from := pick(a, a.accounts...), a.holder()
+		letter := fmt.Sprintf("mail %d hats to %s", 1<<(2*a.letters), to)
+		a.letters++
+		if a.oneIn(3) {
+			letter += fmt.Sprint(" once gift-", a.letters)
+			a.keyed = letter
+		} else if from != to && from != to+"2" && !a.oneIn(3) {
+			letter += " from " + from
+		}
+		a.do("%s", letter)
+	},
+	func(a *author) {
+		if a.keyed != "" {
+			a.do("%s", a.keyed)
+		}
+	},
+}
+
+var rewinding = topic{
+	func(a *author) { a.do("reset %s", a.holder()) },
+	func(a *author) {
+		a.do("%s %s version %d", pick(a, "restore", "restore", "pin"), a.holder(), 1+a.few(2))
+	},
+	func(a *author) {
+		if a.accounts != nil {
+			name := pick(a, a.accounts...)
+			a.do("leave %s", name)
+			a.do("erase %s", name)
+			a.join(name, a.do)
+		} else if a.hasGame {
+			a.do("restore slot %s version %d", a.slot(), 1+a.few(2))
+		}
+	},
+}
+
+var timing = topic{
+	func(a *author) {
+		a.say("advance %s", pick(a, "1ms", "5ms", "300ms", "1100ms", "2s", "11s", "61s", "90s"))
+	},
+	func(a *author) {
+		a.do("report %s", pick(a, "background", "background", "foreground", "focus-lost", "quit", "session-end"))
+	},
+	func(a *author) { a.try("%s", pick(a, "wait", "flush")) },
+}
+
+var signing = topic{
+	func(a *author) {
+		name, place := a.local()
+		if a.oneIn(2) {
+			a.play(name)
+			a.say("async %s", pick(a, "save "+name, "leave "+name, "save slot "+a.slot()))
+		}
+		if a.oneIn(2) {
+			a.do("sign out %d%s", place, a.sometimes(3, " warned"))
+		}
+		if !a.oneIn(4) {
+			a.do("sign in %d %s", place, pick(a, persons[place], persons[place], pick(a, persons...)))
+			if a.oneIn(2) {
+				a.join(name, a.do)
+			}
+		}
+	},
+	playing[0],
+}
+
+var naming = topic{
+	func(a *author) {
+		_, place := a.local()
+		a.do("create profile %s at %d", pick(a, profileNames[:2]...), place)
+	},
+	func(a *author) {
+		name, _ := a.local()
+		a.play(name)
+		a.do("switch %s to %s%s", name, pick(a, profileNames...), a.sometimes(5, " unsaved"))
+	},
+	func(a *author) {
+		name, place := a.local()
+		switch profile := pick(a, profileNames...); a.IntN(3) {
+		case 0:
+			a.do("rename profile %s to %s at %d", profile, pick(a, profileNames...), place)
+		case 1:
+			a.do("delete profile %s at %d", profile, place)
+		default:
+			a.do("leave %s", name)
+			a.do("join %s place %d using %s", name, place, profile)
+		}
+	},
+}
+
+// inGame has a game begun before it does something.
+func inGame(then func(*author)) func(*author) {
+	return func(a *author) {
+		if !a.hasGame {
+			if a.hasGame = true; a.oneIn(2) {
+				a.do("new game meadow")
+			} else {
+				a.try("new game meadow")
+				a.try("%s", pick(a, "continue", "load slot "+a.slot()))
+			}
+		}
+		then(a)
+	}
+}
+
+func saveSlot(a *author) {
+	a.play("game")
+	a.do("save slot %s", a.slot())
+}
+
+var saving = topic{
+	inGame(saveSlot), inGame(saveSlot), inGame(saveSlot),
+	inGame(func(a *author) { a.play("game") }),
+	inGame(func(a *author) {
+		a.do("%s", pick(a, "load slot "+a.slot(), "load slot "+a.slot(), "continue", "new game caves"))
+	}),
+	inGame(func(a *author) { a.do("%s", pick(a, "checkpoint", "travel "+pick(a, levels...))) }),
+}
+
+var managing = topic{
+	inGame(func(a *author) { a.do("delete slot %s", a.slot()) }),
+	inGame(func(a *author) { a.do("rename slot %s to %s", a.slot(), a.slot()) }),
+	inGame(func(a *author) { a.do("rename slot %s to %s", a.slot(), a.slot()) }),
+}
+
+var running = topic{
+	inGame(func(a *author) {
+		a.do("start run %s meadow", a.slot())
+		saveSlot(a)
+	}),
+	inGame(func(a *author) {
+		name, _ := a.local()
+		a.do("end run%s", pick(a, "", fmt.Sprintf(" giving %s %d gold", name, a.amount())))
+	}),
+	inGame(func(a *author) {
+		name, _ := a.local()
+		a.do("loot %s %d gold from game", name, a.amount())
+	}),
+}
+
+var sharing = topic{
+	inGame(func(a *author) { a.do("export slot %s %s", a.slot(), pick(a, "as gift", "as gift", "to file present")) }),
+	inGame(func(a *author) {
+		slot := a.slot()
+		if a.oneIn(2) {
+			a.do("delete slot %s", slot)
+		}
+		a.do("import %s as slot %s", pick(a, "gift", "gift", "file present"), slot)
+	}),
+}
+
+var pacing = topic{
+	inGame(func(a *author) { a.do("open level %s", pick(a, levels...)) }),
+	inGame(func(a *author) {
+		a.try("%s", pick(a, "turn play on", "turn play off", "turn autosave on", "turn autosave off", "block saves", "unblock saves", "unblock saves"))
+	}),
+}
+
+// faults each start some trouble, or end all that the disk has.
+var faults = []func(*author){
+	func(a *author) {
+		a.say("fail disk after %d calls %d times%s", a.few(30), pick(a, 1, 1, 1, 2, 5, 40), a.sometimes(3, " late"))
+	},
+	func(a *author) {
+		if a.oneIn(2) {
+			a.say("%s", pick(a, "fail disk", "fill disk", fmt.Sprintf("fill disk to %d free", a.few(50_000))))
+		} else {
+			a.mend()
+		}
+	},
+	func(a *author) {
+		if a.stalled {
+			a.mend()
+		} else {
+			a.stalled = true
+			a.say("stall disk after %d calls", a.few(20))
+		}
+	},
+	func(a *author) {
+		a.say("slow disk %dus", 100+a.IntN(2000))
+		a.say("advance %dms", a.few(30))
+	},
+	func(a *author) {
+		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator"), a.few(6), pick(a, 1, 1, 2, 4, 9))
+	},
+	func(a *author) {
+		if !a.console || a.oneIn(2) {
+			a.mend()
+		} else if a.oneIn(2) {
+			a.say("delay storage of %s by %s", pick(a, persons...), pick(a, "50ms", "2s"))
+		} else if a.oneIn(2) {
+			a.say("limit storage of %s to %d bytes", pick(a, persons...), pick(a, 0, 500, 2000))
+		}
+	},
+}
