@@ -33,7 +33,7 @@ func (s *Store) claim(key storage.Key) error {
 	if !s.IsShared() {
 		return nil
 	}
-	if _, err := s.Claim(key, false); !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+	if _, err := s.Claim(s.Context(), key, false); !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
 		return err
 	}
 	return nil
