@@ -136,7 +136,9 @@ func (c *Command) bind(f *form, words []string) error {
 	for i, word := range words {
 		name, isArgument := placeholder(f.words[min(i, len(f.words)-1)])
 		if !isArgument {
-			c.args[name] = ""
+			if !c.Has(name) { // "<calls> calls" keeps its number
+				c.args[name] = ""
+			}
 			continue
 		}
 		value, err := argumentKinds[name](word)
