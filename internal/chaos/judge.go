@@ -23,7 +23,8 @@ type judge struct {
 	session *sim.Session
 	verdict error
 	open    []*watched
-	events  int // how many have been judged
+	events  int  // how many have been judged
+	raced   bool // the model has not followed what the racers did
 	trouble
 
 	// afterCommand is what Before has left for After to do.
@@ -92,7 +93,11 @@ func (j *judge) until(c *sim.Step, effect func()) {
 // refused reports whether a command that was just asked has been turned down,
 // and so changed nothing.
 func refused(c *sim.Step) bool {
-	return c.Ended() && c.Err() != nil && (!inDoubt(c.Err()) || errors.Is(c.Err(), savepoint.ErrSignedOut) || errors.Is(c.Err(), sim.ErrOff))
+	if !c.Ended() || c.Err() == nil {
+		return false
+	}
+	plainUpdate := c.Verb() == "play" || c.Verb() == "loot from" || c.Verb() == "mail to from"
+	return plainUpdate || !inDoubt(c.Err()) || errors.Is(c.Err(), savepoint.ErrSignedOut) || errors.Is(c.Err(), sim.ErrOff)
 }
 
 // inDoubt reports whether an operation that ended with err may have taken effect.
@@ -135,7 +140,7 @@ func (j *judge) Before(c sim.Command) {
 // Asked implements sim.Judge.
 func (j *judge) Asked(c *sim.Step) {
 	j.noteTrouble()
-	if c.IsExpectation() || errors.Is(c.Err(), sim.ErrOff) {
+	if c.IsExpectation() || errors.Is(c.Err(), sim.ErrOff) || j.raced {
 		return
 	}
 	j.watch(c)
@@ -156,11 +161,11 @@ func (j *judge) After(c *sim.Step) error {
 	if j.afterCommand != nil && running {
 		j.afterCommand(c)
 	}
-	if atRest && !c.IsExpectation() && errors.Is(c.Err(), savepoint.ErrPending) && (running && !j.stalled && !j.slowStorage || !c.Ended() && !running) {
+	if atRest && j.hangs(c) {
 		j.object(fmt.Errorf("%q hangs", c.Text))
 	}
 	j.judgeEvents()
-	if j.collect(false); running {
+	if j.collect(false); running && !j.raced {
 		j.lookAtRecords(atRest && j.calm())
 		j.lookAtGame(atRest)
 		if atRest && j.calm() {
@@ -171,6 +176,20 @@ func (j *judge) After(c *sim.Step) error {
 		}
 	}
 	return j.verdict
+}
+
+// hangs reports whether a command was waited for in vain, with nothing to hold it up.
+func (j *judge) hangs(c *sim.Step) bool {
+	switch {
+	case c.IsExpectation() || !errors.Is(c.Err(), savepoint.ErrPending):
+		return false
+	case j.session.Runtime() == nil:
+		return !c.Ended()
+	case j.stalled || j.slowStorage:
+		return false
+	}
+	// A wait also repeats the results of commands that gave up during an earlier stall.
+	return c.Verb() != "wait" || slices.ContainsFunc(j.open, func(w *watched) bool { return !w.Ended() })
 }
 
 func (w *watched) goOn() {
@@ -214,7 +233,7 @@ func (j *judge) Dying() {
 
 // judgeError objects to an error that nothing in the scenario accounts for.
 func (j *judge) judgeError(c *sim.Step, err error) {
-	if err == nil || c.Verb() == "wait" || c.Verb() == "race calls seed" {
+	if err == nil || c.Verb() == "wait" {
 		return
 	}
 	excused := true

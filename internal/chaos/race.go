@@ -51,6 +51,10 @@ var linear = porcupine.Model{
 
 // Race implements sim.Judge. It uses accounts and slots of its own.
 func (j *judge) Race(calls int, seed uint64) error {
+	if !j.session.Setup().OneFolder {
+		return fmt.Errorf(`%w: a race needs "set storage folder"`, errMalformed)
+	}
+	j.raced = true
 	r := &race{rt: j.session.Runtime()}
 	_, err := sim.Ask(j.session, func(ctx context.Context) (struct{}, error) {
 		if err := r.rt.Game().New("race").Wait(ctx); err != nil {

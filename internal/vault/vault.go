@@ -34,7 +34,8 @@ type Vault struct {
 	ctx     context.Context // ends when the vault is shut
 	lasting context.Context // for writes, which report their true result
 	shut    context.CancelCauseFunc
-	calls   sync.RWMutex // read-held by each call; held for good once closed
+	calls   atomic.Int64  // under way
+	drained chan struct{} // not a lock, which would stop the clock of a test in virtual time
 	open    atomic.Bool
 	helpers sync.WaitGroup
 
@@ -46,7 +47,7 @@ type Vault struct {
 
 // New returns a vault that opens at its first use. ctx gives values only.
 func New(ctx context.Context, store storage.Store, options Options) *Vault {
-	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx), hurry: make(chan struct{})}
+	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx), hurry: make(chan struct{}), drained: make(chan struct{}, 1)}
 	v.shared, _ = store.(storage.Shared)
 	if located, ok := store.(storage.Located); ok && located.Dir() != "" {
 		v.dir, _ = vfs.Anchor(vfs.From(ctx), located.Dir()) // on failure there is no folder
@@ -160,7 +161,9 @@ func (v *Vault) Shut(reason error) {
 // Close waits for the calls under way, and closes the store of a shut vault.
 func (v *Vault) Close() error {
 	v.helpers.Wait()
-	v.calls.Lock()
+	for v.calls.Load() > 0 {
+		<-v.drained
+	}
 	if !v.open.Load() {
 		return nil
 	}
@@ -181,11 +184,21 @@ func (v *Vault) call(ctx context.Context, use func() error) error {
 			return context.Cause(ctx)
 		}
 	}
-	if v.ctx.Err() != nil || !v.calls.TryRLock() {
+	v.calls.Add(1) // first, so that Close waits for any call that finds the vault in use
+	defer v.endCall()
+	if v.ctx.Err() != nil {
 		return v.Err()
 	}
-	defer v.calls.RUnlock()
 	return guard(use)
+}
+
+func (v *Vault) endCall() {
+	if v.calls.Add(-1) == 0 && v.ctx.Err() != nil {
+		select {
+		case v.drained <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func guard(use func() error) error {
