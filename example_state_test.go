@@ -5,27 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 )
-
-// openScratch opens a runtime in a folder that cleanUp removes.
-func openScratch(config savepoint.Config) (rt *savepoint.Runtime, cleanUp func()) {
-	var err error
-	if config.Dir, err = os.MkdirTemp("", "savepoint"); err == nil {
-		rt, err = savepoint.Open(context.Background(), config)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	return rt, func() {
-		if err := errors.Join(rt.Close(context.Background()), os.RemoveAll(config.Dir)); err != nil {
-			log.Fatal(err)
-		}
-	}
-}
 
 func ExamplePlayer_Update() {
 	type Hero struct {

@@ -1,0 +1,97 @@
+package savepoint_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/storage/folder"
+)
+
+func ExampleRuntime_OpenWorld() {
+	ctx := context.Background()
+
+	chest := savepoint.NewPart[int]("chest", savepoint.Default(50))
+	config := savepoint.Config{Profile: savepoint.Schema{gold}, World: savepoint.Schema{chest}}
+
+	rt, cleanUp := openScratch(config)
+	defer cleanUp()
+
+	cave, ann := rt.OpenWorld("cave"), rt.Join(savepoint.Account("ann"))
+	check(errors.Join(cave.Loaded().Wait(ctx), ann.Loaded().Wait(ctx)))
+	check(ann.Enter(cave).Wait(ctx))
+
+	check(cave.Update(func(s *savepoint.State) error {
+		profile, err := s.With(ann)
+		if err != nil {
+			return err
+		}
+		*gold.Edit(profile) += chest.Get(s)
+		chest.Set(s, 0)
+		return nil
+	}))
+
+	fmt.Println(goldIn(ann))
+	// Output: 50
+}
+
+func ExampleRuntime_Transact() {
+	ctx := context.Background()
+	rt, cleanUp := openScratch(savepoint.Config{Profile: savepoint.Schema{gold}})
+	defer cleanUp()
+	ann, bob := rt.Join(savepoint.Account("ann")), rt.Join(savepoint.Account("bob"))
+	check(errors.Join(ann.Loaded().Wait(ctx), bob.Loaded().Wait(ctx)))
+	check(ann.Update(giveGold(30)))
+
+	trade := rt.Transact(func(tx *savepoint.Tx) error {
+		from, to := gold.Edit(tx.Of(ann)), gold.Edit(tx.Of(bob))
+		if *from < 20 {
+			return errors.New("not enough gold")
+		}
+		*from, *to = *from-20, *to+20
+		return nil
+	}, ann, bob)
+	check(trade.Wait(ctx))
+
+	fmt.Println(goldIn(ann), goldIn(bob))
+	// Output: 10 20
+}
+
+func ExampleMail() {
+	ctx := context.Background()
+
+	prize := savepoint.NewMail("prize", func(s *savepoint.State, amount int) error {
+		*gold.Edit(s) += amount
+		return nil
+	})
+	config := savepoint.Config{Profile: savepoint.Schema{gold}, Mail: []savepoint.MailKind{prize}}
+
+	rt, cleanUp := openScratch(config)
+	defer cleanUp()
+	for range 2 {
+		check(prize.Send(rt, "ann", 100, savepoint.IdempotencyKey("match 7")).Wait(ctx))
+	}
+	ann := rt.Join(savepoint.Account("ann"))
+	check(ann.Loaded().Wait(ctx))
+	fmt.Println(goldIn(ann))
+	// Output: 100
+}
+
+func ExampleRuntime_Backup() {
+	ctx := context.Background()
+	config := savepoint.Config{Profile: savepoint.Schema{gold}}
+	rt, cleanUp := openScratch(config)
+	defer cleanUp()
+	ann := rt.Join(savepoint.Account("ann"))
+	check(ann.Loaded().Wait(ctx))
+	check(ann.Update(giveGold(5)))
+	check(ann.Save().Wait(ctx))
+	emptyDir, remove := scratchDir()
+	defer remove()
+
+	check(rt.Backup(ctx, folder.New(emptyDir)))
+
+	asAnn(emptyDir, config, func(s *savepoint.State) { fmt.Println(gold.Get(s)) })
+	// Output: 5
+}
