@@ -24,7 +24,7 @@ func ExamplePlayer_Update() {
 	defer cleanUp()
 	p := rt.Join(savepoint.Account("ann"))
 	if err := p.Loaded().Wait(context.Background()); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	buyPotion := func(s *savepoint.State) error {
@@ -62,15 +62,15 @@ func ExampleGame_Save() {
 		err = game.New("village").Wait(ctx)
 	}
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	game.SetLocation("By the well")
 	if err := game.Save("Day 1", savepoint.WithTitle("The arrival")).Wait(ctx); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	slots, err := game.Slots(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for _, slot := range slots {
 		fmt.Println(slot.Name, "|", slot.Title, "|", slot.Location, "|", slot.Kind)

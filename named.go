@@ -72,6 +72,15 @@ func (n NamedProfiles) change(verb, key string, fault error, request proto.Messa
 	return (*Op)(n.rt.system.Roster.Ask(n.place, verb, key, request, nil))
 }
 
+// ProfileName returns the name of the player's named profile, or "" while none
+// is loaded. It does no I/O, so each frame may ask.
+func (p *Player) ProfileName() string {
+	if seat, ready := p.handle.Seat(); ready {
+		return seat.Header().GetLabel()
+	}
+	return ""
+}
+
 // UseProfile saves the player's profile and loads a named one in its place. The
 // choice holds at the next start. A profile that another player has is
 // [ErrInUse]; after that, or a failure to save, the player keeps the old one.

@@ -45,7 +45,9 @@ func (f *fixture) profileNamesAre(want ...string) {
 func (f *fixture) profileNameOf(p *savepoint.Player) string {
 	f.Helper()
 	infos := f.namedProfiles()
-	return infos[slices.IndexFunc(infos, func(info savepoint.ProfileInfo) bool { return info.Key == p.Key() })].Name
+	listed := infos[slices.IndexFunc(infos, func(info savepoint.ProfileInfo) bool { return info.Key == p.Key() })].Name
+	mustMatch(f, p.ProfileName(), listed)
+	return listed
 }
 
 func TestNamedProfilesAreCreatedRenamedAndDeleted(t *testing.T) {
@@ -57,6 +59,7 @@ func TestNamedProfilesAreCreatedRenamedAndDeleted(t *testing.T) {
 		mustMatch(f, p.IsNew(), true)
 		f.give(p, 3)
 		f.done(profiles.Rename(twin, "Grace"))
+		mustMatch(f, p.ProfileName(), "Grace")
 		f.fails(profiles.Delete(twin), savepoint.ErrInUse)
 		mustMatch(f, []bool{f.namedProfiles()[0].InUse, f.namedProfiles()[1].InUse}, []bool{false, true})
 		f.done(profiles.Delete(ada))
