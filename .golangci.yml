@@ -22,6 +22,11 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - path: internal/errs/ # errs.Busy says it already
+        text: error-naming
+      - path: example_.*_test\.go # examples end at their first error
+        text: exitAfterDefer
 formatters:
   enable:
     - gofmt

@@ -128,8 +128,8 @@ func TestHistoryGoesOnAfterADamagedSlotIsRestored(t *testing.T) {
 
 func TestHistoryGoesOnAfterAClockThatWasFarAhead(t *testing.T) {
 	runUnopened(t, noAutosave, func(f *fixture) {
-		for amount, hours := range []time.Duration{0, 1e5, 1e5, 2, 4, 6} {
-			f.Config.Clock = shiftedClock{shift: hours * time.Hour}
+		for amount, hours := range []int{0, 1e5, 1e5, 2, 4, 6} {
+			f.Config.Clock = shiftedClock{shift: time.Duration(hours) * time.Hour}
 			f.open()
 			f.give(f.account("ann"), amount+1)
 			f.close()

@@ -28,22 +28,22 @@ func (f *fixture) firstPlayer() *savepoint.Player {
 	return f.join(savepoint.LocalUser(0))
 }
 
-// startRunWith starts a run that has been saved with an amount, and exports it.
-func (f *fixture) startRunWith(slot string, amount int) (export []byte) {
+// startSavedRun starts a run that has been saved with one gold, and exports it.
+func (f *fixture) startSavedRun(slot string) (export []byte) {
 	f.Helper()
 	f.done(f.game().StartRun(slot, "cave"))
-	f.saveGold(slot, amount)
+	f.saveGold(slot, 1)
 	return f.exported(slot)
 }
 
-func runReward(amount int, players ...*savepoint.Player) func(*savepoint.State) error {
+func fiveGoldFor(players ...*savepoint.Player) func(*savepoint.State) error {
 	return func(s *savepoint.State) error {
 		for _, p := range players {
 			profile, err := s.With(p)
 			if err != nil {
 				return err
 			}
-			*gold.Edit(profile) += amount
+			*gold.Edit(profile) += 5
 		}
 		return nil
 	}
@@ -75,7 +75,7 @@ func TestEverySaveOfARunGoesToItsSlotAndKeepsNoHistory(t *testing.T) {
 func TestNoOlderCopyOfARunLoadsOrImports(t *testing.T) {
 	withEitherLedger(t, savepoint.Config{}, func(f *fixture) {
 		f.firstPlayer()
-		export := f.startRunWith("run", 1)
+		export := f.startSavedRun("run")
 		f.done(f.game().ImportBytes("copy", export))
 		f.saveGold("run", 2)
 		f.done(f.game().Rename("copy", "renamed"))
@@ -99,14 +99,14 @@ func TestNoCopyOfAnEndedRunLoadsOrImports(t *testing.T) {
 	withEitherLedger(t, savepoint.Config{History: everySaveKept}, func(f *fixture) {
 		p := f.firstPlayer()
 		f.beginWithSave("plain", 9)
-		export := f.startRunWith("shelved", 1)
+		export := f.startSavedRun("shelved")
 		f.done(f.game().ImportBytes("run", export))
 		f.done(f.game().StartRun("shelved", "cave")) // puts the first run into history
 		f.done(f.game().EndRun(nil))
 		f.slotHolds("run", 1)
-		f.done(f.game().EndRun(runReward(5, p)))
+		f.done(f.game().EndRun(fiveGoldFor(p)))
 
-		f.fails(f.game().EndRun(runReward(5, p)), savepoint.ErrRunEnded)
+		f.fails(f.game().EndRun(fiveGoldFor(p)), savepoint.ErrRunEnded)
 		f.fails(f.game().Save("other"), savepoint.ErrRunEnded)
 		f.fails(f.game().SaveParts("other", gold), savepoint.ErrRunEnded)
 		f.has(p, 5)
@@ -132,7 +132,7 @@ func TestNoCopyOfAnEndedRunLoadsOrImports(t *testing.T) {
 func TestNoSinglePartGoesIntoARunOrComesOutOfOne(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		f.beginWithSave("plain", 9)
-		f.startRunWith("run", 1)
+		f.startSavedRun("run")
 		f.fails(f.game().SaveParts("plain", gold), savepoint.ErrInvalidInput)
 		f.fails(f.game().LoadParts("plain", gold), savepoint.ErrInvalidInput)
 		f.slotHolds("plain", 9)
@@ -145,7 +145,7 @@ func TestNoSinglePartGoesIntoARunOrComesOutOfOne(t *testing.T) {
 
 func TestARunWhoseNewestCopyIsDamagedGoesOnFromItsSibling(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
-		f.done(f.game().ImportBytes("run", f.startRunWith("first", 1)))
+		f.done(f.game().ImportBytes("run", f.startSavedRun("first")))
 		f.game().SetAutosave(false)
 		var newest []byte
 		f.damageNewestCopy("run", func() {
@@ -167,7 +167,7 @@ func TestARunWhoseNewestCopyIsDamagedGoesOnFromItsSibling(t *testing.T) {
 
 func TestDamageBesideACopyThatWasLeftBehindDoesNotReviveIt(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
-		f.done(f.game().ImportBytes("played", f.startRunWith("left", 1)))
+		f.done(f.game().ImportBytes("played", f.startSavedRun("left")))
 		f.slotHolds("played", 1)
 		f.saveGold("played", 2)
 		f.damageNewestCopy("left", func() { f.beginWithSave("left", 9) })
@@ -177,7 +177,7 @@ func TestDamageBesideACopyThatWasLeftBehindDoesNotReviveIt(t *testing.T) {
 
 func TestARunCanBePlayedOnAnotherMachineAndBroughtBack(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
-		export := f.startRunWith("run", 1)
+		export := f.startSavedRun("run")
 		f.Kill()
 		home := f.Disk
 		f.Disk = crashfs.New()
@@ -200,8 +200,8 @@ func TestARunCanBePlayedOnAnotherMachineAndBroughtBack(t *testing.T) {
 func TestARunGoesOnIfItsRewardsFail(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		p, refusal := f.firstPlayer(), errors.New("no")
-		f.startRunWith("run", 1)
-		f.fails(f.game().EndRun(func(s *savepoint.State) error { return errors.Join(runReward(5, p)(s), refusal) }), refusal)
+		f.startSavedRun("run")
+		f.fails(f.game().EndRun(func(s *savepoint.State) error { return errors.Join(fiveGoldFor(p)(s), refusal) }), refusal)
 		if text := panicOf(func() { f.game().EndRun(func(*savepoint.State) error { panic("boom") }) }); text != "boom" {
 			t.Errorf("the caller got the panic %q", text)
 		}
@@ -214,10 +214,10 @@ func TestARunGoesOnIfItsRewardsFail(t *testing.T) {
 func TestSavesThatWaitOrAreTriedAgainDoNotUndoARunsEnd(t *testing.T) {
 	withEitherLedger(t, savepoint.Config{}, func(f *fixture) {
 		p := f.firstPlayer()
-		f.startRunWith("run", 1)
+		f.startSavedRun("run")
 		mend := f.failDisk(crashfs.ErrIO, isWrite)
 		f.game().Checkpoint()
-		f.fails(f.game().EndRun(runReward(5, p)), savepoint.ErrStorageFailed)
+		f.fails(f.game().EndRun(fiveGoldFor(p)), savepoint.ErrStorageFailed)
 		f.fails(f.game().Load("run"), savepoint.ErrRunEnded)
 		mend()
 		f.pass(time.Minute)
@@ -239,7 +239,7 @@ func TestARunsRewardsReachAGameThatKeepsItsOwnObjects(t *testing.T) {
 		f.game().StartRun("run", "cave")
 		f.ok(f.Runtime.Flush(f.Context()))
 		purse = 2
-		ended := f.game().EndRun(runReward(5, p))
+		ended := f.game().EndRun(fiveGoldFor(p))
 		f.ok(f.Runtime.Flush(f.Context()))
 		f.done(ended)
 		inMemory := purse
@@ -258,7 +258,7 @@ func TestARunCannotBeRevivedByAnotherPerson(t *testing.T) {
 		f.open()
 		f.done(f.Runtime.SignIn(0, "ann"))
 		p := f.firstPlayer()
-		older := f.startRunWith("run", 1)
+		older := f.startSavedRun("run")
 		f.saveGold("run", 2)
 		newest := f.exported("run")
 		f.done(f.Runtime.SignIn(0, "bob"))
@@ -268,7 +268,7 @@ func TestARunCannotBeRevivedByAnotherPerson(t *testing.T) {
 		f.done(f.Runtime.SignIn(0, "ann"))
 		f.slotHolds("run", 2)
 		mend := f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool { return isWrite(call) && strings.Contains(call.Path, "ann") })
-		f.fails(f.game().EndRun(runReward(5, p)), savepoint.ErrStorageFailed)
+		f.fails(f.game().EndRun(fiveGoldFor(p)), savepoint.ErrStorageFailed)
 		mend()
 		f.restart()
 		f.done(f.Runtime.SignIn(0, "bob"))
@@ -286,7 +286,7 @@ func TestALedgerInAnotherPersonsProfileMayLagBehindTheRun(t *testing.T) {
 		}
 		f.open()
 		seat()
-		older := f.startRunWith("run", 1)
+		older := f.startSavedRun("run")
 		f.saveGold("run", 2)
 		f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool { return isWrite(call) && strings.Contains(call.Path, "bob") })
 		f.saveGold("run", 3)
@@ -300,7 +300,7 @@ func TestALedgerInAnotherPersonsProfileMayLagBehindTheRun(t *testing.T) {
 func TestALedgerInAProfileNeedsNoSchemaButItsPlayer(t *testing.T) {
 	run(t, savepoint.Config{Slots: ledgerInProfile, Profile: savepoint.Schema{}}, func(f *fixture) {
 		f.firstPlayer()
-		export := f.startRunWith("run", 1)
+		export := f.startSavedRun("run")
 		f.done(f.game().EndRun(nil))
 		f.restart()
 		if f.files("ledger") != nil || f.diagnosed(event.LedgerEscapable) > 0 {
@@ -318,7 +318,7 @@ func TestALedgerInAProfileNeedsNoSchemaButItsPlayer(t *testing.T) {
 		f.fails(imported, savepoint.ErrRunEnded)
 	})
 	run(t, savepoint.Config{Slots: ledgerInProfile, ProfileKeys: savepoint.ByName}, func(f *fixture) {
-		f.startRunWith("run", 1)
+		f.startSavedRun("run")
 		f.slotHolds("run", 1)
 		if f.diagnosed(event.LedgerEscapable) != 1 || f.diagnosed(event.RunUnrecorded) != 1 {
 			t.Errorf("events %v", f.Events())
@@ -328,7 +328,7 @@ func TestALedgerInAProfileNeedsNoSchemaButItsPlayer(t *testing.T) {
 
 func TestAnUnreadableLedgerIsNeverOverwritten(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
-		f.startRunWith("run", 1)
+		f.startSavedRun("run")
 		f.close()
 		for _, path := range f.files("ledger") {
 			f.Disk.Damage(path, -1)
@@ -348,7 +348,7 @@ func TestAnUnreadableLedgerIsNeverOverwritten(t *testing.T) {
 
 func TestALedgerThatCannotBeReadNowLetsNoRunThrough(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
-		f.startRunWith("run", 1)
+		f.startSavedRun("run")
 		f.done(f.game().EndRun(nil))
 		f.close()
 		mend := f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool { return strings.Contains(call.Path, "ledger") })
@@ -362,7 +362,7 @@ func TestALedgerThatCannotBeReadNowLetsNoRunThrough(t *testing.T) {
 func TestARunWhoseLedgerIsInANewerProfileIsNewer(t *testing.T) {
 	run(t, savepoint.Config{Slots: ledgerInProfile}, func(f *fixture) {
 		f.firstPlayer()
-		export := f.startRunWith("run", 1)
+		export := f.startSavedRun("run")
 		f.Config.Version = 1
 		f.restart()
 		f.give(f.firstPlayer(), 1)

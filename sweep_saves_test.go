@@ -99,7 +99,7 @@ func TestNoCrashOrErrorPartsARunsSaveFromItsLedger(t *testing.T) {
 	var before []byte
 	sweep{
 		prepare: func(f *fixture) func() error {
-			before = f.startRunWith("run", 1)
+			before = f.startSavedRun("run")
 			f.game().SetAutosave(false)
 			f.give(f.game(), 2)
 			return func() error { return f.wait(f.game().Checkpoint()) }
@@ -133,7 +133,7 @@ func TestNoCrashOrErrorPartsARunsEndFromItsRewards(t *testing.T) {
 			prepare: func(f *fixture) func() error {
 				players := seat(f)
 				f.done(f.game().StartRun("run", "cave"))
-				return func() error { return f.wait(f.game().EndRun(runReward(5, players...))) }
+				return func() error { return f.wait(f.game().EndRun(fiveGoldFor(players...))) }
 			},
 			check: func(f *fixture, acknowledged bool) {
 				players, reward := seat(f), 0
@@ -174,8 +174,11 @@ func TestNoCrashOrErrorMigratesTwiceOrLosesTheOriginal(t *testing.T) {
 			f.slotHolds("slot", 10)
 			if migrated := f.infoOfSlot("slot").DataVersion == 1; migrated || acknowledged {
 				f.keptFor(f.versionsOfSlot("slot"), "migration")
-				f.keptFor(f.versionsOfRecord(p), "migration")
 			}
+			if !acknowledged { // a profile can fail alone
+				f.done(p.Save())
+			}
+			f.keptFor(f.versionsOfRecord(p), "migration")
 		},
 	}.run(t)
 }
@@ -191,7 +194,9 @@ func TestNoCrashOrErrorInARestoreLosesEitherVersion(t *testing.T) {
 			f.saveGold("slot", 2)
 			ofSlot, ofPlayer := f.versionsOfSlot("slot")[0].ID, f.versionsOfRecord(p)[0].ID
 			f.pass(time.Minute)
-			return func() error { return errors.Join(f.wait(f.game().Restore("slot", ofSlot)), f.wait(p.Restore(ofPlayer))) }
+			return func() error {
+				return errors.Join(f.wait(f.game().Restore("slot", ofSlot)), f.wait(p.Restore(ofPlayer)))
+			}
 		},
 		check: func(f *fixture, acknowledged bool) {
 			f.done(f.game().Load("slot"))

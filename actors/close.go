@@ -142,7 +142,7 @@ func (s *System) tearDown() error {
 	s.gap.cancelPutOff()
 	s.gap.mu.Unlock()
 	err := closed.Result()
-	s.Env.Report.Bus.Close()
+	s.Env.Report.Close()
 	if err != nil {
 		return fmt.Errorf("closing the storage: %w", err)
 	}

@@ -126,12 +126,13 @@ func (q *Queue) take(later *afterwards) []*Job {
 			break
 		}
 		if j.phase == waiting {
-			if q.shut != nil {
+			switch {
+			case q.shut != nil:
 				q.refuse(j, q.shut, later)
 				continue
-			} else if !q.begin(j, now, later) {
+			case !q.begin(j, now, later):
 				continue
-			} else if j.keepsHistory() {
+			case j.keepsHistory():
 				q.keepers.Schedule(func() { q.keepThenQueue(j) })
 				continue
 			}

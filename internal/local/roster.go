@@ -98,11 +98,12 @@ func (r *Roster) Join(p *Player, chosen string) {
 	defer r.changing.Unlock()
 	r.mu.Lock()
 	var err error
-	if p.Place != GuestPlace && r.playerAt(p.Place) != nil {
+	switch {
+	case p.Place != GuestPlace && r.playerAt(p.Place) != nil:
 		err = errs.New(errs.InUse, "a player has joined at place %d already; Leave first", p.Place)
-	} else if len(r.players) > rules.MaxPlace {
+	case len(r.players) > rules.MaxPlace:
 		err = errs.New(errs.Overloaded, "there are %d local players already", len(r.players))
-	} else {
+	default:
 		p.roster, p.position = r, r.freePosition()
 		r.players = append(r.players, p)
 	}

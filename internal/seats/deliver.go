@@ -144,13 +144,13 @@ func (s *Seat) readMail() (letters []letter, more bool, err error) {
 		if s.undeliverable[head.Key.Item] {
 			continue
 		}
-		read, err := s.readLetter(head)
-		if vault.Unreadable(err) {
-			s.setAside(head.Key, head.Header.GetLabel(), err)
-		} else if err != nil && !errors.Is(err, errs.NotFound) {
-			return nil, false, err
-		} else if err == nil {
+		switch read, err := s.readLetter(head); {
+		case err == nil:
 			letters, size = append(letters, read), size+head.Size
+		case vault.Unreadable(err):
+			s.setAside(head.Key, head.Header.GetLabel(), err)
+		case !errors.Is(err, errs.NotFound):
+			return nil, false, err
 		}
 	}
 	return letters, false, nil
