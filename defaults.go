@@ -31,7 +31,11 @@ type number interface{ ~int | ~int64 | ~uint8 }
 // inRange returns a setting's value, or its default if that is zero or out of range.
 func inRange[T number](f *findings, name string, value, standard, least, most T) T {
 	if value != 0 && (value < least || value > most) {
-		f.add(event.SettingOutOfRange, "%s is %v, outside %v to %v; %v is used", name, value, least, most, standard)
+		bounds := fmt.Sprintf("outside %v to %v", least, most)
+		if int64(most) == math.MaxInt64 {
+			bounds = fmt.Sprintf("under %v", least)
+		}
+		f.add(event.SettingOutOfRange, "%s is %v, %s; %v is used", name, value, bounds, standard)
 		return standard
 	}
 	return cmp.Or(value, standard)

@@ -2,6 +2,7 @@ package savepoint
 
 import (
 	"iter"
+	"reflect"
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -16,6 +17,7 @@ type Definition interface {
 	// Name returns the name under which it is stored.
 	Name() string
 	definition() (state.Definition, error)
+	isPerLevel() bool
 }
 
 func (schema Schema) definitions() ([]state.Definition, error) {
@@ -56,7 +58,8 @@ func applyOptions[T any](name string, opts []PartOption) (initial *T, options st
 	}
 	initial, fits := o.initial.(*T)
 	if o.initial != nil && !fits {
-		complaint = errs.New(errs.InvalidInput, "part %q needs a Default that makes a %T, and has a %T", name, initial, o.initial)
+		complaint = errs.New(errs.InvalidInput, "part %q holds %v, and its Default is %v; write Default[%[2]v](…)",
+			name, reflect.TypeFor[T](), reflect.TypeOf(o.initial).Elem())
 	} else if strings.HasPrefix(name, "savepoint.") {
 		complaint = errs.New(errs.InvalidInput, "part %q has a name that is kept for the runtime; choose another", name)
 	}
@@ -73,13 +76,14 @@ func applyOptions[T any](name string, opts []PartOption) (initial *T, options st
 // has returned; Edit and Set also panic in a View.
 type Part[T any] struct {
 	part      *state.Part[T]
+	perLevel  bool
 	complaint error
 }
 
 // NewPart defines a part. The name is stored, so changing it takes a migration.
 func NewPart[T any](name string, opts ...PartOption) *Part[T] {
 	initial, options, complaint := applyOptions[T](name, opts)
-	return &Part[T]{state.NewPart(name, initial, options), complaint}
+	return &Part[T]{state.NewPart(name, initial, options), options.PerLevel, complaint}
 }
 
 // Name returns the name under which the part is stored.
@@ -91,6 +95,8 @@ func (p *Part[T]) definition() (state.Definition, error) {
 	}
 	return p.part, p.complaint
 }
+
+func (p *Part[T]) isPerLevel() bool { return p.perLevel }
 
 // Edit returns the value, to change until the callback returns. Whatever is put
 // into it belongs to the runtime from then on.
@@ -109,13 +115,14 @@ func (p *Part[T]) Set(s *State, value T) { p.part.Set(s.draft(), value) }
 // it edits, and a save encodes little more. Otherwise it is like a [Part].
 type Table[T any] struct {
 	table     *state.Table[T]
+	perLevel  bool
 	complaint error
 }
 
 // NewTable defines a table. The name is stored, so changing it takes a migration.
 func NewTable[T any](name string, opts ...PartOption) *Table[T] {
 	initial, options, complaint := applyOptions[T](name, opts)
-	return &Table[T]{state.NewTable(name, initial, options), complaint}
+	return &Table[T]{state.NewTable(name, initial, options), options.PerLevel, complaint}
 }
 
 // Name returns the name under which the table is stored.
@@ -127,6 +134,8 @@ func (t *Table[T]) definition() (state.Definition, error) {
 	}
 	return t.table, t.complaint
 }
+
+func (t *Table[T]) isPerLevel() bool { return t.perLevel }
 
 // Edit returns a row, to change until the callback returns. It makes the row
 // where there is none.

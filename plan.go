@@ -37,6 +37,9 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 		if failure == nil {
 			compiled.Layout, failure = state.Compile(field, append(definitions, own...))
 		}
+		if failure == nil && kind != event.Slot {
+			failure = refusePerLevel(field, parts)
+		}
 		err = cmp.Or(err, failure)
 		return compiled
 	}
@@ -67,6 +70,13 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 		Env: env, Game: &game, GameHooks: c.Hooks.ofGame(),
 		ProfilesHooked: c.Hooks.BeforeProfileSave != nil, Provider: c.Profiles.Provider,
 	}, err
+}
+
+func refusePerLevel(field string, parts Schema) error {
+	if i := slices.IndexFunc(parts, Definition.isPerLevel); i >= 0 {
+		return errs.New(errs.InvalidInput, "part %q is PerLevel in Config.%s, and only the game has levels; use a Table with a row for each level", parts[i].Name(), field)
+	}
+	return nil
 }
 
 func (c *Config) checkVersions() error {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -37,6 +39,9 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if plan.Store = c.Storage; (c.Dir == "") == (c.Storage == nil) {
 		return nil, errs.New(errs.InvalidInput, "set Config.Dir or Config.Storage, and not both")
 	} else if c.Dir != "" {
+		if err := checkDir(c.Dir); err != nil {
+			return nil, err
+		}
 		plan.Store = folder.New(c.Dir)
 	}
 	_, located := plan.Store.(storage.Located)
@@ -61,6 +66,18 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 		return nil, err
 	}
 	return &Runtime{system: system, hooks: c.Hooks, game: Game{system.Game}}, nil
+}
+
+// checkDir refuses what would make a folder that nobody meant. It never repeats
+// a URL, which may hold a password.
+func checkDir(dir string) error {
+	switch {
+	case strings.HasPrefix(dir, "postgres://"), strings.HasPrefix(dir, "postgresql://"):
+		return errs.New(errs.InvalidInput, "Config.Dir is a database's URL; set Config.Storage to postgres.New(url) in its place")
+	case strings.HasPrefix(filepath.ToSlash(dir)+"/", "~/"):
+		return errs.New(errs.InvalidInput, `Config.Dir is %q, and only a shell expands "~"; start it with os.UserHomeDir or os.UserConfigDir`, dir)
+	}
+	return nil
 }
 
 func stderrLogger() *zap.Logger {

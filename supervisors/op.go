@@ -23,6 +23,9 @@ type Op struct {
 	then  []func(error)
 }
 
+// Named returns an open operation that is in no table, and has a name for errors.
+func Named(verb, subject string) *Op { return &Op{verb: verb, subject: subject} }
+
 // Ended returns an operation that has ended with err.
 func Ended(err error) *Op {
 	op := &Op{err: err}

@@ -82,6 +82,9 @@ func (g *game) begin(line string) (*savepoint.Op, error) {
 	verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 	switch verb {
 	case "go":
+		if rest == "" {
+			break
+		}
 		return g.rt.Game().Travel(rest), nil
 	case "save":
 		return g.rt.Game().Save(rest), nil

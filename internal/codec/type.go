@@ -208,7 +208,7 @@ func (p *planner) byShape(t *Type) (err *fault) {
 	case reflect.Struct:
 		return p.structure(t)
 	default:
-		return refuse("%s is of kind %s, which cannot be saved; use a concrete type, %s", t.typ, k, orMarkIt)
+		return refuse("%s is of kind %s, which cannot be saved; use a concrete type (json.RawMessage holds any JSON), %s", t.typ, k, orMarkIt)
 	}
 	return err
 }

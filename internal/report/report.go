@@ -3,12 +3,14 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"sync"
 
 	"go.uber.org/zap"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 )
 
 // Reporter is safe from any goroutine, and never blocks.
@@ -71,7 +73,8 @@ func (r *Reporter) Fail(what string, err error) {
 
 // Loaded reports the end of a load.
 func (r *Reporter) Loaded(record event.Record, isNew bool, err error) {
-	if err != nil {
+	// Having no save yet is how every game's first Continue ends.
+	if err != nil && !errors.Is(err, errs.NotFound) {
 		r.Log.Error("a load failed", zap.Error(err))
 	}
 	if r.Heard() {

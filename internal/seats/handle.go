@@ -102,7 +102,7 @@ func (h *Handle) has(s *Seat) bool {
 
 // BeginLoad makes the handle busy until step ends, which then ends op.
 func (h *Handle) BeginLoad(verb, subject string) (op, step *Op) {
-	op, loaded := h.Env.Requests.Begin(verb, subject), &Op{}
+	op, loaded := h.Env.Requests.Begin(verb, subject), supervisors.Named(verb, subject)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.loads++

@@ -50,7 +50,9 @@ func (w *Writer) Load(cargo *Cargo, slot string) (err error) {
 
 func (w *Writer) load(cargo *Cargo, slot string) error {
 	stored, parsed, err := w.read(names.Slot(slot))
-	if err != nil {
+	if errors.Is(err, errs.NotFound) {
+		return errs.New(errs.NotFound, "there is no such save; take a name from Slots")
+	} else if err != nil {
 		return err
 	}
 	load, details := cargo.Load, parsed.Header.GetSlot()

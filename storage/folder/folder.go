@@ -110,7 +110,7 @@ func (s *Store) openWriter(ctx context.Context) (err error) {
 	}
 	s.lock, err = s.fs.Lock(s.layout.work(lockName))
 	if errors.Is(err, vfs.ErrLocked) {
-		return errs.New(errs.InUse, "another process has the saves in %q open; close it, or give this one its own folder or instance", s.dir)
+		return errs.New(errs.InUse, "another process or runtime has the saves in %q open; close it, or give this one its own folder or instance", s.dir)
 	}
 	if err != nil {
 		return err
