@@ -96,7 +96,8 @@ func (g *game) begin(line string) (*savepoint.Op, error) {
 			return g.beginAt(n-1, verb, name)
 		}
 	}
-	return nil, errors.New(help)
+	g.say(help)
+	return nil, nil
 }
 
 func (g *game) beginAt(place int, verb, name string) (*savepoint.Op, error) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -120,6 +121,14 @@ func (s *Server) NewDatabase() (string, error) {
 	name := fmt.Sprint("game", s.databases.Add(1))
 	return socketURL(s.dir, name), Exec(socketURL(s.dir, "postgres"), "CREATE DATABASE "+name)
 }
+
+// Dump returns a database as SQL that Exec can run in an empty one.
+func (s *Server) Dump(databaseURL string) ([]byte, error) {
+	dump, err := exec.Command(filepath.Join(s.programs, "pg_dump"), "--inserts", "--no-owner", databaseURL).Output()
+	return psqlCommands.ReplaceAll(dump, nil), err
+}
+
+var psqlCommands = regexp.MustCompile(`(?m)^\\(un)?restrict .*\n`)
 
 // Exec runs SQL on a connection of its own.
 func Exec(databaseURL, sql string) error {
