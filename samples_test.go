@@ -158,7 +158,12 @@ func (f *fixture) holdsTheSample(goldInCave int) (cave *savepoint.World) {
 	f.has(f.account("bob"), 25) // by a letter that waited
 	f.done(ann.Restore(f.versionsOfRecord(ann)[0].ID))
 	f.has(ann, 1)
-	mustMatch(f, len(eventsOf[event.Recovered](f))+len(eventsOf[event.JournalDamaged](f))+len(eventsOf[event.Forked](f)), 0)
+	for _, e := range f.Events() {
+		switch e.(type) {
+		case event.Recovered, event.JournalDamaged, event.Forked:
+			f.Errorf("%#v", e)
+		}
+	}
 	return cave
 }
 
