@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
@@ -15,16 +16,36 @@ import (
 
 type restoreCommand struct {
 	recordArgs
-	Version string `arg:"" help:"As \"history\" shows it."`
+	Version string `arg:"" optional:"" default:"current" help:"As \"history\" shows it. With --from, by default the backup's current one."`
+	From    string `placeholder:"STORE" help:"Take the version from this backup. The record may be gone from the store."`
 }
 
 func (c *restoreCommand) Run(t *tool) error {
-	return t.onRecord(c.recordArgs, saves.Place.Change, func(s *saves.Store, r saves.Record) error {
-		if err := s.Restore(t.ctx, r, c.Version, t.confirm); err != nil {
-			return err
+	if c.From == "" {
+		return t.onRecord(c.recordArgs, saves.Place.Change, func(s *saves.Store, r saves.Record) error { return c.restore(t, s, s, r) })
+	}
+	places, err := t.places(c.Store)
+	if err != nil {
+		return err
+	}
+	return t.onRecord(recordArgs{c.From, c.Record}, saves.Place.Read, func(backup *saves.Store, r saves.Record) error {
+		i := slices.IndexFunc(places, func(p saves.Place) bool { return p.User == r.Place.User && p.Prefix == r.Place.Prefix })
+		if i < 0 {
+			return errs.New(errs.NotFound, `the store has no saves for %s; "savepoint copy" brings back a whole backup`, r.Place)
 		}
-		return t.report(outcome{Place: r.Place, Record: r.Ref, Version: c.Version}, "Restored %s to version %s. What it held is in its history.", r.Ref, c.Version)
+		return t.inPlace(places[i], saves.Place.Change, func(s *saves.Store) error { return c.restore(t, s, backup, r) })
 	})
+}
+
+func (c *restoreCommand) restore(t *tool, s, from *saves.Store, r saves.Record) error {
+	if err := s.Restore(t.ctx, r, from, c.Version, t.confirm); err != nil {
+		return err
+	}
+	version := "version " + c.Version
+	if from != s {
+		version = "the backup's " + version
+	}
+	return t.report(outcome{Place: s.Place, Record: r.Ref, Version: c.Version}, "Restored %s to %s. Whatever it held is in its history.", r.Ref, version)
 }
 
 type eraseCommand struct{ recordArgs }

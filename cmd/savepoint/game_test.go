@@ -147,6 +147,9 @@ func (g *game) open(ts *testscript.TestScript, store string, options []string) (
 		History: savepoint.HistoryConfig{Gap: -1},
 		Slots:   savepoint.SlotConfig{LedgerInProfile: slices.Contains(options, "ledger-in-profile")},
 	}
+	if slices.Contains(options, "named") {
+		config.ProfileKeys = savepoint.ByName
+	}
 	if slices.Contains(options, "no-history") {
 		config.History.Kept = -1
 	}

@@ -52,7 +52,7 @@ func (c *lsCommand) Run(t *tool) error {
 	}
 	add("USER", "PREFIX", "RECORD", summaryTitles)
 	for _, entry := range entries {
-		add(cmp.Or(entry.User, saves.Nobody), entry.Prefix, entry.Record.String(), summaryCells(entry.Summary))
+		add(cmp.Or(entry.User, saves.Nobody), entry.Prefix, entry.Record.String(), summaryCells(entry.Summary, entry.RunEnded))
 	}
 	t.out.Table(rows)
 	return nil
@@ -60,7 +60,7 @@ func (c *lsCommand) Run(t *tool) error {
 
 var summaryTitles = []string{"SAVED", "REVISION", "DATA", "BYTES", "DETAILS"}
 
-func summaryCells(s saves.Summary) []string {
+func summaryCells(s saves.Summary, runEnded bool) []string {
 	if s.Error != "" {
 		return []string{"-", "-", "-", "-", s.Error}
 	}
@@ -71,7 +71,9 @@ func summaryCells(s saves.Summary) []string {
 	if s.SlotKind != "" {
 		details = append(details, s.SlotKind)
 	}
-	if s.IsRun {
+	if runEnded {
+		details = append(details, "ended run")
+	} else if s.IsRun {
 		details = append(details, "run")
 	}
 	if s.Level != "" {
@@ -96,7 +98,7 @@ func (c *historyCommand) Run(t *tool) error {
 			if version.Pinned {
 				pinned = "yes"
 			}
-			rows = append(rows, append([]string{version.ID, pinned}, summaryCells(version.Summary)...))
+			rows = append(rows, append([]string{version.ID, pinned}, summaryCells(version.Summary, false)...))
 		}
 		t.out.Table(rows)
 		return nil

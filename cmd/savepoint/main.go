@@ -38,7 +38,7 @@ type commandLine struct {
 	Export  exportCommand  `cmd:"" group:"read" help:"Write a record to a file."`
 	Copy    copyCommand    `cmd:"" group:"read" help:"Copy or back up a whole store into an empty one."`
 
-	Restore restoreCommand `cmd:"" group:"change" help:"Put an earlier version back, keeping the present one in history."`
+	Restore restoreCommand `cmd:"" group:"change" help:"Put a version from history or a backup back, keeping the present one in history."`
 	Import  importCommand  `cmd:"" group:"change" help:"Store an exported save in a free slot."`
 	Repair  repairCommand  `cmd:"" group:"change" help:"Rebuild damaged copies from their siblings or history, keeping the damaged bytes."`
 	Erase   eraseCommand   `cmd:"" group:"change" help:"Remove a record for good, with its history and mail."`
@@ -84,8 +84,8 @@ func secretsIn(args []string) (secrets []string) {
 func run(ctx context.Context, out *console.Console, args []string) error {
 	var line commandLine
 	parser := kong.Must(&line, kong.Name("savepoint"), kong.Description(description), groups, kong.ConfigureHelp(kong.HelpOptions{WrapUpperBound: 100}))
-	if len(args) == 0 {
-		args = []string{"--help"}
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(1, len(args)):], "--help")
 	}
 	parsed, err := parser.Parse(args)
 	if err != nil {

@@ -14,6 +14,8 @@ type verdict struct {
 	Records  int             `json:"records"`
 	Repaired []saves.Finding `json:"repaired,omitempty"`
 	Findings []saves.Finding `json:"findings"`
+	// Gone are no damage, since somebody may have meant to remove their files.
+	Gone []saves.Entry `json:"gone,omitempty"`
 	// SetAside are the files of damaged journals that were dealt with earlier.
 	SetAside []string `json:"setAside,omitempty"`
 }
@@ -22,9 +24,14 @@ func (t *tool) verify(places []saves.Place) (verdict, error) {
 	v := verdict{Findings: []saves.Finding{}}
 	for _, place := range places {
 		if err := t.inPlace(place, saves.Place.Read, func(s *saves.Store) error {
-			records, findings, err := s.Verify(t.ctx, t.out.Progress)
-			v.Records, v.Findings = v.Records+records, append(v.Findings, findings...)
-			return err
+			keys, err := s.AllKeys(t.ctx)
+			if err != nil {
+				return err
+			}
+			findings, verifyErr := s.Verify(t.ctx, keys, t.out.Progress)
+			gone, goneErr := s.Gone(t.ctx, keys)
+			v.Records, v.Findings, v.Gone = v.Records+len(keys), append(v.Findings, findings...), append(v.Gone, gone...)
+			return cmp.Or(verifyErr, goneErr)
 		}); err != nil {
 			return v, err
 		}
@@ -63,6 +70,10 @@ func remedyOf(f saves.Finding) string {
 func (t *tool) conclude(v verdict, places []saves.Place) error {
 	if !t.JSON {
 		t.describe(v.Findings, places)
+		for _, gone := range v.Gone {
+			subject := subjectOf(saves.Finding{Place: gone.Place, Record: gone.Record}, places)
+			t.out.Line(`%s is gone, but "savepoint history" has a version to restore, saved %s.`, subject, saves.ShowTime(gone.SavedAt))
+		}
 		for _, path := range v.SetAside {
 			t.out.Line("%s is of a damaged journal that was set aside, and can be removed.", path)
 		}

@@ -147,22 +147,24 @@ func CheckImport(parsed *record.Record, slot string) error {
 	return rules.CheckOwnSlot(slot)
 }
 
-// Restore puts a version back, and what the record held into history.
-func (s *Store) Restore(ctx context.Context, r Record, id string, confirm Confirm) error {
-	if id == Current || r.Key.Item != "" || r.Key == names.Ledger {
+// Restore puts back a version from this store or a backup of it, and what the
+// record held into history.
+func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, confirm Confirm) error {
+	if id == Current && from == s || r.Key.Item != "" || r.Key == names.Ledger {
 		return errs.New(errs.InvalidInput, `only an earlier version of a slot, profile, world or the settings can be restored; "savepoint history" lists them`)
 	}
 	if err := s.claim(r.Key); err != nil {
 		return err
 	}
-	parsed, err := s.restored(ctx, r.Key, id)
+	parsed, err := s.restored(ctx, r.Key, from, id)
 	if err != nil {
 		return err
 	}
 	if err := s.makeNewest(ctx, parsed.Header.GetSlot()); err != nil {
 		return err
 	}
-	if err := confirm("Put version %s of %s back? What it holds now goes into its history.", id, r.Ref); err != nil {
+	savedAt := ShowTime(summarise(record.Head{Header: parsed.Header}, nil).SavedAt)
+	if err := confirm("Put version %s of %s back, saved %s? What it holds now goes into its history.", id, r.Ref, savedAt); err != nil {
 		return err
 	}
 	if err := s.Queue.Shelf.Keep(r.Key, rules.BeforeRestore); err != nil {
@@ -173,13 +175,15 @@ func (s *Store) Restore(ctx context.Context, r Record, id string, confirm Confir
 
 // restored returns a version as the record's next. Its ledger and its receipts
 // for mail stay those of the latest version that can be read.
-func (s *Store) restored(ctx context.Context, key storage.Key, id string) (*record.Record, error) {
-	parsed, err := s.Load(ctx, key, id)
+func (s *Store) restored(ctx context.Context, key storage.Key, from *Store, id string) (*record.Record, error) {
+	parsed, err := from.Load(ctx, key, id)
 	if err != nil {
 		return nil, err
 	}
 	_, latest, err := s.newestSound(ctx, key)
-	if err != nil {
+	if errors.Is(err, errs.Damaged) {
+		latest = new(*parsed) // all that is left is in the backup
+	} else if err != nil {
 		return nil, err
 	}
 	isReceipts := func(section *record.Section) bool { return section.Name == seats.Receipts.Name() }
@@ -212,7 +216,7 @@ func (s *Store) newestSound(ctx context.Context, key storage.Key) (Version, *rec
 			return version, parsed, err
 		}
 	}
-	return Version{}, nil, errs.New(errs.Damaged, "no copy of it and no version in its history can be read; look for a backup")
+	return Version{}, nil, errs.New(errs.Damaged, "no copy of it and no version in its history can be read; restore it --from a backup")
 }
 
 // Erased counts what an erase removed besides the record.

@@ -57,6 +57,7 @@ type Entry struct {
 	// Name is exactly as the game gave it, if that is known.
 	Name string `json:"name,omitempty"`
 	Summary
+	RunEnded bool `json:"runEnded,omitempty"`
 
 	slot *messages.Header // nil for other kinds, of which there may be millions
 }
@@ -79,7 +80,7 @@ func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...
 	err := bare.SideBySide(ctx, len(keys), func(i int) error {
 		defer step()
 		if head, err := s.Head(ctx, keys[i], false); !errors.Is(err, errs.NotFound) {
-			entries[i] = s.entryOf(keys[i], head, err)
+			entries[i] = s.entryOf(ctx, keys[i], head, err)
 		}
 		return nil
 	})
@@ -93,10 +94,11 @@ func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...
 	return entries, err
 }
 
-func (s *Store) entryOf(key storage.Key, head record.Head, err error) Entry {
+func (s *Store) entryOf(ctx context.Context, key storage.Key, head record.Head, err error) Entry {
 	entry := Entry{Place: s.Place, Record: refOf(key, head.Header), Kind: ruleOf(key).kind, Name: head.Header.GetName(), Summary: summarise(head, err)}
 	if entry.Kind == Slot {
 		entry.slot = head.Header
+		entry.RunEnded = errors.Is(s.CheckRun(ctx, head.Header.GetSlot(), false), errs.RunEnded)
 	}
 	return entry
 }

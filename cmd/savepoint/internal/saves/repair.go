@@ -44,7 +44,7 @@ func (s *Store) mend(ctx context.Context, f Finding) error {
 		writes[0].Owned = s.IsShared()
 		return s.Queue.Write(writes...)
 	case FromHistory:
-		parsed, err := s.restored(ctx, f.key, f.From.ID)
+		parsed, err := s.restored(ctx, f.key, s, f.From.ID)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -86,6 +87,9 @@ func Find(ctx context.Context, places []Place, ref Ref) (Record, error) {
 			return Record{}, err
 		}
 		here, err := s.find(ctx, ref)
+		if len(here) == 0 && err == nil {
+			here, err = s.findNamedProfiles(ctx, ref)
+		}
 		if err = errors.Join(err, s.Close()); err != nil {
 			return Record{}, err
 		}
@@ -127,6 +131,20 @@ func (s *Store) find(ctx context.Context, ref Ref) (found []Record, err error) {
 		found = append(found, Record{s.Place, named, key})
 	}
 	return found, nil
+}
+
+// findNamedProfiles goes by the name that a player knows, in place of the key.
+func (s *Store) findNamedProfiles(ctx context.Context, ref Ref) (found []Record, err error) {
+	if ref.Name == "" || ref.Kind != "" && ref.Kind != Profile {
+		return nil, nil
+	}
+	profiles, err := s.Entries(ctx, noProgress, Profile)
+	for _, profile := range profiles {
+		if profile.Label == ref.Name {
+			found = append(found, Record{s.Place, profile.Record, names.Local(profile.Name)})
+		}
+	}
+	return found, err
 }
 
 func (s *Store) hasRemains(key storage.Key) (bool, error) {

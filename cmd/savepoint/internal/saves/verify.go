@@ -51,12 +51,31 @@ type Finding struct {
 	standsIn bool
 }
 
-// Verify checks the journal and every copy of every record, and counts the records.
-func (s *Store) Verify(ctx context.Context, progress backup.Progress) (records int, findings []Finding, err error) {
-	keys, err := s.AllKeys(ctx)
-	if err != nil {
-		return 0, nil, err
+// Gone returns the records that keys lack, though they hold a sound version of
+// them. Savepoint removes history first, so something else has removed them.
+func (s *Store) Gone(ctx context.Context, keys []storage.Key) (gone []Entry, err error) {
+	seen := make(map[storage.Key]bool, len(keys))
+	for _, key := range keys {
+		seen[key] = true
 	}
+	for _, version := range keys {
+		key := storage.Key{Space: homeOf(version.Name), Name: version.Name}
+		if version.Space != storage.History || seen[key] {
+			continue
+		}
+		seen[key] = true
+		newest, parsed, err := s.newestSound(ctx, key)
+		if err == nil && newest.ID != Current {
+			gone = append(gone, s.entryOf(ctx, key, record.Head{Header: parsed.Header, Size: newest.Size}, nil))
+		} else if err != nil && !vault.Unreadable(err) {
+			return nil, err
+		}
+	}
+	return gone, nil
+}
+
+// Verify checks the journal, and every copy of the records at keys.
+func (s *Store) Verify(ctx context.Context, keys []storage.Key, progress backup.Progress) (findings []Finding, err error) {
 	var mu sync.Mutex
 	step := progress("verifying", len(keys))
 	err = bare.SideBySide(ctx, len(keys), func(i int) error {
@@ -78,7 +97,7 @@ func (s *Store) Verify(ctx context.Context, progress backup.Progress) (records i
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.key.Space, b.key.Space), strings.Compare(a.key.String(), b.key.String()))
 	})
-	return len(keys), findings, err
+	return findings, err
 }
 
 // examineSteadily tells damage from a save in progress, which does not stay the same.

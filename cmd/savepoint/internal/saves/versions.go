@@ -67,7 +67,12 @@ func (s *Store) ReadVersion(ctx context.Context, key storage.Key, id string) ([]
 		return data, err
 	}
 	stored, err := s.Read(ctx, key)
-	if id == Current || err != nil {
+	switch {
+	case id == Previous && errors.Is(err, errs.Damaged):
+		return nil, errNoPrevious
+	case errors.Is(err, errs.NotFound):
+		return nil, errs.New(errs.NotFound, `it has no saved state, only history or mail; see "savepoint history"`)
+	case id == Current || err != nil:
 		return stored.Data, err
 	}
 	copies, err := s.Copies(ctx, key)
@@ -76,8 +81,10 @@ func (s *Store) ReadVersion(ctx context.Context, key storage.Key, id string) ([]
 			return other.Data, nil
 		}
 	}
-	return nil, cmp.Or(err, errs.New(errs.NotFound, "it has no previous copy that can be read"))
+	return nil, cmp.Or(err, errNoPrevious)
 }
+
+var errNoPrevious = errs.New(errs.NotFound, "it has no previous copy that can be read")
 
 // Load returns a version that has passed every check.
 func (s *Store) Load(ctx context.Context, key storage.Key, id string) (*record.Record, error) {
