@@ -27,6 +27,7 @@ type Tree struct {
 	system     *actor.ActorSystem
 	dispatcher *Pool
 	alive      sync.WaitGroup
+	retire     sync.Once
 }
 
 // Options configure a Tree.
@@ -39,6 +40,18 @@ type Options struct {
 	Probe func(actor string, message proto.Message)
 }
 
+// idleSystems are those of closed trees. A new one takes 32,768 maps, which is
+// most of the cost of a test that opens runtime after runtime.
+var idleSystems = sync.Pool{New: func() any {
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
+	// The stock dead-letter subscriber starts a goroutine that outlives Close.
+	// A dead letter needs no handling here: its Node still has the request.
+	system.EventStream = eventstream.NewEventStream()
+	return system
+}}
+
 // NewTree starts a tree.
 func NewTree(options Options) *Tree {
 	t := &Tree{options: options, dispatcher: NewPool(runtime.GOMAXPROCS(0))}
@@ -47,12 +60,8 @@ func NewTree(options Options) *Tree {
 	if quiet, err := zapcore.NewIncreaseLevelCore(core, zap.WarnLevel); err == nil {
 		core = quiet
 	}
-	t.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
-		return slog.New(zapslog.NewHandler(core))
-	}))
-	// The stock dead-letter subscriber starts a goroutine that outlives Close.
-	// A dead letter needs no handling here: its Node still has the request.
-	t.system.EventStream = eventstream.NewEventStream()
+	t.system = idleSystems.Get().(*actor.ActorSystem)
+	*t.system.Logger() = *slog.New(zapslog.NewHandler(core))
 	t.Root = &Node{tree: t, name: "runtime"}
 	t.system.Root.Spawn(t.props(t.Root))
 	return t
@@ -74,4 +83,8 @@ func (t *Tree) Close(reason error) {
 	t.Root.Stop(reason)
 	t.alive.Wait()
 	t.dispatcher.Close()
+	t.retire.Do(func() {
+		*t.system.Logger() = *slog.New(slog.DiscardHandler)
+		idleSystems.Put(t.system)
+	})
 }

@@ -127,6 +127,8 @@ func (j *judge) Before(c sim.Command) {
 		j.slowStorage = true
 	case "set":
 		j.versions = j.versions || c.Arg("setting") == "version"
+	case "kill", "cut power":
+		j.failing = true
 	case "open":
 		if j.session.Runtime() == nil {
 			j.failing, j.delayed = false, false

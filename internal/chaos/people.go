@@ -91,6 +91,7 @@ func (j *judge) followPeople(c *sim.Step) {
 	}
 	if !j.session.Setup().OneFolder && (saving != j.savingUser() || savingPlace != j.savingPlace) {
 		j.game.moved = true
+		j.copies = j.copies || j.session.Setup().Users.Follow
 	}
 }
 

@@ -89,7 +89,7 @@ func (r *race) note(subject int, began int64, c call) {
 }
 
 // check notes any error but those that racing explains, and reports whether there was none at all.
-func (r *race) check(err error, explained ...error) (ok bool) {
+func (r *race) check(what string, err error, explained ...error) (ok bool) {
 	for _, sentinel := range explained {
 		if errors.Is(err, sentinel) {
 			return false
@@ -97,7 +97,9 @@ func (r *race) check(err error, explained ...error) (ok bool) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.fault = errors.Join(r.fault, err)
+	if err != nil && r.fault == nil {
+		r.fault = fmt.Errorf("%s ended with an error that racing does not explain: %w", what, err)
+	}
 	return err == nil
 }
 
@@ -133,7 +135,7 @@ func (r *race) accountCall(ctx context.Context, random *rand.Rand, players *[rac
 	for _, i := range []int{a, b} {
 		if (players[i] == nil || players[i].Err() != nil) && (i == a || kind >= firstTrade) {
 			players[i] = r.rt.Join(savepoint.Account(subjectName(i)))
-			if !r.check(players[i].Loaded().Wait(ctx), gone...) {
+			if !r.check("a join", players[i].Loaded().Wait(ctx), gone...) {
 				return
 			}
 		}
@@ -141,7 +143,7 @@ func (r *race) accountCall(ctx context.Context, random *rand.Rand, players *[rac
 	var had, otherHad int
 	switch began := r.clock.Add(1); kind {
 	case 0, 1, 2:
-		if r.check(players[a].Update(func(s *savepoint.State) error {
+		if r.check("an Update", players[a].Update(func(s *savepoint.State) error {
 			had = sim.Earn(s, amount)
 			runtime.Gosched()
 			return nil
@@ -149,7 +151,7 @@ func (r *race) accountCall(ctx context.Context, random *rand.Rand, players *[rac
 			r.note(a, began, earned(had, amount))
 		}
 	case 3:
-		if r.check(players[a].View(func(s *savepoint.State) error {
+		if r.check("a View", players[a].View(func(s *savepoint.State) error {
 			values, err := sim.ValuesOf(s)
 			had = values.Gold
 			return err
@@ -157,11 +159,11 @@ func (r *race) accountCall(ctx context.Context, random *rand.Rand, players *[rac
 			r.note(a, began, earned(had, 0))
 		}
 	case 4:
-		r.check(players[a].Save().Wait(ctx), gone...)
+		r.check("a save", players[a].Save().Wait(ctx), gone...)
 	case 5:
-		r.check(players[a].Leave().Wait(ctx))
+		r.check("a leave", players[a].Leave().Wait(ctx))
 	default:
-		if r.check(r.rt.Transact(func(tx *savepoint.Tx) error {
+		if r.check("a trade", r.rt.Transact(func(tx *savepoint.Tx) error {
 			had, otherHad = sim.Earn(tx.Of(players[a]), -amount), sim.Earn(tx.Of(players[b]), amount)
 			return nil
 		}, players[a], players[b]).Wait(ctx), gone...) {
@@ -179,13 +181,13 @@ func (r *race) slotCall(ctx context.Context, random *rand.Rand) {
 	switch random.IntN(5) {
 	case 0, 1:
 		title := strconv.FormatInt(began, 10)
-		r.check(game.Save(raceSlot(slot), savepoint.WithTitle(title)).Wait(ctx))
+		r.check("a slot save", game.Save(raceSlot(slot), savepoint.WithTitle(title)).Wait(ctx))
 		c = func(s *stage) bool {
 			s.titles[slot] = title
 			return true
 		}
 	case 2:
-		found := r.check(game.Delete(raceSlot(slot)).Wait(ctx), savepoint.ErrNotFound)
+		found := r.check("a delete", game.Delete(raceSlot(slot)).Wait(ctx), savepoint.ErrNotFound)
 		c = func(s *stage) bool {
 			fits := found == (s.titles[slot] != "")
 			s.titles[slot] = ""
@@ -193,7 +195,7 @@ func (r *race) slotCall(ctx context.Context, random *rand.Rand) {
 		}
 	case 3:
 		to := (slot + 1) % raceSlots
-		moved := r.check(game.Rename(raceSlot(slot), raceSlot(to)).Wait(ctx), savepoint.ErrNotFound, savepoint.ErrSlotExists)
+		moved := r.check("a rename", game.Rename(raceSlot(slot), raceSlot(to)).Wait(ctx), savepoint.ErrNotFound, savepoint.ErrSlotExists)
 		c = func(s *stage) bool {
 			fits := moved == (s.titles[slot] != "" && s.titles[to] == "")
 			if moved {
@@ -203,7 +205,7 @@ func (r *race) slotCall(ctx context.Context, random *rand.Rand) {
 		}
 	default:
 		listed, err := game.Slots(ctx)
-		r.check(err)
+		r.check("a list", err)
 		var titles [raceSlots]string
 		for _, info := range listed {
 			for i := range titles {

@@ -198,9 +198,10 @@ func (j *judge) judgeLoad(l load, err error) {
 	g := &j.game
 	if err != nil {
 		missing := errors.Is(err, savepoint.ErrNotFound)
+		elsewhere := j.copies && !j.session.Setup().OneFolder // a run may have gone on in another storage
 		if missing && l.slot >= 0 && !l.must(func(at *layout) bool { return at[l.slot] == empty }) {
 			j.object(fmt.Errorf("slot %q is gone; it should hold %s", l.Arg("slot"), j.describe(l.contents(l.slot))))
-		} else if l.oldest != empty && (missing || errors.Is(err, savepoint.ErrOlderCopy) && !j.damage) {
+		} else if l.oldest != empty && (missing || errors.Is(err, savepoint.ErrOlderCopy) && !j.damage && !elsewhere) {
 			j.object(fmt.Errorf("continue failed, though %s was saved: %w", j.describe([]content{l.oldest}), err))
 		}
 		return

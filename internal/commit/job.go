@@ -89,18 +89,40 @@ func (q *Queue) obstacle(j *Job) (found *Job) {
 		for _, e := range seed.members(spare[:0]) {
 			if e.flight != nil {
 				found = e.flight
+			} else if other := q.writerOf(e.owed.writes); other != nil {
+				found = other
 			}
 		}
 	})
-	for i := range j.Writes {
-		if other := q.writing[j.Writes[i].Key]; other != nil {
-			return other
-		}
+	if other := q.writerOf(j.Writes); other != nil {
+		return other
 	}
 	if found == nil && len(j.Along) == 0 && j.Entry != nil {
 		return j.Entry.wanted
 	}
 	return found
+}
+
+// writerOf returns a job under way that has one of the writes' records, or nil.
+func (q *Queue) writerOf(writes []storage.Write) *Job {
+	for i := range writes {
+		if j := q.writing[writes[i].Key]; j != nil {
+			return j
+		}
+	}
+	return nil
+}
+
+func (q *Queue) hold(j *Job, writes []storage.Write) {
+	for i := range writes {
+		q.writing[writes[i].Key] = j
+	}
+}
+
+func (q *Queue) letGo(writes []storage.Write) {
+	for i := range writes {
+		delete(q.writing, writes[i].Key)
+	}
 }
 
 func (j *Job) stopWanting() {
@@ -132,8 +154,8 @@ func (q *Queue) begin(j *Job, now time.Time, later *afterwards) (begun bool) {
 			j.err = err
 		}
 	})
+	q.hold(j, j.Writes)
 	for i := range j.Writes {
-		q.writing[j.Writes[i].Key] = j
 		j.size += j.Writes[i].Size()
 	}
 	return true
@@ -177,6 +199,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		if p.keep = e.owed.keep; p.keep == "" {
 			p.keep = q.Shelf.Rules.Keep(e.header.Load(), e.Schema.Version, j.pinned)
 		}
+		q.hold(j, e.owed.writes)
 		e.owed, e.flight = owed{}, j
 		e.setGroup(nil)
 		j.pins = append(j.pins, p)

@@ -171,6 +171,7 @@ func (q *Queue) release(j *Job, landed bool) {
 		p := &j.pins[i]
 		e := p.entry
 		e.flight = nil
+		q.letGo(p.owed.writes)
 		if !landed || p.err != nil {
 			p.owed.add(e.owed)
 			if e.owed = p.owed; p.members != nil {
@@ -183,9 +184,7 @@ func (q *Queue) release(j *Job, landed bool) {
 			e.header.Store(p.header)
 		}
 	}
-	for i := range j.Writes {
-		delete(q.writing, j.Writes[i].Key)
-	}
+	q.letGo(j.Writes)
 	j.phase = waiting
 	q.resume(j)
 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -42,7 +43,8 @@ func (s *Scope) open(access Access, held *Holder) (moved bool, err error) {
 	}
 	base := h.Root()
 	if base == nil {
-		return false, h.Keeper.Absence()
+		_, err = access.Resolve() // a View holds no turn, so its handle may just have ended
+		return false, cmp.Or(err, h.Keeper.Absence())
 	}
 	h.Expose(base)
 	s.holder, s.access, s.base = h, access, base

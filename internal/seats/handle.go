@@ -193,7 +193,22 @@ func (h *Handle) End(reason error) bool {
 }
 
 func (h *Handle) end(reason error) (s *Seat, first bool) {
+	if s, first = h.endQuietly(reason); first {
+		h.tellEnded()
+	}
+	return s, first
+}
+
+func (h *Handle) tellEnded() {
+	if h.Ended != nil {
+		h.Ended()
+	}
+}
+
+// endQuietly leaves tellEnded to its caller, who may hold home.mu.
+func (h *Handle) endQuietly(reason error) (s *Seat, first bool) {
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	if first = h.ended == nil; first {
 		s = h.seat
 		h.seat, h.ready, h.ended = nil, false, reason
@@ -204,10 +219,6 @@ func (h *Handle) end(reason error) (s *Seat, first bool) {
 		if h.done != nil {
 			close(h.done)
 		}
-	}
-	h.mu.Unlock()
-	if first && h.Ended != nil {
-		h.Ended()
 	}
 	return s, first
 }

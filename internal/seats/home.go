@@ -127,13 +127,15 @@ func (h *Home) Seat(handle *Handle, at Address, takeOver bool, step *Op) error {
 		return err
 	}
 	if ousted != nil {
-		s.oust(ousted, errs.New(errs.TakenOver, "%s has joined again; use the new Player", s.name()))
+		ousted.tellEnded()
+		s.tellTakenOver()
 	}
 	s.post(loadRecord, step, handle)
 	return nil
 }
 
-// take needs home.mu.
+// take needs home.mu. It returns the handle that it has ended, if any: ended any
+// later, that one could outlast the seat's state.
 func (s *Seat) take(handle *Handle, takeOver bool) (ousted *Handle, err error) {
 	if ousted = s.handle; ousted != nil && !takeOver {
 		return nil, s.errInUse()
@@ -149,8 +151,10 @@ func (s *Seat) take(handle *Handle, takeOver bool) (ousted *Handle, err error) {
 	}
 	if s.handle = handle; ousted == nil {
 		s.tenancies++
+	} else if _, ended := ousted.endQuietly(errs.New(errs.TakenOver, "%s has joined again; use the new Player", s.name())); ended {
+		return ousted, nil
 	}
-	return ousted, nil
+	return nil, nil
 }
 
 // seatAt needs h.mu.

@@ -73,7 +73,7 @@ func (s *Seat) saveIfChanged(cause event.Cause) *Op {
 func (s *Seat) Commit(cause event.Cause, mark commit.Mark, op *Op) (awaited *Op) {
 	switch {
 	case s.Root() == nil && (cause == event.Request || cause == event.Leave):
-		op.Finish(s.Absence())
+		op.Finish(cmp.Or(s.mishap(), errLeft)) // a leave on another goroutine came first
 	case s.Root() == nil:
 		op.Finish(nil)
 	case s.hooked.Load() == nil:

@@ -112,12 +112,14 @@ func (s *Seat) Refusal() error {
 
 // Absence implements live.Keeper.
 func (s *Seat) Absence() error {
+	return cmp.Or(s.mishap(), errs.New(errs.Busy, "%s is not loaded", s.name()))
+}
+
+// mishap returns what took the state away or kept it from loading, or nil.
+func (s *Seat) mishap() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := cmp.Or(s.home.Vault.Err(), s.absence); err != nil {
-		return err
-	}
-	return errs.New(errs.Busy, "%s is not loaded", s.name())
+	return cmp.Or(s.home.Vault.Err(), s.absence)
 }
 
 func (s *Seat) setAbsence(err error) {
@@ -146,7 +148,13 @@ func (s *Seat) vacate(handle *Handle) *Handle {
 }
 
 func (s *Seat) oust(handle *Handle, reason error) {
-	if handle.End(reason) && s.home.Env.Report.Heard() {
+	if handle.End(reason) {
+		s.tellTakenOver()
+	}
+}
+
+func (s *Seat) tellTakenOver() {
+	if s.home.Env.Report.Heard() {
 		s.home.Env.Report.Send(event.TakenOver{Record: s.record()})
 	}
 }

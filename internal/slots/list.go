@@ -48,16 +48,20 @@ func (w *Writer) List(ctx context.Context) ([]Listed, error) {
 }
 
 // counter returns the counter for a request, which is above all stored ones.
+// The base is found once, so a save that is tried again keeps its rank.
 func (w *Writer) counter(order uint64) (uint64, error) {
 	if !w.scanned {
 		all, err := w.List(w.ctx())
 		if err != nil {
 			return 0, err
 		}
-		// One slot that cannot be read now must not stop all saving.
-		w.scanned = !slices.ContainsFunc(all, func(l Listed) bool { return errors.Is(l.Err, errs.StorageFailed) })
-		if len(all) > 0 {
-			w.base = max(w.base, all[0].Header.GetSlot().GetCounter())
+		if w.scanned = true; len(all) > 0 {
+			w.base = all[0].Header.GetSlot().GetCounter()
+		}
+		// One slot that cannot be read now must not stop all saving. To be above
+		// it unseen, leap to a number that counting does not reach.
+		if slices.ContainsFunc(all, func(l Listed) bool { return errors.Is(l.Err, errs.StorageFailed) }) {
+			w.base = max(w.base, uint64(max(0, w.Env.Clock.Now().UnixNano())))
 		}
 	}
 	return w.base + order, nil
