@@ -55,6 +55,9 @@ func (s *System) windDown() error {
 	lostBefore := s.Env.Report.Lost.Load()
 	quit, asked := s.announce(platform.Quit)
 	<-asked.Done()
+	if asked.Err() != nil { // the watcher kept crashing; the records are saved below
+		quit = s.Game.SaveForMoment(nil)
+	}
 	s.Roster.Hurry()
 	s.Roster.Root.GiveUpJoins()
 	s.drain()

@@ -194,8 +194,10 @@ func (j *judge) noteRoaming() {
 // owner returns the profile whose saves Continue looks among.
 func (j *judge) owner() (key string, known bool) {
 	first := slices.IndexFunc(j.seats, (*seat).isLocal)
-	if j.session.Setup().ProfileKeys == savepoint.ByUser || first < 0 {
+	if j.session.Setup().ProfileKeys == savepoint.ByUser {
 		return "", true
+	} else if first < 0 { // the last one to leave keeps the slots
+		return "", !slices.ContainsFunc(j.seats, func(s *seat) bool { return s.Guest || s.Place >= 0 })
 	}
 	s := j.seats[first]
 	known = j.seat(s.Name) == s && j.usable(s.Name)

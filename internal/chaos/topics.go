@@ -315,7 +315,7 @@ var faults = []func(*author){
 		a.say("advance %dms", a.few(30))
 	},
 	func(a *author) {
-		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator"), a.few(6), pick(a, 1, 1, 2, 4, 9))
+		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator", "lifecycle-watcher", "shard"), a.few(6), pick(a, 1, 1, 2, 4, 9))
 	},
 	func(a *author) {
 		if !a.console || a.oneIn(2) {

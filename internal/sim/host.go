@@ -72,7 +72,10 @@ func (s *Session) signIn(c *Step) *savepoint.Op {
 func (s *Session) signOut(c *Step) *savepoint.Op {
 	var err error
 	if c.Has("warned") {
-		err = s.await(s.aside(func(ctx context.Context) error { return s.console.WarnAndSignOut(ctx, c.Int("place")) }))
+		warning := s.aside(func(ctx context.Context) error { return s.console.WarnAndSignOut(ctx, c.Int("place")) })
+		err = s.await(warning)
+		s.Settle() // if the power has failed, that ends the warning, which must not sign out whoever comes next
+		<-warning.Done()
 	}
 	s.console.SignOut(c.Int("place"))
 	return ended(err)

@@ -72,7 +72,11 @@ func (s *Save) mergesWith(later *Save) bool {
 func (w *Writer) PostSave(save *Save, first First, op *Op) {
 	cargo, cause := &Cargo{Save: save, First: first, went: save.Slot}, save.Cause
 	w.Env.Report.Send(event.SlotSaveStarted{Cause: cause})
+	own := cargo
 	step := op.Step(func(err error) error {
+		if WillRetry(err) && own.op != nil && !own.tried {
+			w.noteResult(own, err) // its actor kept crashing
+		}
 		w.Env.Report.Send(event.SlotSaveEnded{Slot: cargo.went, Cause: cause, Err: err})
 		return err
 	})
@@ -97,6 +101,7 @@ func (w *Writer) PostSave(save *Save, first First, op *Op) {
 // Save is the step that writes a save, and has it tried again if it fails.
 func (w *Writer) Save(cargo *Cargo) error {
 	save := cargo.Save
+	cargo.tried = true
 	var err error
 	if save.Parts != nil {
 		// An older whole save must not land on top of these parts later.

@@ -68,8 +68,9 @@ type Cargo struct {
 	Data   []byte       // of ImportSlot
 	Answer func() error // of ReadSlots
 
-	op   *Op
-	went string // the slot of Save, once that is known
+	op    *Op
+	went  string // the slot of Save, once that is known
+	tried bool
 }
 
 // First is the first local player, as of the moment of a request.
