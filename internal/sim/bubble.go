@@ -32,14 +32,16 @@ func Run(options Options, play func(*Session) error) (err error) {
 // UI. Its virtual time stands still between calls.
 type Remote struct {
 	calls    chan func(*Session)
-	finished chan error
+	finished chan struct{}
+	err      error
 }
 
 // Start starts a machine. Close must be called on it.
 func Start(options Options) *Remote {
-	r := &Remote{make(chan func(*Session)), make(chan error, 1)}
+	r := &Remote{calls: make(chan func(*Session)), finished: make(chan struct{})}
 	go func() {
-		r.finished <- Run(options, func(s *Session) error {
+		defer close(r.finished)
+		r.err = Run(options, func(s *Session) error {
 			for call := range r.calls {
 				call(s)
 			}
@@ -49,38 +51,41 @@ func Start(options Options) *Remote {
 	return r
 }
 
-// With runs call on the machine's goroutine. Only plain data may leave it.
-func (r *Remote) With(call func(*Session)) {
+// With runs call on the machine's goroutine. Only plain data may leave it. The
+// error is ErrHung, if the machine has.
+func (r *Remote) With(call func(*Session)) error {
 	done := make(chan struct{})
-	r.calls <- func(s *Session) {
-		defer close(done)
-		call(s)
+	calls := r.calls
+	for {
+		select {
+		case calls <- func(s *Session) { call(s); close(done) }:
+			calls = nil
+		case <-done:
+			return nil
+		case <-r.finished:
+			return r.err
+		}
 	}
-	<-done
 }
 
 // Do runs one line, and returns its error. An async command that has not ended has none.
 func (r *Remote) Do(line string) error {
 	c, err := ParseLine(line)
-	if err == nil {
-		r.With(func(s *Session) {
-			step := s.Do(c)
-			if s.Settle(); c.Mode != Async || step.Ended() {
-				err = step.Err()
-			}
-		})
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// View returns what can be seen of the machine now.
-func (r *Remote) View() (view View) {
-	r.With(func(s *Session) { view = s.View() })
-	return view
+	hung := r.With(func(s *Session) {
+		step := s.Do(c)
+		if s.Settle(); c.Mode != Async || step.Ended() {
+			err = step.Err()
+		}
+	})
+	return errors.Join(err, hung)
 }
 
 // Close pulls the plug. To save first, Do "close".
 func (r *Remote) Close() error {
 	close(r.calls)
-	return <-r.finished
+	<-r.finished
+	return r.err
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ var expectForms = []Form{
 				return errors.New("got no error")
 			}
 			if err := s.previous.Err(); !errors.Is(err, sentinels[c.Arg("error")]) {
-				return fmt.Errorf("got another: %s", err.Error())
+				return fmt.Errorf("got %s: %s", cmp.Or(ErrorName(err), "another"), err.Error())
 			}
 			return nil
 		})},
@@ -95,6 +96,7 @@ var expectForms = []Form{
 	{Usage: "expect notice <notice>", Help: "A notice, likewise", needs: nothing, run: expectEvent(true)},
 	{Usage: "expect no notice <notice>", Help: "No such notice", needs: nothing, run: expectEvent(false)},
 	{Usage: "expect diagnostic <diagnostic>", Help: "A diagnostic, likewise", needs: nothing, run: expectEvent(true)},
+	{Usage: "expect no diagnostic <diagnostic>", Help: "No such diagnostic", needs: nothing, run: expectEvent(false)},
 }
 
 func expectNew(want bool) func(*Session, *Step) *savepoint.Op {
@@ -141,6 +143,10 @@ func expectEvent(want bool) func(*Session, *Step) *savepoint.Op {
 			name, who := eventName(e), s.concerned(e)
 			matches := name == c.Arg("event")
 			switch e := e.(type) {
+			case event.Dropped:
+				if !want {
+					return fmt.Errorf("%d events came too fast to be looked at", e.Count)
+				}
 			case event.Notice:
 				name, matches = name+" "+string(e.Kind), string(e.Kind) == c.Arg("notice")
 			case event.Diagnostic:

@@ -35,6 +35,7 @@ type form struct {
 	verb     string
 	words    []string
 	variadic bool
+	ofGame   bool
 }
 
 // Forms returns the whole language, in the order of the manual.
@@ -53,8 +54,9 @@ var formsByWord = sync.OnceValue(func() map[string][]*form {
 				choices = append(choices, slices.Concat(words, strings.Fields(group)))
 			}
 		}
+		ofGame := slices.ContainsFunc(gameForms, func(g Form) bool { return g.Usage == f.Usage })
 		for _, words := range choices {
-			byWord[words[0]] = append(byWord[words[0]], &form{&f, verb, words, strings.HasSuffix(words[len(words)-1], "...")})
+			byWord[words[0]] = append(byWord[words[0]], &form{&f, verb, words, strings.HasSuffix(words[len(words)-1], "..."), ofGame})
 		}
 	}
 	// Where a word could be either, it is a fixed word and not an argument.

@@ -30,6 +30,9 @@ func (s *Session) open() error {
 		s.faults.release()
 		<-opening.Done()
 	}
+	if opening.Err() == nil {
+		s.news, _ = s.rig.Runtime.Events()
+	}
 	return opening.Err()
 }
 
@@ -44,9 +47,10 @@ func (s *Session) powerOff(end func()) {
 	s.faults.release()
 	s.cancel()
 	end()
+	s.rig.TakeEvents() // of calls that failed because the machine had stopped
 	s.faults.disarm()
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.blocks, s.saving = nil, 0
+	s.blocks, s.news, s.saving = nil, nil, 0
 }
 
 // quit closes the runtime. The process then ends, whatever Close said.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/platform/console"
@@ -64,7 +63,7 @@ var machineForms = []Form{
 	{Usage: "flush", Help: "Calls `Flush`",
 		run: func(s *Session, _ *Step) *savepoint.Op { return s.aside(s.rig.Runtime.Flush) }},
 	{Usage: "advance <duration>", Help: "Lets virtual time pass", needs: nothing,
-		run: plain(func(_ *Session, c *Step) { time.Sleep(c.Duration()) })},
+		run: plain(func(s *Session, c *Step) { s.Advance(c.Duration()) })},
 	{Usage: "wait", Help: "Waits for the `async` commands so far, and ends with the first of their errors", needs: nothing,
 		run: instant(func(s *Session, _ *Step) (err error) {
 			for _, step := range s.pending {

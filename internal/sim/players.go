@@ -229,7 +229,7 @@ func (s *Session) findProfile(c *Step, place int) error {
 		return err
 	}
 	for _, p := range profiles {
-		if p.Name == c.Arg("profile") {
+		if p.Name == c.Arg("profile") || p.Key == c.Arg("profile") {
 			c.Key = p.Key
 			return nil
 		}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 )
 
 const (
@@ -69,13 +73,14 @@ func Parse(name string, r io.Reader) (*Scenario, error) {
 	return s, s.Check()
 }
 
-// Check finds what single lines cannot show: a name that nothing introduced,
+// Check finds what single lines cannot show: a name or slot that nothing introduced,
 // or an expectation of an error that follows no command.
 func (s *Scenario) Check() error {
 	var faults []error
 	kinds := map[string]string{GameName: GameName, SettingsName: SettingsName}
+	slots := map[string]bool{"@autosave-1": true}
 	for i, c := range s.Commands {
-		err := checkNames(c, kinds)
+		err := cmp.Or(checkNames(c, kinds), checkSlot(c, slots))
 		if c.Verb() == expectError && (i == 0 || s.Commands[i-1].Mode == Async || s.Commands[i-1].IsExpectation()) {
 			err = errors.New(`"expect error" must come straight after the command that fails; after "async", put "wait" between`)
 		}
@@ -107,6 +112,17 @@ func checkNames(c Command, kinds map[string]string) error {
 				return fmt.Errorf("%q is no %s, which %q needs", name, argument, c.form.Usage)
 			}
 		}
+	}
+	return nil
+}
+
+// checkSlot refuses an expectation that would hold of any mistyped slot.
+func checkSlot(c Command, named map[string]bool) error {
+	slot := names.Fold(c.Arg("slot"))
+	if !c.IsExpectation() {
+		named[slot], named[names.Fold(c.Arg("new-name"))] = true, true
+	} else if c.Verb() == "expect versions of slot" && c.Int("count") == 0 && !named[slot] && !rules.IsAutomatic(slot) {
+		return fmt.Errorf("no earlier command names slot %q; did you mean %q?", c.Arg("slot"), nearest(slot, slices.Sorted(maps.Keys(named))))
 	}
 	return nil
 }

@@ -78,6 +78,7 @@ type Session struct {
 	pending  []*Step // async, and not yet waited for
 	untold   []*Step // not yet ended, as far as the timeline knows
 	previous *Step
+	news     <-chan event.Event // only says when the rig has events
 	events   []event.Event
 	recent   int // where the events since the last command begin
 	timeline []Entry
@@ -198,15 +199,33 @@ func (s *Session) aside(call func(context.Context) error) *savepoint.Op {
 // await returns an operation's result, or ErrPending if patience runs out.
 func (s *Session) await(op *savepoint.Op) error {
 	if (*supervisors.Op)(op).IsOpen() {
-		limit := time.NewTimer(patience)
-		defer limit.Stop()
-		select {
-		case <-op.Done():
-		case <-limit.C:
-		case <-s.faults.powerFailed():
-		}
+		s.pass(patience, op.Done(), s.faults.powerFailed())
 	}
 	return op.Err()
+}
+
+// Advance lets virtual time pass.
+func (s *Session) Advance(d time.Duration) { s.pass(d, nil, nil) }
+
+// pass lets time pass, unless it is cut short, and takes each event at its own time.
+func (s *Session) pass(d time.Duration, done, stopped <-chan struct{}) {
+	limit := time.NewTimer(d)
+	defer limit.Stop()
+	for {
+		select {
+		case _, open := <-s.news:
+			if !open {
+				s.news = nil
+			}
+			synctest.Wait()
+			s.collect()
+			continue
+		case <-done:
+		case <-stopped:
+		case <-limit.C:
+		}
+		return
+	}
 }
 
 // Ask puts a blocking question to the runtime. If a minute of virtual time
@@ -236,6 +255,9 @@ func (s *Session) Settle() {
 func (s *Session) collect() {
 	for _, m := range s.members {
 		m.refresh(s)
+	}
+	for len(s.news) > 0 {
+		<-s.news
 	}
 	for _, e := range s.rig.TakeEvents() {
 		s.events = append(s.events, e)

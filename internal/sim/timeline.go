@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -30,8 +29,10 @@ type Entry struct {
 	Kind EntryKind     `json:"kind"`
 	Line int           `json:"line,omitempty"`
 	// Who is a holder's name, or "" for the machine.
-	Who       string `json:"who,omitempty"`
-	Text      string `json:"text"`
+	Who  string `json:"who,omitempty"`
+	Text string `json:"text"`
+	// Event is the name by which a scenario expects an event, notice or diagnostic.
+	Event     string `json:"event,omitempty"`
 	Error     string `json:"error,omitempty"`
 	ErrorName string `json:"error_name,omitempty"`
 }
@@ -45,7 +46,7 @@ func (e *Entry) setResult(err error) {
 // Printable replaces what a terminal would obey rather than show.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return unicode.ReplacementChar
 		}
 		return r
@@ -66,7 +67,7 @@ func (s *Session) subject(c Command) string {
 	if c.Has("place") {
 		return s.whoever(func(m *Member) bool { return m.Place == c.Int("place") })
 	}
-	if c.Has("slot") || c.Has("level") || slices.ContainsFunc(gameForms, func(f Form) bool { return f.Usage == c.form.Usage }) {
+	if c.Has("slot") || c.Has("slots") || c.Has("level") || c.form.ofGame {
 		return GameName
 	}
 	return ""
@@ -136,7 +137,7 @@ func (s *Session) concerned(e event.Event) string {
 }
 
 func (s *Session) tellEvent(e event.Event) {
-	entry := Entry{Kind: EventEntry, Who: s.concerned(e), Text: eventName(e)}
+	entry := Entry{Kind: EventEntry, Who: s.concerned(e), Text: eventName(e), Event: eventName(e)}
 	if r, found := field[event.Record](e, "Record"); found {
 		if entry.Text += " " + r.Kind.String(); r.Key != "" {
 			entry.Text += " " + Quote(r.Key)
@@ -155,9 +156,9 @@ func (s *Session) tellEvent(e event.Event) {
 	}
 	switch e := e.(type) {
 	case event.Notice:
-		entry.Kind, entry.Text = NoticeEntry, e.Text
+		entry.Kind, entry.Text, entry.Event = NoticeEntry, e.Text, string(e.Kind)
 	case event.Diagnostic:
-		entry.Text = fmt.Sprintf("diagnostic %s: %s", e.Code, e.Text)
+		entry.Text, entry.Event = fmt.Sprintf("diagnostic %s: %s", e.Code, e.Text), string(e.Code)
 	case event.SlotSaveStarted:
 		s.saving++
 	case event.SlotSaveEnded:

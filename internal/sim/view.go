@@ -40,6 +40,7 @@ type HolderView struct {
 	IsWorld, Guest bool
 	Place          int // or -1
 	Key, Person    string
+	ProfileName    string
 	Status         Status
 	Err            error // why it is not Playing
 	Values
@@ -61,7 +62,11 @@ func (s *Session) View() View {
 		v.People = append(v.People, s.Person(place))
 	}
 	for _, m := range s.members {
-		v.Members = append(v.Members, look(HolderView{Name: m.Name, IsWorld: m.World != nil, Guest: m.Guest, Place: m.Place, Key: m.Key, Person: m.Person}))
+		h := look(HolderView{Name: m.Name, IsWorld: m.World != nil, Guest: m.Guest, Place: m.Place, Key: m.Key, Person: m.Person})
+		if m.Player != nil {
+			h.ProfileName = m.Player.ProfileName()
+		}
+		v.Members = append(v.Members, h)
 	}
 	if v.Running {
 		v.Level, v.InPlay, v.RunSlot, v.Saving = s.game().Level(), s.game().InPlay(), s.game().RunSlot(), s.saving > 0
