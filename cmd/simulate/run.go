@@ -10,10 +10,14 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/sim"
 )
 
-type playFlags struct {
+type storageFlag struct {
 	Folder bool `help:"Keep everybody's saves in one folder, in place of the simulated console."`
-	JSON   bool `help:"Print one JSON object for each scenario."`
-	Quiet  bool `help:"Print no timeline." short:"q"`
+}
+
+type playFlags struct {
+	storageFlag
+	JSON  bool `help:"Print one JSON object for each scenario."`
+	Quiet bool `help:"Print no timeline." short:"q"`
 }
 
 type runCommand struct {
@@ -32,7 +36,12 @@ func (r *runCommand) Run(out io.Writer) error {
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
-		return err
+		for i, fault := range faults {
+			if r.JSON && fault != nil {
+				err = errors.Join(err, json.NewEncoder(out).Encode(outcomeOf(r.Files[i], fault)))
+			}
+		}
+		return refusal{err}
 	}
 	for i, scenario := range scenarios {
 		faults[i] = r.play(out, r.Dir, scenario, r.Repeat)
@@ -51,10 +60,23 @@ func readScenario(path string) (*sim.Scenario, error) {
 
 // outcome is what became of a scenario.
 type outcome struct {
-	Scenario string      `json:"scenario"`
-	Passed   bool        `json:"passed"`
+	Scenario string `json:"scenario"`
+	Passed   bool   `json:"passed"`
+	// Line is that of the first fault.
+	Line     int         `json:"line,omitempty"`
 	Error    string      `json:"error,omitempty"`
 	Timeline []sim.Entry `json:"timeline,omitempty"`
+}
+
+func outcomeOf(scenario string, err error) outcome {
+	o := outcome{Scenario: scenario, Passed: err == nil}
+	if err != nil {
+		o.Error = err.Error()
+	}
+	if fault, found := errors.AsType[*sim.LineError](err); found {
+		o.Line = fault.Line
+	}
+	return o
 }
 
 func (f playFlags) play(out io.Writer, dir string, scenario *sim.Scenario, times uint) error {
@@ -63,10 +85,7 @@ func (f playFlags) play(out io.Writer, dir string, scenario *sim.Scenario, times
 	for ; times > 1 && err == nil; times-- {
 		timeline, err = scenario.Play(options)
 	}
-	o := outcome{Scenario: scenario.Name, Passed: err == nil}
-	if err != nil {
-		o.Error = err.Error()
-	}
+	o := outcomeOf(scenario.Name, err)
 	if !f.Quiet {
 		o.Timeline = timeline
 	}
