@@ -86,14 +86,9 @@ func (t *transfer) destinationKeys(ctx context.Context) ([]storage.Key, error) {
 }
 
 func (t *transfer) copyAll(ctx context.Context, from storage.Reader) error {
-	var keys []storage.Key
-	for _, space := range storage.Spaces() {
-		for key, err := range from.List(ctx, space, "") {
-			if err != nil {
-				return err
-			}
-			keys = append(keys, key)
-		}
+	keys, err := bare.KeysOf(ctx, from)
+	if err != nil {
+		return err
 	}
 	step := t.progress("copying", len(keys))
 	return bare.SideBySide(ctx, len(keys), func(i int) error {

@@ -82,3 +82,16 @@ func (s *Store) AllKeys(ctx context.Context) (all []storage.Key, err error) {
 	}
 	return all, nil
 }
+
+// KeysOf is AllKeys of a snapshot.
+func KeysOf(ctx context.Context, from storage.Reader) (keys []storage.Key, err error) {
+	for _, space := range storage.Spaces() {
+		for key, err := range from.List(ctx, space, "") {
+			if err != nil {
+				return nil, err
+			}
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/folder"
 )
 
 // Store is a place that is open.
@@ -37,7 +38,11 @@ func (p Place) Change(ctx context.Context) (*Store, error) {
 
 func (p Place) open(ctx context.Context, readOnly bool) (s *Store, err error) {
 	s = &Store{Place: p}
-	s.Store, err = bare.Open(ctx, p.Store(), storage.Options{Namespace: p.Prefix, ReadOnly: readOnly, Notify: s.notice})
+	store := p.Store()
+	if readOnly && p.isClosedFolder() {
+		store = closedFolder{folder.New(p.Dir)}
+	}
+	s.Store, err = bare.Open(ctx, store, storage.Options{Namespace: p.Prefix, ReadOnly: readOnly, Notify: s.notice})
 	if err != nil {
 		return nil, err
 	}
