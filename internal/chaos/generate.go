@@ -14,6 +14,8 @@ type author struct {
 	lines []string
 
 	console, byName bool
+	updates         bool     // its processes may be of different builds
+	version         int      // the newest so far
 	locals          []string // their names, by place
 	accounts        []string
 	topics          []topic
@@ -80,6 +82,7 @@ func Generate(seed uint64) []string {
 	a.cast()
 	a.configure()
 	for range 1 + a.IntN(3) {
+		a.chooseBuild()
 		a.begin()
 		for range 6 + a.IntN(24) {
 			if len(a.faults) > 0 && a.oneIn(7) {
@@ -91,6 +94,32 @@ func Generate(seed uint64) []string {
 	}
 	a.audit()
 	return a.lines
+}
+
+// chooseBuild may update the game, or run a build that cannot read the saves.
+func (a *author) chooseBuild() {
+	if !a.updates {
+		return
+	}
+	a.soundBuild()
+	switch a.IntN(5) {
+	case 0, 1:
+		a.version++
+		a.say("set version %d", a.version)
+	case 2:
+		a.version++
+		a.say("set version %d", a.version)
+		a.say("set migration failing")
+	case 3:
+		a.say("set version %d", max(a.version-1, 0))
+	}
+}
+
+func (a *author) soundBuild() {
+	if a.version > 0 {
+		a.say("set version %d", a.version)
+		a.say("set migration %s", pick(a, "plain", "plain", "compatible"))
+	}
 }
 
 func (a *author) act() { pick(a, pick(a, a.topics...)...)(a) }
@@ -111,6 +140,7 @@ func (a *author) race() {
 func (a *author) cast() {
 	server := a.oneIn(3)
 	a.console, a.async = !server && !a.oneIn(3), pick(a, 0, 2, 5, 8)
+	a.updates = a.oneIn(6)
 	if server || a.oneIn(4) {
 		a.accounts = accountNames[:2+a.IntN(2)]
 	}
@@ -276,6 +306,7 @@ func (a *author) damage() {
 // audit looks at all that is stored, on a sound disk.
 func (a *author) audit() {
 	a.mend()
+	a.soundBuild()
 	a.try("open")
 	for _, name := range a.known {
 		if !strings.HasSuffix(name, "2") && name != "match" {

@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/savepoint-runtime/savepoint"
-	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/sim"
 )
 
@@ -44,16 +42,6 @@ type watched struct {
 	// meanwhile runs after each later command, up to the one that sees the end.
 	meanwhile []func()
 	ended     []func(error)
-}
-
-// trouble is what the scenario has done that excuses the runtime.
-type trouble struct {
-	// Of this process: calls may have failed; or have been held up, at least.
-	failing, delayed bool
-	// Of the whole session.
-	quota, slowStorage, damage, copies, versions bool
-	// stalled is of the command in hand.
-	stalled bool
 }
 
 // NewJudge returns the model, for sim.Options.
@@ -106,34 +94,10 @@ func inDoubt(err error) bool {
 		func(doubt error) bool { return errors.Is(err, doubt) })
 }
 
-// calm reports whether nothing is under way, and nothing has gone wrong in this process.
-func (j *judge) calm() bool { return !j.failing && !j.delayed && len(j.open) == 0 }
-
-func (j *judge) noteTrouble() {
-	disk, crashes := j.session.Disk(), j.session.CrashesDue()
-	const shruggedOff = 4 // panics of an actor that must cost nothing
-	j.failing = j.failing || disk.Failing || disk.Full || j.quota || j.session.Doomed() || crashes > shruggedOff
-	j.delayed = j.delayed || disk.Stalled || disk.Slow || j.slowStorage || crashes > 0
-	j.stalled = j.stalled || disk.Stalled
-}
-
 // Before implements sim.Judge.
 func (j *judge) Before(c sim.Command) {
-	j.stalled, j.afterCommand = false, nil
-	switch c.Verb() {
-	case "limit storage of to bytes":
-		j.quota = true
-	case "delay storage of by":
-		j.slowStorage = true
-	case "set":
-		j.versions = j.versions || c.Arg("setting") == "version"
-	case "kill", "cut power":
-		j.failing = true
-	case "open":
-		if j.session.Runtime() == nil {
-			j.failing, j.delayed = false, false
-		}
-	}
+	j.afterCommand = nil
+	j.expectTrouble(c)
 	if j.noteTrouble(); j.session.Runtime() != nil && c.Mode != sim.Async {
 		j.afterCommand = j.savesEverything(c)
 	}
@@ -224,55 +188,12 @@ func (j *judge) collect(all bool) {
 
 // Dying implements sim.Judge.
 func (j *judge) Dying() {
+	j.noteDeath()
 	j.collect(true)
 	for _, r := range j.records {
-		r.shown, r.rebooted = r.durable, true
+		r.reboot()
 	}
 	j.settings = nil
 	j.people.restart()
 	j.game.restart()
-}
-
-// judgeError objects to an error that nothing in the scenario accounts for.
-func (j *judge) judgeError(c *sim.Step, err error) {
-	if err == nil || c.Verb() == "wait" {
-		return
-	}
-	excused := true
-	switch sim.ErrorName(err) {
-	case "storage-failed", "low-storage":
-		excused = j.failing && (!strings.Contains(err.Error(), "panic") || strings.Contains(err.Error(), "the scenario crashed"))
-	case "timed-out":
-		excused = j.failing || j.delayed
-	case "damaged":
-		excused = j.damage
-	case "older-copy":
-		excused = j.damage || j.copies
-	case "newer-version", "migration-failed":
-		excused = j.versions
-	case "in-use":
-		excused = c.Verb() != "open" || j.session.Runtime() != nil
-	case "", "overloaded":
-		excused = false
-	}
-	if !excused {
-		j.object(fmt.Errorf("%q at line %d ended with an error that nothing accounts for: %w", c.Text, c.Line, err))
-	}
-}
-
-func (j *judge) judgeEvents() {
-	events := j.session.Events()
-	for _, e := range events[j.events:] {
-		switch e := e.(type) {
-		case event.Forked, event.JournalDamaged, event.Reverted:
-			if !j.damage {
-				j.object(fmt.Errorf("nothing accounts for the event %T%+v", e, e))
-			}
-		case event.ActorRestarted:
-			if !strings.Contains(e.Err.Error(), "the scenario crashed") {
-				j.object(fmt.Errorf("an actor crashed by itself: %w", e.Err))
-			}
-		}
-	}
-	j.events = len(events)
 }

@@ -42,16 +42,16 @@ func (r *record) mailBetween(base, got sim.Values) (letterSet, bool) {
 	return 0, false
 }
 
-func (r *record) seeMail(arrived letterSet, settled bool) error {
+func (r *record) seeMail(arrived letterSet, v viewing) error {
 	for i, l := range r.letters {
 		var err error
 		switch payer := l.paid.record; {
 		case arrived>>i&1 == 1:
-			if l.sent = true; payer != nil && !payer.damaged {
+			if l.sent = l.sent || v.synced; payer != nil && !payer.damaged {
 				err = l.paid.secure()
 			}
 			l.paid = mark{}
-		case l.waived || !settled:
+		case l.waived || !v.settled:
 		case l.sent:
 			err = fmt.Errorf("a letter of %d %s was durable, and never reached %v", l.amount, l.item, r.id)
 		case payer != nil && !payer.damaged:

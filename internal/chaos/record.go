@@ -17,6 +17,8 @@ type record struct {
 	durable, shown int
 	// rebooted says that what is shown next has come from the disk.
 	rebooted bool
+	// hearsay, unless 0, is a version that was loaded and may not be durable.
+	hearsay int
 	// drops counts the times that unsaved changes may have been dropped.
 	drops   int
 	letters []*letter
@@ -84,6 +86,8 @@ func (r *record) drop() {
 	r.drops++
 }
 
+func (r *record) reboot() { r.shown, r.rebooted, r.hearsay = r.durable, true, 0 }
+
 // secure notes that a version is durable, with all that it builds on or was made with.
 func (m mark) secure() error {
 	if m.versions[m.at].lost {
@@ -147,9 +151,14 @@ func (r *record) damage(live bool) {
 	}
 }
 
-// see checks what the game was shown, and learns from it. settled says that no
-// mail can be on its way.
-func (r *record) see(got sim.Values, settled bool) error {
+// viewing is what is known as a record is looked at.
+type viewing struct {
+	settled bool // no mail can be on its way
+	synced  bool // what has come from the disk is durable
+}
+
+// see checks what the game was shown, and learns from it.
+func (r *record) see(got sim.Values, v viewing) error {
 	oldest, newest, base, mail := r.explain(got)
 	if r.damaged && !r.damagedLive && newest >= 0 {
 		r.damaged = false
@@ -165,19 +174,22 @@ func (r *record) see(got sim.Values, settled bool) error {
 			return err
 		}
 	}
-	if r.shown, r.durable = oldest, min(r.durable, oldest); r.rebooted {
+	if r.shown, r.durable = oldest, min(r.durable, oldest); r.rebooted && v.synced {
 		if err := r.now().secure(); err != nil {
 			return err
 		}
 	}
 	if oldest != newest || r.versions[newest].restored {
 		r.versions[newest].values, r.versions[newest].restored = base, false
-		if r.shown = r.add(version{values: base, fresh: true}).at; r.rebooted {
+		if r.shown = r.add(version{values: base, fresh: true}).at; r.rebooted && v.synced {
 			r.durable = r.shown
 		}
 	}
+	if r.rebooted && !v.synced {
+		r.hearsay = r.shown
+	}
 	r.rebooted = false
-	return r.seeMail(mail, settled)
+	return r.seeMail(mail, v)
 }
 
 // explain finds the versions that, with some letters, give got. newest is -1 if none does.

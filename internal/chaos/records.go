@@ -22,7 +22,7 @@ func (j *judge) followUpdate(c *sim.Step) {
 		if refused(c) {
 			continue
 		}
-		j.object(r.see(found.Values, false))
+		j.object(r.see(found.Values, viewing{synced: j.readsDurably()}))
 		if m := r.change(sim.Item(c.Arg("item")), found.Added); r.isStored() {
 			changed = append(changed, m)
 		}
@@ -44,7 +44,7 @@ func (j *judge) followUpdate(c *sim.Step) {
 
 func (j *judge) secure(marks ...mark) {
 	for _, m := range marks {
-		if m.isStored() && !m.damaged {
+		if m.isStored() && !m.damaged && m.at != m.hearsay {
 			j.object(m.secure())
 		}
 	}
@@ -217,7 +217,7 @@ func (j *judge) lookAtRecords(calm bool) {
 			j.object(fmt.Errorf("both %s and %s have %v", other, name, r.id))
 		}
 		holders[r] = name
-		j.object(r.see(values, calm))
+		j.object(r.see(values, viewing{settled: calm && !j.wrongBuild, synced: j.readsDurably()}))
 		return r
 	}
 	for _, s := range j.seats {

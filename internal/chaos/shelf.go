@@ -32,8 +32,8 @@ type shelf struct {
 	names   []string
 	layouts map[layout]bool
 	// since is the earliest state that can have roamed into each slot.
-	since   [mostSlots]content
-	roaming bool
+	since               [mostSlots]content
+	roaming, roamedEver bool
 	// ghosts are failed operations, which may yet land.
 	ghosts []ghost
 	line   []*request
@@ -64,7 +64,9 @@ func newShelf() *shelf { return &shelf{layouts: map[layout]bool{{}: true}} }
 func (s *shelf) slot(name string) int {
 	name = strings.ToLower(name)
 	if !slices.Contains(s.names, name) && len(s.names) < mostSlots && !strings.HasPrefix(name, "@") {
-		s.names = append(s.names, name)
+		if s.names = append(s.names, name); s.roamedEver {
+			s.maybe(put(len(s.names)-1, roamed))
+		}
 	}
 	return slices.Index(s.names, name)
 }
@@ -155,5 +157,5 @@ func (s *shelf) restart() {
 	}
 	s.advance()
 	s.haunt()
-	s.ghosts, s.roaming = nil, false
+	s.ghosts, s.roaming, s.roamedEver = nil, false, s.roamedEver || s.roaming
 }

@@ -217,7 +217,9 @@ func (j *judge) judgeLoad(l load, err error) {
 			some := j.matches(l, c, got)
 			found, matches[c] = append(found, some...), len(some) > 0
 		}
-		l.must(func(at *layout) bool { return matches[at[l.slot]] })
+		if j.readsDurably() {
+			l.must(func(at *layout) bool { return matches[at[l.slot]] })
+		}
 	}
 	if len(found) == 0 {
 		want := "a state of this storage, no older than " + j.describe([]content{l.oldest})

@@ -163,7 +163,7 @@ var rewinding = topic{
 			a.do("erase %s", name)
 			a.join(name, a.do)
 		} else if a.hasGame {
-			a.do("restore slot %s version %d", a.slot(), 1+a.few(2))
+			a.do("%s slot %s version %d", pick(a, "restore", "restore", "pin"), a.slot(), 1+a.few(2))
 		}
 	},
 }

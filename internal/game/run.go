@@ -136,7 +136,10 @@ func (e *ending) group() ([]commit.Change, error) {
 func (e *ending) findLedgers() error {
 	why := errs.New(errs.InvalidInput, "it is kept in the first player's profile, and none is loaded")
 	for _, handle := range e.slots.LedgerHandles(e.writer.Home, &e.first) {
-		if s, ready := handle.Seat(); !ready {
+		loading := handle.Loaded().IsOpen()
+		if s, ready := handle.Seat(); !ready && loading {
+			return errs.New(errs.Busy, "its ledger is still loading; try again")
+		} else if !ready {
 			why = cmp.Or(handle.Loaded().Err(), why)
 		} else if s.Queue != nil {
 			e.ledgers = append(e.ledgers, s)

@@ -18,6 +18,7 @@ var migrations = map[string]savepoint.Migration{
 		return nil
 	}),
 	"failing":    ofEveryKind(func(*savepoint.OldRecord) error { return errors.New("the scenario made this step fail") }),
+	"plain":      {},
 	"compatible": {OlderBuildsCanRead: true},
 }
 

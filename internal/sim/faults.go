@@ -49,6 +49,7 @@ type faults struct {
 	stop    window
 	stopped chan struct{}
 	debris  *uint64 // nil if only the process dies
+	cuts    int
 
 	crash window
 	actor string
@@ -110,6 +111,7 @@ func (f *faults) outage(r *rig.Rig) (end func()) {
 		if end = r.Kill; f.debris != nil {
 			seed := *f.debris
 			end = func() { r.CutPower(seed) }
+			f.cuts++
 		}
 	})
 	return end
@@ -132,6 +134,12 @@ type DiskState struct{ Stalled, Failing, Slow, Full bool }
 
 // Doomed reports whether the power is set to fail, or the process to be killed.
 func (s *Session) Doomed() bool { return s.faults.powerFailed() != nil }
+
+// PowerCuts returns how often the power has failed.
+func (s *Session) PowerCuts() (cuts int) {
+	s.faults.change(func() { cuts = s.faults.cuts })
+	return cuts
+}
 
 // CrashesDue returns how many panics of actors have yet to strike.
 func (s *Session) CrashesDue() (due int) {

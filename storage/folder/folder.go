@@ -43,6 +43,8 @@ type Store struct {
 	// inherited counts the copies from before Open that were synced one by one.
 	inherited    atomic.Int64
 	volumeSynced atomic.Bool
+	// leftOpen says that the last process did not close the store.
+	leftOpen bool
 }
 
 var _ interface {

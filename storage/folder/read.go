@@ -42,6 +42,7 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 		if d, err = s.look(r, q); err == nil && bytes == whole {
 			// The commit that would overwrite a rival tries again, and fails if this does.
 			_ = s.keepRivals(r)
+			s.secureRead(r)
 		}
 		if d.recovered = d.recovered || r.replayRecovered; r.forked && len(d.rivals) == 0 {
 			d.rivals = make([]state, 1)
@@ -52,6 +53,17 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 		return storage.Record{}, failure(err, "reading", key)
 	}
 	return d.record(key, s.query(bytes))
+}
+
+// secureRead syncs the copy that a held record was read from, if a killed process
+// may have left it: a save that finds nothing changed will rest on it. A disk that
+// takes no syncs can still be read.
+func (s *Store) secureRead(r *record) {
+	if s.leftOpen && r.inherits() && !r.writing && r.undo == nil {
+		p := []plan{{changes: []change{{entry: entry{key: r.key}, keptSide: r.kept, inherited: true}}}}
+		s.secure(p)
+		r.durable[r.kept] = p[0].err == nil
+	}
 }
 
 // look returns a held record's present state. Unless the journal has it, that

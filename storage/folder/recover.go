@@ -21,6 +21,7 @@ func (s *Store) recoverJournal(ctx context.Context) error {
 	if err := m.load(); err != nil {
 		return err
 	}
+	s.leftOpen = m.files[0].exists || m.files[1].exists
 	segments := [2]*segment{s.journal.active, s.journal.other}
 	for i, g := range segments {
 		if err := g.takeOver(&m.files[i]); err != nil {
