@@ -24,7 +24,11 @@ type chaosCommand struct {
 	Show bool   `help:"Print the first seed's scenario, and run nothing."`
 }
 
-const progressEvery = 2 * time.Second
+// Tests change these.
+var (
+	progressEvery = 2 * time.Second
+	hunt          = chaos.Hunt
+)
 
 func (c *chaosCommand) Run(out io.Writer) error {
 	if c.Show {
@@ -32,14 +36,14 @@ func (c *chaosCommand) Run(out io.Writer) error {
 		return err
 	}
 	if c.Runs == 0 {
-		return errors.New("--runs must be at least 1")
+		return refusal{errors.New("--runs must be at least 1")}
 	}
 	// Each run leaves a few megabytes of garbage and keeps almost nothing.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	began := time.Now()
 	var mu sync.Mutex
 	passed, shown := 0, began
-	failure := chaos.Hunt(c.Seed, c.Runs, cmp.Or(int(c.Jobs), runtime.GOMAXPROCS(0)), func() {
+	failure := hunt(c.Seed, c.Runs, cmp.Or(int(c.Jobs), runtime.GOMAXPROCS(0)), func() {
 		mu.Lock()
 		defer mu.Unlock()
 		if passed++; time.Since(shown) >= progressEvery {
@@ -57,5 +61,5 @@ func (c *chaosCommand) Run(out io.Writer) error {
 	if err := os.WriteFile(path, []byte(failure.Scenario()), 0o644); err != nil {
 		return errors.Join(failure.Err, err)
 	}
-	return fmt.Errorf("%w\nreplay its %d lines with: simulate run --repeat 20 %s", failure.Err, len(failure.Lines), path)
+	return fmt.Errorf("%w\nreplay its %d lines with: simulate run --repeat 200 %s", failure.Err, len(failure.Lines), path)
 }

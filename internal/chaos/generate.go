@@ -233,13 +233,14 @@ func (a *author) begin() {
 }
 
 func (a *author) join(name string, give func(string, ...any)) {
-	if place := slices.Index(a.locals, name); place >= 0 {
+	switch place := slices.Index(a.locals, name); {
+	case place >= 0:
 		give("join %s place %d", name, place)
-	} else if name == "gus" {
+	case name == "gus":
 		give("join gus guest")
-	} else if name == "arena" {
+	case name == "arena":
 		give("open world arena")
-	} else {
+	default:
 		give("join %s account %s", name, strings.TrimSuffix(name, "2"))
 	}
 	a.arrive(name)
@@ -296,10 +297,10 @@ func (a *author) mend() {
 }
 
 func (a *author) damage() {
-	if copy := pick(a, "newer", "newer", "older", "each"); a.hasGame && a.oneIn(2) {
-		a.try("damage %s copy of slot %s", copy, a.slot())
+	if which := pick(a, "newer", "newer", "older", "each"); a.hasGame && a.oneIn(2) {
+		a.try("damage %s copy of slot %s", which, a.slot())
 	} else {
-		a.try("damage %s copy of %s", copy, pick(a, a.known...))
+		a.try("damage %s copy of %s", which, pick(a, a.known...))
 	}
 }
 

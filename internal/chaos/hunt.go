@@ -91,23 +91,22 @@ func (f *Failure) Shrink() {
 			f.Lines = lines[:at.Line]
 		}
 	}
-	stillFails := func(lines []string) bool {
+	adoptIfFailing := func(lines []string) {
 		for try := 0; try < tries && time.Now().Before(deadline); try++ {
 			if err := play(lines); errors.Is(err, errMalformed) {
-				break
+				return
 			} else if err != nil && !errors.Is(err, sim.ErrOff) {
 				adopt(lines, err)
-				return true
+				return
 			}
 		}
-		return false
 	}
 	adopt(f.Lines, f.Err)
 	for size := len(f.Lines) / 2; size > 0; {
 		before := len(f.Lines)
 		// The first line calls in the judge.
 		for end := len(f.Lines) - 1; end-size >= 1; end = min(end-size, len(f.Lines)-1) {
-			stillFails(slices.Concat(f.Lines[:end-size], f.Lines[end:]))
+			adoptIfFailing(slices.Concat(f.Lines[:end-size], f.Lines[end:]))
 		}
 		if size > 1 || len(f.Lines) == before {
 			size /= 2
@@ -115,7 +114,7 @@ func (f *Failure) Shrink() {
 	}
 	for i := 0; i < len(f.Lines); i++ {
 		if rest, isAsync := strings.CutPrefix(f.Lines[i], "async "); isAsync {
-			stillFails(slices.Concat(f.Lines[:i], []string{"try " + rest}, f.Lines[i+1:]))
+			adoptIfFailing(slices.Concat(f.Lines[:i], []string{"try " + rest}, f.Lines[i+1:]))
 		}
 	}
 }

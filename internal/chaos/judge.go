@@ -194,6 +194,6 @@ func (j *judge) Dying() {
 		r.reboot()
 	}
 	j.settings = nil
-	j.people.restart()
+	j.emptySeats()
 	j.game.restart()
 }

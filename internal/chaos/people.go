@@ -29,7 +29,7 @@ type seat struct {
 	holds *record
 }
 
-func (p *people) restart() { p.seats, p.savingPlace = nil, 0 }
+func (p *people) emptySeats() { p.seats, p.savingPlace = nil, 0 }
 
 func (s *seat) isLocal() bool { return (s.Guest || s.Place >= 0) && s.Player.Err() == nil }
 

@@ -110,6 +110,19 @@ func (r *run) open() {
 	r.fail("Open", err)
 }
 
+// openUnread learns the state from a copy of the disk. A read after a kill syncs
+// what it finds, and would leave the commits nothing to do about that.
+func (r *run) openUnread() {
+	copied := &run{disk: r.disk.Clone(), model: r.model}
+	copied.open()
+	copied.store.close()
+	r.fail("a copy", copied.failure)
+	var err error
+	r.store, err = tryOpen(r.disk, testDir, storage.Options{})
+	r.now = copied.now
+	r.fail("Open", err)
+}
+
 type step struct {
 	name string
 	play func(*run)
@@ -168,7 +181,7 @@ var script = []step{
 }
 
 // afterKill builds on whatever a killed process left.
-var afterKill = []step{opening, together("overwrite", edit{slot, 700}), apart("changes", edit{ann, tweak}, edit{letter, 300})}
+var afterKill = []step{{"open", (*run).openUnread}, together("overwrite", edit{slot, 700}), apart("changes", edit{ann, tweak}, edit{letter, 300})}
 
 // stride thins the sweeps where they would take minutes.
 var stride = func() int {
