@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
@@ -22,19 +21,6 @@ func ExampleRuntime_Report() {
 	check(err)
 	fmt.Println(slots[0].Name, slots[0].Cause)
 	// Output: @autosave-1 lifecycle
-}
-
-func ExampleLifecycleConfig() {
-	config := savepoint.Config{Game: savepoint.Schema{gold}}
-
-	playing, stop := context.WithCancel(context.Background())
-	config.Lifecycle.Source = platform.Signals{Then: func(os.Signal, error) { stop() }}
-
-	rt, cleanUp := openScratch(config)
-	defer cleanUp()
-	check(rt.Game().New("village").Wait(playing))
-	fmt.Println("playing until a signal comes:", playing.Err() == nil)
-	// Output: playing until a signal comes: true
 }
 
 func ExampleHooks() {

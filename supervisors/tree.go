@@ -1,5 +1,5 @@
 // Package supervisors runs Proto.Actor actors so that every request is
-// answered, whatever crashes. It knows nothing of saves.
+// answered, whatever crashes. It knows nothing of saves. Games do not need it.
 //
 // Proto.Actor drops the message in hand at a panic and a whole mailbox at a
 // stop. So each actor has a Node that outlives it and holds its requests; a
