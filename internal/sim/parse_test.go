@@ -123,13 +123,14 @@ func FuzzParse(f *testing.F) {
 		f.Add(string(text))
 	}
 	f.Add("\ufeffTRY \"save\" slot \"a\\x00\" # b\r\n\"\"")
+	located := regexp.MustCompile(`^test(:[1-9][0-9]*: .| has no command)`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if c, err := sim.ParseLine("load slot " + sim.Quote(text)); err != nil || c.Arg("slot") != text {
 			t.Fatalf("quoted, it came back as %q, %v", c.Arg("slot"), err)
 		}
 		scenario, err := parse(text)
 		if err != nil {
-			if !regexp.MustCompile(`^test(:[1-9][0-9]*: .| has no command)`).MatchString(err.Error()) {
+			if !located.MatchString(err.Error()) {
 				t.Fatalf("the fault has no line: %v", err)
 			}
 			return

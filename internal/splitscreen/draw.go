@@ -68,9 +68,6 @@ func (r ruler) wrap(style lipgloss.Style, text string, width int) []string {
 
 // box frames lines under a raw title, at exactly the size given.
 func (r ruler) box(title string, lines []string, width, height int, focused bool) []string {
-	if height <= boxRows {
-		return blank(width, height)
-	}
 	edge, frame, heading := lipgloss.RoundedBorder(), faint, bold
 	if focused {
 		edge, frame, heading = lipgloss.ThickBorder(), accent, accent
@@ -87,14 +84,6 @@ func (r ruler) box(title string, lines []string, width, height int, focused bool
 func exactly(lines []string, height int) []string {
 	block := make([]string, max(height, 0))
 	copy(block, lines)
-	return block
-}
-
-func blank(width, height int) []string {
-	block := exactly(nil, height)
-	for i := range block {
-		block[i] = strings.Repeat(" ", width)
-	}
 	return block
 }
 

@@ -4,9 +4,12 @@ package splitscreen
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"charm.land/bubbles/v2/key"
@@ -60,7 +63,10 @@ func Run(options sim.Options, people []string) error {
 	machine := sim.Start(options)
 	m, err := newModel(machine, people)
 	if err == nil {
-		if _, err = tea.NewProgram(m).Run(); errors.Is(err, tea.ErrInterrupted) {
+		// Bubble Tea ends at SIGTERM and interrupt, but not when the window is closed.
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP)
+		defer stop()
+		if _, err = tea.NewProgram(m, tea.WithContext(ctx)).Run(); errors.Is(err, tea.ErrInterrupted) || errors.Is(err, context.Canceled) {
 			err = nil
 		}
 		err = errors.Join(err, m.close())

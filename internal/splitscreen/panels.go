@@ -11,7 +11,10 @@ import (
 
 // news draws the notices, which a game shows its players, above the events.
 func (m *model) news(width, height int) []string {
-	upper := min(max(noticesHeight, height/3), height)
+	upper := max(noticesHeight, height/3)
+	if height-upper <= boxRows {
+		return m.notices(width, height)
+	}
 	return append(m.notices(width, upper), m.events(width, height-upper)...)
 }
 

@@ -49,7 +49,7 @@ func TestResizing(t *testing.T) {
 func (term *terminal) checkBorders() {
 	term.t.Helper()
 	for line := range strings.SplitSeq(term.text(), "\n") {
-		if runes := []rune(line); strings.ContainsRune("╭│╰┏┃┗", runes[0]) && !strings.ContainsRune("╮│╯┓┃┛ ", runes[len(runes)-1]) {
+		if runes := []rune(line); strings.ContainsRune("╭│╰┏┃┗", runes[0]) && !strings.ContainsRune("╮│╯┓┃┛", runes[len(runes)-1]) {
 			term.t.Fatalf("a border is bent:\n%s", term.text())
 		}
 	}
