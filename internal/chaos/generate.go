@@ -169,6 +169,7 @@ func (a *author) cast() {
 		offer(saving, true, 1)
 		offer(saving, true, 2)
 		offer(managing, true, 2)
+		offer(crowding, true, 4)
 		offer(running, true, 3)
 		offer(sharing, true, 3)
 		offer(pacing, true, 3)

@@ -155,7 +155,7 @@ func (j *judge) hangs(c *sim.Step) bool {
 		return false
 	}
 	// A wait also repeats the results of commands that gave up during an earlier stall.
-	return c.Verb() != "wait" || slices.ContainsFunc(j.open, func(w *watched) bool { return !w.Ended() })
+	return c.Verb() != "wait" || slices.ContainsFunc(j.open, func(w *watched) bool { return w.Mode == sim.Async && !w.Ended() })
 }
 
 func (w *watched) goOn() {

@@ -25,6 +25,8 @@ type record struct {
 	// damaged lets any version come back, or none. It ends at the next load,
 	// unless the record may have been in memory when its file was spoiled.
 	damaged, damagedLive bool
+	// mending says that a reset or the like may show a state that is not stored yet.
+	mending bool
 }
 
 // id names a record. person is "" in the storage that belongs to nobody.
@@ -86,7 +88,7 @@ func (r *record) drop() {
 	r.drops++
 }
 
-func (r *record) reboot() { r.shown, r.rebooted, r.hearsay = r.durable, true, 0 }
+func (r *record) reboot() { r.shown, r.rebooted, r.hearsay, r.mending = r.durable, true, 0, false }
 
 // secure notes that a version is durable, with all that it builds on or was made with.
 func (m mark) secure() error {
@@ -160,7 +162,7 @@ type viewing struct {
 // see checks what the game was shown, and learns from it.
 func (r *record) see(got sim.Values, v viewing) error {
 	oldest, newest, base, mail := r.explain(got)
-	if r.damaged && !r.damagedLive && newest >= 0 {
+	if r.damaged && !r.damagedLive && !r.mending && newest >= 0 {
 		r.damaged = false
 		defer func() { r.durable = r.shown }()
 	}

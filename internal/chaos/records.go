@@ -109,6 +109,12 @@ func (j *judge) mayReplace(c *sim.Step, suspects func() []*record, target *recor
 				offered[r] = r.add(v)
 			}
 			r.waiveMail()
+			r.mending = true
+		}
+	})
+	j.onSuccess(c, func() {
+		for r := range offered {
+			r.mending = false
 		}
 	})
 	if first := offered[target]; target != nil {

@@ -257,6 +257,27 @@ var managing = topic{
 	inGame(func(a *author) { a.do("rename slot %s to %s", a.slot(), a.slot()) }),
 }
 
+// crowding aims several requests at one slot, behind one that waits or has failed.
+var crowding = topic{
+	inGame(func(a *author) {
+		slot := a.slot()
+		if a.oneIn(2) {
+			a.try("save slot %s", slot)
+			a.say("fail disk after %d calls %d times%s", a.few(12), 1+a.few(3), a.sometimes(3, " late"))
+			a.play("game")
+			a.try("save slot %s", slot)
+		}
+		for range 1 + a.IntN(4) {
+			a.play("game")
+			a.say("async %s", pick(a, "save slot "+slot, "save slot "+slot, "checkpoint", "delete slot "+slot, "rename slot "+slot+" to "+a.slot()))
+		}
+		if a.oneIn(2) {
+			a.say("advance 2s")
+			a.try("load slot %s", slot)
+		}
+	}),
+}
+
 var running = topic{
 	inGame(func(a *author) {
 		a.do("start run %s meadow", a.slot())

@@ -84,7 +84,7 @@ func (j *judge) judgeError(c *sim.Step, err error) {
 	case "timed-out":
 		excused = j.failing || j.delayed
 	case "damaged":
-		excused = j.damage
+		excused = j.damage || strings.HasPrefix(c.Verb(), "restore") // history also keeps what a failed write left
 	case "older-copy":
 		excused = j.damage || j.copies
 	case "newer-version", "migration-failed":
