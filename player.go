@@ -39,6 +39,7 @@ type Player struct {
 	record
 	rt    *Runtime
 	local *local.Player // nil for an account
+	own   seats.Handle  // what record points to
 }
 
 // Join adds a player and starts to load the profile; wait for Loaded, which
@@ -47,7 +48,8 @@ type Player struct {
 // A second Join of an account takes over from the first, unsaved changes
 // included. A second Join at a place is [ErrInUse].
 func (rt *Runtime) Join(who Who) *Player {
-	p := &Player{record: record{seats.NewHandle(rt.system.Env)}, rt: rt}
+	p := &Player{rt: rt, own: seats.Handle{Env: rt.system.Env}}
+	p.handle = &p.own
 	p.handle.Hooks = hooksOf(p, rt.hooks.BeforeProfileSave, rt.hooks.AfterProfileLoad)
 	switch err := cmp.Or(rt.system.Env.Admit(0), rt.check(who)); {
 	case err != nil:

@@ -24,7 +24,8 @@ type Store interface {
 
 	// Commit applies each commit all or nothing, independently of the others,
 	// and returns one result per commit: nil once it is durable. No key appears
-	// twice in a call, or in two calls that run at once.
+	// twice in a call, or in two calls that run at once. The caller reuses the
+	// Writes of a commit that succeeded.
 	//
 	// A commit that fails may still have landed. The caller writes none of its
 	// keys again until Settle has answered.
@@ -143,8 +144,8 @@ type Write struct {
 	// Base is the version that the write builds on. If the record is at
 	// another, the commit fails with a *RefusedError for ErrConflict.
 	Base Version
-	// Data is the record, in pieces to be joined. Nobody ever changes them, so
-	// a store may keep them without a copy.
+	// Data is the record, in pieces to be joined. Nobody ever changes them or
+	// this slice, so a store may keep both without a copy.
 	Data [][]byte
 	// Previous, unless nil, is the record at Base in pieces. A piece of Data
 	// with the address and length of one of these is unchanged, which lets a

@@ -30,10 +30,15 @@ type Actor[Cargo any] struct {
 
 // Start starts an actor under parent.
 func Start[Cargo any](parent *Node, name string, handle Handler[Cargo]) *Actor[Cargo] {
-	a := &Actor[Cargo]{handle: handle}
-	a.inbox = a
-	parent.adopt(&a.Node, name)
+	a := &Actor[Cargo]{}
+	a.Start(parent, name, handle)
 	return a
+}
+
+// Start starts a zero Actor in place.
+func (a *Actor[Cargo]) Start(parent *Node, name string, handle Handler[Cargo]) {
+	a.handle, a.inbox = handle, a
+	parent.adopt(&a.Node, name)
 }
 
 // Post puts a request in line. op ends even if the actor has been stopped.

@@ -16,14 +16,43 @@ import (
 // incarnation is the Proto.Actor actor that serves a Node until it crashes.
 type incarnation struct {
 	node     *Node
+	stopping bool // a parent that spawns while stopping never finishes
+	mailbox  mailbox
 	children map[string]*Node // by PID
-	stopping bool             // a parent that spawns while stopping never finishes
+	nursery  *nursery
+}
+
+// nursery is one set of Props for all the actors that a parent spawns.
+type nursery struct {
+	props *actor.Props
+	next  *incarnation
+}
+
+var stopCrashed = actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.StopDirective })
+
+func newNursery(dispatcher *Pool) *nursery {
+	y := &nursery{}
+	y.props = actor.PropsFromProducer(func() actor.Actor { return y.next },
+		actor.WithMailbox(func() actor.Mailbox { return &y.next.mailbox }),
+		actor.WithDispatcher(dispatcher), actor.WithSupervisor(stopCrashed))
+	return y
+}
+
+func (y *nursery) spawn(parent actor.SpawnerContext, n *Node) *actor.PID {
+	if y.next = &n.first; n.first.node != nil {
+		y.next = &incarnation{}
+	}
+	y.next.node = n
+	n.tree.alive.Add(1)
+	pid := parent.Spawn(y.props)
+	y.next = nil
+	return pid
 }
 
 func (in *incarnation) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		in.start(ctx)
+		in.start()
 	case *actor.Stopping:
 		in.stopping = true
 		in.node.vacate()
@@ -40,11 +69,11 @@ func (in *incarnation) Receive(ctx actor.Context) {
 	}
 }
 
-func (in *incarnation) start(ctx actor.Context) {
+func (in *incarnation) start() {
 	n := in.node
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.pid = ctx.Self()
+	n.current = in
 	if n.stopped != nil {
 		n.send(retire)
 		return
@@ -59,7 +88,7 @@ func (in *incarnation) start(ctx actor.Context) {
 func (n *Node) vacate() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.pid, n.delivered = nil, false
+	n.current, n.delivered = nil, false
 }
 
 func (in *incarnation) handle(ctx actor.Context, message proto.Message) {
@@ -85,7 +114,7 @@ func (in *incarnation) handle(ctx actor.Context, message proto.Message) {
 // contents.
 func (n *Node) crash(message proto.Message, cause any) {
 	n.mu.Lock()
-	n.pid = nil
+	n.current = nil
 	n.crashes++
 	n.mu.Unlock()
 	err := fmt.Errorf("actor %q panicked at %s: %v", n.name, proto.MessageName(message), cause)
@@ -103,12 +132,12 @@ func (in *incarnation) spawn(ctx actor.Context) {
 	n.unborn, n.crashes = nil, 0
 	n.mu.Unlock()
 	if in.children == nil {
-		in.children = map[string]*Node{}
+		in.children, in.nursery = map[string]*Node{}, newNursery(n.tree.dispatcher)
 	}
 	for _, child := range unborn {
 		if child.spawnedBy != in {
 			child.spawnedBy = in
-			in.children[ctx.Spawn(n.tree.props(child)).Id] = child
+			in.children[in.nursery.spawn(ctx, child).Id] = child
 		}
 	}
 }

@@ -1,10 +1,11 @@
 package supervisors
 
 // Line is a first-in, first-out queue that reuses its memory. The zero value
-// is empty.
+// is empty. A line that has been used must not be copied.
 type Line[T any] struct {
 	ring        []T
 	first, size int
+	lone        [1]T // the first ring: most lines never hold more
 }
 
 // keptWhenEmpty is the largest ring that outlives a burst.
@@ -15,10 +16,13 @@ func (l *Line[T]) Len() int { return l.size }
 
 // Push adds a value at the back.
 func (l *Line[T]) Push(value T) {
-	if l.size == len(l.ring) {
-		grown := make([]T, max(1, 2*l.size))
+	if l.ring == nil {
+		l.ring = l.lone[:]
+	} else if l.size == len(l.ring) {
+		grown := make([]T, 2*l.size)
 		n := copy(grown, l.ring[l.first:])
 		copy(grown[n:], l.ring[:l.first])
+		clear(l.lone[:])
 		l.ring, l.first = grown, 0
 	}
 	l.ring[(l.first+l.size)&(len(l.ring)-1)] = value

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/messages"
@@ -21,8 +20,8 @@ type Node struct {
 	inbox  inbox // nil for a node that only supervises
 
 	mu        sync.Mutex
-	pid       *actor.PID // nil between incarnations
-	delivered bool       // the front request is with the actor
+	current   *incarnation // nil between incarnations
+	delivered bool         // the front request is with the actor
 	held      bool
 	stopped   error
 	crashes   int // in a row
@@ -30,7 +29,9 @@ type Node struct {
 	unborn    []*Node
 	respawn   *time.Timer
 
-	spawnedBy *incarnation // used by the parent's actor only
+	// Used by the parent's actor only.
+	spawnedBy *incarnation
+	first     incarnation // nearly always the only one
 }
 
 // inbox is the part of an Actor that does not depend on its cargo.
@@ -76,10 +77,10 @@ func (n *Node) askToSpawn(child *Node) {
 
 // send needs n.mu, which keeps the actor from ending meanwhile.
 func (n *Node) send(message proto.Message) bool {
-	if n.pid != nil {
-		n.tree.system.Root.Send(n.pid, message)
+	if n.current != nil {
+		n.current.mailbox.PostUserMessage(message)
 	}
-	return n.pid != nil
+	return n.current != nil
 }
 
 // deliver needs n.mu. An actor has one request at a time, so a crash costs
@@ -134,7 +135,7 @@ type Outline struct {
 // Outline returns the tree from n down, sorted by name.
 func (n *Node) Outline() Outline {
 	n.mu.Lock()
-	outline := Outline{Name: n.name, Running: n.pid != nil}
+	outline := Outline{Name: n.name, Running: n.current != nil}
 	children := slices.Collect(maps.Keys(n.children))
 	n.mu.Unlock()
 	slices.SortFunc(children, func(a, b *Node) int { return cmp.Compare(a.name, b.name) })

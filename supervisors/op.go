@@ -46,7 +46,7 @@ func (op *Op) Finish(err error) {
 		op.table.remove(op)
 	}
 	done, then := op.done, op.then
-	op.then = nil
+	op.done, op.then = nil, nil
 	op.mu.Unlock()
 	if done != nil {
 		close(done)
@@ -122,14 +122,18 @@ func (op *Op) Err() error {
 func (op *Op) Done() <-chan struct{} {
 	op.mu.Lock()
 	defer op.mu.Unlock()
+	if op.ended.Load() {
+		return closed
+	}
 	if op.done == nil {
 		op.done = make(chan struct{})
-		if op.ended.Load() {
-			close(op.done)
-		}
 	}
 	return op.done
 }
+
+var closed = make(chan struct{})
+
+func init() { close(closed) }
 
 // Result waits for the result.
 func (op *Op) Result() error {

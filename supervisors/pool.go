@@ -8,12 +8,18 @@ import "sync"
 type Pool struct {
 	mu      sync.Mutex
 	wake    sync.Cond
-	tasks   Line[func()]
+	tasks   Line[task]
 	size    int
 	workers int
 	idle    int
 	closed  bool
 }
+
+type task interface{ run() }
+
+type call func()
+
+func (c call) run() { c() }
 
 // NewPool returns a pool of at most size goroutines.
 func NewPool(size int) *Pool {
@@ -23,10 +29,12 @@ func NewPool(size int) *Pool {
 }
 
 // Schedule queues a task and never blocks. Its callers bound the queue.
-func (p *Pool) Schedule(task func()) {
+func (p *Pool) Schedule(task func()) { p.push(call(task)) }
+
+func (p *Pool) push(t task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tasks.Push(task)
+	p.tasks.Push(t)
 	switch {
 	case p.idle > 0:
 		p.idle--
@@ -53,12 +61,12 @@ func (p *Pool) work() {
 		}
 	}()
 	for task := p.next(); task != nil; task = p.next() {
-		task()
+		task.run()
 	}
 	retired = true
 }
 
-func (p *Pool) next() func() {
+func (p *Pool) next() task {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.tasks.Len() == 0 {

@@ -9,6 +9,7 @@ package supervisors
 import (
 	"log/slog"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -62,19 +63,13 @@ func NewTree(options Options) *Tree {
 	}
 	t.system = idleSystems.Get().(*actor.ActorSystem)
 	*t.system.Logger() = *slog.New(zapslog.NewHandler(core))
+	// The stock registry is 32,768 empty maps for every collection to walk. This
+	// drops the entries of the two processes in it, which nothing here looks up.
+	registry := t.system.ProcessRegistry.LocalPIDs
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	t.Root = &Node{tree: t, name: "runtime"}
-	t.system.Root.Spawn(t.props(t.Root))
+	newNursery(t.dispatcher).spawn(t.system.Root, t.Root)
 	return t
-}
-
-var stopCrashed = actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.StopDirective })
-
-var mailbox = actor.UnboundedLockfree()
-
-func (t *Tree) props(node *Node) *actor.Props {
-	t.alive.Add(1)
-	return actor.PropsFromProducer(func() actor.Actor { return &incarnation{node: node} },
-		actor.WithDispatcher(t.dispatcher), actor.WithMailbox(mailbox), actor.WithSupervisor(stopCrashed))
 }
 
 // Close stops every actor, ends the requests they had not begun with reason,

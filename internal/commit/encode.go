@@ -52,7 +52,7 @@ func (j *Job) encode() bool {
 	if j.err != nil {
 		return false
 	}
-	writes := append(make([]storage.Write, 0, len(j.Writes)+len(j.pins)), j.Writes...)
+	writes := append(j.firstWrite[:0], j.Writes...)
 	for i := range j.pins {
 		p := &j.pins[i]
 		if p.err != nil {
@@ -66,6 +66,10 @@ func (j *Job) encode() bool {
 		writes = append(writes, p.owed.writes...)
 	}
 	j.commit = storage.Commit{ID: storage.Version(1 + rand.Uint64N(uint64(storage.AnyVersion)-1)), Writes: writes}
+	j.size = 0
+	for i := range writes {
+		j.size += writes[i].Size()
+	}
 	return len(writes) > 0
 }
 

@@ -33,7 +33,9 @@ type Job struct {
 	pins          []pin
 	firstPin      [1]pin
 	commit        storage.Commit
-	size          int
+	firstWrite    [1]storage.Write
+	recycle       bool // nobody outside the queue has it
+	size          int  // in bytes; until it is encoded, an estimate
 	err           error
 	phase         phase
 	parked        []*Job // wait for this job's records

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -19,6 +20,8 @@ type afterwards struct {
 	outcomes []told
 	ends     []end
 }
+
+var spareAfterwards = sync.Pool{New: func() any { return new(afterwards) }}
 
 type told struct {
 	owner   Owner
@@ -49,31 +52,34 @@ func (q *Queue) finish(jobs []*Job, results []error) {
 	if len(jobs) == 0 {
 		return
 	}
-	later := afterwards{outcomes: make([]told, 0, len(jobs)), ends: make([]end, 0, len(jobs))}
+	later := spareAfterwards.Get().(*afterwards)
 	now := q.clock.Now()
 	q.mu.Lock()
 	for i, j := range jobs {
 		if results != nil && results[i] != nil {
-			q.fail(j, results[i], &later)
+			q.fail(j, results[i], later)
 			continue
 		}
 		if results != nil {
 			q.count(j, now)
 		}
-		q.answer(j, &later)
-		q.release(j, j.err == nil)
+		q.answer(j, later)
+		if q.release(j, j.err == nil); j.recycle {
+			*j = Job{}
+			spareJobs.Put(j)
+		}
 	}
 	q.summon()
 	q.mu.Unlock()
 	later.run()
+	clear(later.outcomes)
+	clear(later.ends)
+	*later = afterwards{outcomes: later.outcomes[:0], ends: later.ends[:0]}
+	spareAfterwards.Put(later)
 }
 
 func (q *Queue) count(j *Job, now time.Time) {
-	bytes := 0
-	for i := range j.commit.Writes {
-		bytes += j.commit.Writes[i].Size()
-	}
-	q.counters.CountCommit(len(j.commit.Writes), bytes, now.Sub(j.asked))
+	q.counters.CountCommit(len(j.commit.Writes), j.size, now.Sub(j.asked))
 }
 
 func (q *Queue) fail(j *Job, err error, later *afterwards) {

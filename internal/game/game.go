@@ -254,7 +254,6 @@ func (g *Game) noteIfPaused(saving *seats.Home) {
 
 // Stop leaves no timer behind.
 func (g *Game) Stop() {
-	g.holder.StopWatching()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.timer != nil {

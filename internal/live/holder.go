@@ -10,7 +10,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
-	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/platform"
 )
@@ -23,7 +22,8 @@ type Realm struct {
 	// Tests watch it for changes from outside an Update.
 	Published func(holder event.Record, root *state.Root)
 
-	closed atomic.Bool
+	closed   atomic.Bool
+	watchdog watchdog
 	// gathering is held by Updates that wait for players while holding a turn.
 	// Worlds share it, having no player in common; the game has it alone.
 	gathering sync.RWMutex
@@ -33,7 +33,10 @@ type Realm struct {
 var ErrClosed = errs.New(errs.Closed, "the runtime has been closed; open another")
 
 // Close refuses all further Updates and Views, and reports whether it is the first to.
-func (r *Realm) Close() bool { return !r.closed.Swap(true) }
+func (r *Realm) Close() bool {
+	defer r.watchdog.stop()
+	return !r.closed.Swap(true)
+}
 
 // Err returns ErrClosed once the realm is closed.
 func (r *Realm) Err() error {
@@ -61,10 +64,10 @@ type Holder struct {
 
 	turn sync.Mutex
 
-	mu       sync.Mutex
-	after    []func()
-	began    time.Time // of the running Update
-	watchdog platform.Timer
+	mu      sync.Mutex
+	after   []func()
+	began   time.Time // of the running Update
+	watched bool
 }
 
 // Expose announces a state of the holder that the game can reach into.
@@ -110,41 +113,6 @@ func (h *Holder) After(call func()) {
 	if free {
 		defer h.Exit()
 		call()
-	}
-}
-
-// watch notes the start of an Update. One timer serves all that start within
-// its span.
-func (h *Holder) watch(now time.Time) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.began = now; h.watchdog == nil && h.Realm.Err() == nil {
-		h.watchdog = h.Realm.Clock.AfterFunc(rules.StuckAfter, h.checkStuck)
-	}
-}
-
-func (h *Holder) checkStuck() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.watchdog = nil; h.began.IsZero() {
-		return
-	}
-	if left := rules.StuckAfter - h.Realm.Clock.Now().Sub(h.began); left > 0 {
-		h.watchdog = h.Realm.Clock.AfterFunc(left, h.checkStuck)
-		return
-	}
-	name := report.Name(h.Record())
-	h.Realm.Report.Diagnose(event.UpdateStuck, name,
-		"an Update of %s has run for %v; do not block, wait for an Op or nest an Update inside one", name, rules.StuckAfter)
-}
-
-// StopWatching leaves no timer behind.
-func (h *Holder) StopWatching() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.watchdog != nil {
-		h.watchdog.Stop()
-		h.watchdog = nil
 	}
 }
 

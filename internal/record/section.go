@@ -68,8 +68,7 @@ func Share(label Label, content []byte) *Section {
 }
 
 func newSection(label Label, content []byte, share bool) *Section {
-	s := &Section{Label: label, size: len(content)}
-	payload := content
+	payload, packed := content, false
 	hopeless := len(content) < minPacked || (share && looksRandom(content))
 	if room := s2.MaxEncodedLen(len(content)); room > 0 && !hopeless {
 		scratch := new([]byte)
@@ -79,17 +78,23 @@ func newSection(label Label, content []byte, share bool) *Section {
 		}
 		*scratch = s2.Encode(*scratch, content)
 		if len(*scratch) <= len(content)-len(content)/8 {
-			payload, s.packed, share = *scratch, true, false
+			payload, packed, share = *scratch, true, false
 		}
 	}
 
-	frame := s.appendFrame(make([]byte, 0, 96), len(payload))
-	s.framed = len(frame)
+	var s *Section
 	if share {
-		s.stored, s.shared = bytes.Clone(frame), payload
+		both := &struct {
+			Section
+			frame [24]byte
+		}{Section: Section{Label: label, size: len(content), shared: payload}}
+		s = &both.Section
+		s.stored = s.appendFrame(both.frame[:0], len(payload))
 	} else {
-		s.stored = bytes.Join([][]byte{frame, payload}, nil)
+		s = &Section{Label: label, size: len(content), packed: packed}
+		s.stored = bytes.Join([][]byte{s.appendFrame(make([]byte, 0, 96), len(payload)), payload}, nil)
 	}
+	s.framed = len(s.stored) + len(s.shared) - len(payload)
 	le.PutUint32(s.stored, crc32.Update(checksum(s.stored[sumSize:]), castagnoli, s.shared))
 	return s
 }
@@ -103,9 +108,13 @@ func looksRandom(content []byte) bool {
 	if len(content) > maxSampled {
 		return false
 	}
+	var sample [runs][run]byte // gathered first, so that the cache misses overlap
+	for i := range sample {
+		sample[i] = [run]byte(content[i*(len(content)-run)/(runs-1):])
+	}
 	var seen [256]byte
-	for i := range runs {
-		for _, b := range content[i*(len(content)-run)/(runs-1):][:run] {
+	for i := range sample {
+		for _, b := range sample[i] {
 			seen[b] = 1
 		}
 	}

@@ -31,8 +31,8 @@ type Env struct {
 	Requests supervisors.Requests
 	Hooks    *hooks.Line
 
-	// Serve returns the handler of a seat's actor.
-	Serve func(*Seat) supervisors.Handler[Cargo]
+	// Serve is the handler of the seats' actors.
+	Serve supervisors.Handler[Cargo]
 	// Committed follows a home's commits.
 	Committed func(*Home)
 
@@ -68,6 +68,7 @@ func (h Hooks) Restore(s *live.Scope) error {
 
 // Cargo goes with a request to a seat's actor.
 type Cargo struct {
+	Seat   *Seat
 	Handle *Handle
 	Mark   commit.Mark
 }

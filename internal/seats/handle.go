@@ -43,6 +43,8 @@ func NewHandle(env *Env) *Handle { return &Handle{Env: env} }
 
 var errLoading = errs.New(errs.Busy, "it is still loading; wait for Loaded")
 
+var succeeded = supervisors.Ended(nil)
+
 // Resolve implements live.Access.
 func (h *Handle) Resolve() (*live.Holder, error) {
 	if err := h.Env.Unreachable(); err != nil {
@@ -125,6 +127,9 @@ func (h *Handle) endLoad(epoch int, err error) error {
 	h.loads--
 	h.rebind()
 	if h.ready {
+		if h.loads == 0 {
+			h.loaded = succeeded // lest every player keep an Op and its channel
+		}
 		return nil
 	}
 	h.refusal = cmp.Or(err, h.refusal)

@@ -44,7 +44,7 @@ func (s *Seat) SaveInTurn(cause event.Cause) *Op {
 		return next
 	}
 	op := s.home.Env.Requests.Begin("save", s.Name)
-	var cargo Cargo
+	cargo := Cargo{Seat: s}
 	if cause == event.Request || cause == event.Leave {
 		cargo.Mark = s.Mark()
 	}
@@ -77,13 +77,13 @@ func (s *Seat) Commit(cause event.Cause, mark commit.Mark, op *Op) (awaited *Op)
 	case s.Root() == nil:
 		op.Finish(nil)
 	case s.hooked.Load() == nil:
-		s.Queue.Submit(&commit.Job{Entry: &s.Entry, Mark: mark, Cause: cause, Op: op})
+		s.Queue.Save(&s.Entry, mark, cause, op)
 	default:
 		// If the hook fails, what the state holds already is saved even so.
 		captured := s.capture(cause)
 		return afterwards(captured, func(failure error) {
 			saved := op.Step(func(err error) error { return cmp.Or(failure, err) })
-			s.Queue.Submit(&commit.Job{Entry: &s.Entry, Mark: mark, Cause: cause, Op: saved})
+			s.Queue.Save(&s.Entry, mark, cause, saved)
 		})
 	}
 	return nil
@@ -190,6 +190,6 @@ func (s *Seat) Amend(amend commit.Amend) *Op {
 		return supervisors.Ended(s.Absence())
 	}
 	op := s.home.Env.Requests.Begin("save", s.Name)
-	s.Queue.Submit(&commit.Job{Entry: &s.Entry, Cause: event.Request, Op: op})
+	s.Queue.Save(&s.Entry, commit.Mark{}, event.Request, op)
 	return op
 }

@@ -30,7 +30,7 @@ type Seat struct {
 	live.Holder
 	home    *Home
 	kind    *Kind
-	actor   *supervisors.Actor[Cargo]
+	actor   supervisors.Actor[Cargo]
 	account bool
 	nth     uint64
 
@@ -78,7 +78,7 @@ func newSeat(h *Home, at Address) *Seat {
 	if at.Name != "" {
 		title += " " + at.Name
 	}
-	s.actor = supervisors.Start(at.Parent, title, h.Env.Serve(s))
+	s.actor.Start(at.Parent, title, h.Env.Serve)
 	return s
 }
 
@@ -91,7 +91,7 @@ func (s *Seat) record() event.Record { return s.home.Record(s.kind.Kind, s.Name)
 func (s *Seat) post(request Request, op *Op, from *Handle) {
 	s.After(func() {
 		s.NextSave.Store(nil) // a later save must not share one from before this
-		s.actor.Post(request, op, Cargo{Handle: from})
+		s.actor.Post(request, op, Cargo{Seat: s, Handle: from})
 	})
 }
 

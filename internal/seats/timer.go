@@ -132,7 +132,6 @@ func (s *Seat) noteSaved(outcome commit.Outcome) {
 }
 
 func (s *Seat) stopTimers() {
-	s.StopWatching()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.retired = true; s.timer != nil {

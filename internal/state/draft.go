@@ -1,7 +1,6 @@
 package state
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -10,8 +9,9 @@ import (
 // Draft is a state as one callback sees and changes it. The root that End
 // returns lives inside it, so a Draft that has made one is not begun again.
 type Draft struct {
-	base     *Root // nil outside the callback
-	next     Root  // without values until the first edit
+	base     *Root             // nil outside the callback
+	next     Root              // without values until the first edit
+	few      [4]unsafe.Pointer // those values, unless there are more
 	ended    *Root
 	loose    *Migration // in place of base
 	writable bool
@@ -73,7 +73,7 @@ func (d *Draft) write(def *definition) (slot *unsafe.Pointer, private bool) {
 	d.checkWritable(def)
 	if d.next.values == nil {
 		d.next = *d.base
-		d.next.values = slices.Clone(d.base.values)
+		d.next.values = append(d.few[:0], d.base.values...)
 	}
 	return &d.next.values[i], d.next.values[i] != d.base.values[i]
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,8 @@ const maxVectors = 1024
 type rawFile struct {
 	fd   int
 	path string
+	// uncached says that the descriptor has O_DIRECT, and mustCache that it cannot.
+	uncached, mustCache bool
 }
 
 // Open implements FS.
@@ -52,7 +55,39 @@ func (f *rawFile) call(op string, run func() error) error {
 	}
 }
 
+// bypassCache turns O_DIRECT on or off. Not every file system has it.
+func (f *rawFile) bypassCache(bypass bool) error {
+	if bypass = bypass && !f.mustCache; bypass == f.uncached {
+		return nil
+	}
+	flags := 0
+	if bypass {
+		flags = unix.O_DIRECT
+	}
+	err := f.call("fcntl", func() error {
+		_, err := unix.FcntlInt(uintptr(f.fd), unix.F_SETFL, flags)
+		return err
+	})
+	if err == nil {
+		f.uncached = bypass
+	} else if bypass {
+		f.mustCache, err = true, nil
+	}
+	return err
+}
+
+// isBulk says that a write is many whole blocks, as the journal's are under
+// load. Taking those past the page cache spares a copy, and evicts nothing.
+func isBulk(offset int64, pieces [][]byte) bool {
+	const block, least = 4096, 64 << 10
+	return len(pieces) == 1 && len(pieces[0]) >= least &&
+		(uintptr(offset)|uintptr(len(pieces[0]))|uintptr(unsafe.Pointer(&pieces[0][0])))%block == 0
+}
+
 func (f *rawFile) ReadAt(offset int64, buffer []byte) error {
+	if err := f.bypassCache(false); err != nil {
+		return err
+	}
 	for len(buffer) > 0 {
 		var n int
 		if err := f.call("read", func() (err error) {
@@ -71,11 +106,18 @@ func (f *rawFile) ReadAt(offset int64, buffer []byte) error {
 
 func (f *rawFile) WriteAt(offset int64, pieces ...[]byte) error {
 	for len(pieces) > 0 {
+		if err := f.bypassCache(isBulk(offset, pieces)); err != nil {
+			return err
+		}
 		var n int
-		if err := f.call("write", func() (err error) {
+		err := f.call("write", func() (err error) {
 			n, err = unix.Pwritev(f.fd, pieces[:min(len(pieces), maxVectors)], offset)
 			return err
-		}); err != nil {
+		})
+		if f.uncached && errors.Is(err, unix.EINVAL) { // its blocks are larger
+			f.mustCache = true
+			continue
+		} else if err != nil {
 			return err
 		}
 		if n == 0 && len(pieces[0]) > 0 {

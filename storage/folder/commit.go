@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -23,6 +24,8 @@ type change struct {
 	readable       bool // or absent
 	touched        bool // a direct write may have changed its file
 }
+
+var spareChanges = sync.Pool{New: func() any { return new([]change) }}
 
 // plan is one commit on its way.
 type plan struct {
@@ -52,7 +55,11 @@ func (s *Store) apply(commits []storage.Commit, lone bool, backlog error) []erro
 	for i := range commits {
 		writes += len(commits[i].Writes)
 	}
-	plans, changes := make([]plan, len(commits)), make([]change, writes)
+	room := spareChanges.Get().(*[]change)
+	defer spareChanges.Put(room)
+	*room = slices.Grow((*room)[:0], writes)[:writes]
+	defer clear(*room)
+	plans, changes := make([]plan, len(commits)), *room
 	journalled := make([]*plan, 0, len(commits))
 	var direct []*plan
 	for i := range commits {
@@ -154,10 +161,10 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 	r.writing = true
 	c.record, c.state = r, state{stamp: stamp{r.highest + 1, id, r.current()}, deleted: w.Delete}
 	if !w.Delete {
-		c.state.pieces, c.state.size = slices.Clone(w.Data), int64(w.Size())
+		c.state.pieces, c.state.size = w.Data, int64(w.Size())
 	}
 	c.entry = r.entryFor(&c.state)
-	if w.Previous != nil && isCommitID(w.Base) && !w.Delete {
+	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete {
 		c.difference(w.Previous, r.size)
 	}
 	c.keptSide, c.durable = r.kept, r.durable

@@ -163,7 +163,7 @@ func (e *entry) difference(previous [][]byte, baseSize int64) {
 	if index.size != uint64(baseSize) {
 		return
 	}
-	spans, literals := make([]span, 0, 8), make([][]byte, 0, 4)
+	spans, literals := make([]span, 0, 16), make([][]byte, 0, 16) // on the stack
 	var shared uint64
 	for _, piece := range e.literals {
 		if len(piece) == 0 {
@@ -182,7 +182,7 @@ func (e *entry) difference(previous [][]byte, baseSize int64) {
 		}
 	}
 	if saved := int64(shared) - int64(spanSize*len(spans)); saved > 0 && 2*saved >= e.literalSize {
-		e.spans, e.literals, e.literalSize = spans, literals, e.literalSize-int64(shared)
+		e.spans, e.literals, e.literalSize = slices.Clone(spans), slices.Clone(literals), e.literalSize-int64(shared)
 	}
 }
 
