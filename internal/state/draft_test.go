@@ -70,11 +70,11 @@ func TestMisusePanicsClearly(t *testing.T) {
 	panics(t, "after its callback", func() { scores.Set(escaped, "a", 1) })
 }
 
-func TestASmallUpdateAllocatesThreeTimes(t *testing.T) {
+func TestASmallUpdateAllocatesTwice(t *testing.T) {
 	root := layoutOf(t, wallet, bag, scores).Defaults()
 	equal(t, testing.AllocsPerRun(100, func() {
 		root = update(root, func(d *state.Draft) { wallet.Edit(d).Gold++ })
-	}), 3)
+	}), 2)
 }
 
 func TestOlderRootsAreCollected(t *testing.T) {

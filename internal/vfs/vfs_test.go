@@ -96,3 +96,23 @@ func TestTwinLosesDataForGoodAtAFailedSync(t *testing.T) {
 		t.Fatal("the data should read back until the power is cut, and not after")
 	}
 }
+
+// Large aligned writes take another way to the disk than small ones.
+func TestLargeAndSmallWritesToOneFileMix(t *testing.T) {
+	path, want := filepath.Join(t.TempDir(), "file"), make([]byte, 1<<20)
+	file, err := vfs.OS{}.Open(path, vfs.Create)
+	must(t, err)
+	for i, at := range [][2]int{{0, 1 << 20}, {4096, 4096}, {8192, 128 << 10}, {8200, 128 << 10}, {0, 64 << 10}, {5, 3}, {4096, 256 << 10}} {
+		data := bytes.Repeat([]byte{byte(i + 1)}, at[1])
+		copy(want[at[0]:], data)
+		must(t, file.WriteAt(int64(at[0]), data), file.Sync())
+		if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("after write %d, the file differs: %v", i, err)
+		}
+	}
+	got := make([]byte, 7)
+	must(t, file.ReadAt(3, got), file.Close())
+	if !bytes.Equal(got, want[3:10]) {
+		t.Errorf("read %v, want %v", got, want[3:10])
+	}
+}
