@@ -24,6 +24,7 @@ type game struct {
 	loaded  []func()
 	// Since it was begun or loaded: the saving user has changed; the game has.
 	moved, changed bool
+	changedIn      int // the shelf's epoch at the last change
 	blocks         int
 	autosaveOff    bool
 }
@@ -115,7 +116,7 @@ func (j *judge) followGameUpdate(c *sim.Step, found sim.Found) {
 	if j.game.loads == 0 {
 		j.seeGame(sight{found.Values, j.game.trail[j.game.now].level})
 	}
-	j.game.changed = true
+	j.game.changed, j.game.changedIn = true, j.game.shelf(j.savingUser()).epoch
 	j.changeGame(func(s *state) { *s.Of(sim.Item(c.Arg("item"))) += found.Added })
 }
 
@@ -235,6 +236,12 @@ func (j *judge) lookAtGame(atRest bool) {
 		j.object(fmt.Errorf("the game is gone: %w", err))
 	}
 	g.blurred = false
+}
+
+// changedSinceNewest reports whether the timer must make the game the newest save.
+// One that was saved and then deleted has not changed, and is not saved again.
+func (j *judge) changedSinceNewest() bool {
+	return j.game.changed && j.game.changedIn == j.game.shelf(j.savingUser()).epoch
 }
 
 // owedGame returns what follows once the game has been saved automatically, if it is to be.

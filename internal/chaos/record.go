@@ -176,14 +176,15 @@ func (r *record) see(got sim.Values, v viewing) error {
 			return err
 		}
 	}
-	if r.shown, r.durable = oldest, min(r.durable, oldest); r.rebooted && v.synced {
+	stored := r.rebooted && v.synced && !r.mending
+	if r.shown, r.durable = oldest, min(r.durable, oldest); stored {
 		if err := r.now().secure(); err != nil {
 			return err
 		}
 	}
 	if oldest != newest || r.versions[newest].restored {
 		r.versions[newest].values, r.versions[newest].restored = base, false
-		if r.shown = r.add(version{values: base, fresh: true}).at; r.rebooted && v.synced {
+		if r.shown = r.add(version{values: base, fresh: true}).at; stored {
 			r.durable = r.shown
 		}
 	}

@@ -189,7 +189,7 @@ func (j *judge) savesEverything(c sim.Command) func(*sim.Step) {
 		return nil
 	}
 	records, game := j.owed(func(*record) bool { return true }), func() {}
-	if ends || rests && setup.Slots.AutosaveEvery == 0 && j.game.changed && j.game.blocks == 0 && !j.failing {
+	if ends || rests && setup.Slots.AutosaveEvery == 0 && j.changedSinceNewest() && j.game.blocks == 0 && !j.failing {
 		game = j.owedGame()
 	}
 	return func(c *sim.Step) {
@@ -210,7 +210,7 @@ func (j *judge) lookAtRecords(calm bool) {
 				j.object(fmt.Errorf("%s: %w", name, err))
 			} else if calm && errors.Is(err, savepoint.ErrBusy) {
 				j.object(fmt.Errorf("%s is still loading, and nothing is under way", name))
-			} else if s := j.seat(name); errors.Is(err, savepoint.ErrDamaged) && s != nil && j.certain(s) != nil && !j.certain(s).damaged {
+			} else if s := j.seat(name); errors.Is(err, savepoint.ErrDamaged) && s != nil && j.certain(s) != nil && !j.certain(s).damaged && !j.certain(s).mending {
 				j.object(fmt.Errorf("nothing has damaged the record of %s since it last loaded: %w", name, err))
 			}
 			return nil

@@ -18,8 +18,10 @@ type trouble struct {
 	failing, delayed bool
 	// wrongBuild says that this process may be unable to read the saves.
 	wrongBuild bool
-	// Since the last power cut: a process was killed; one has closed since that.
-	killed, closedSince bool
+	// ioErrors says that a sync of this process may have failed.
+	ioErrors bool
+	// Since the last power cut: a process was killed; what it left may never be synced.
+	killed, beyondSync bool
 	// Of the whole session.
 	quota, slowStorage, damage, copies bool
 	powerCuts, newestVersion           int
@@ -30,8 +32,9 @@ func (j *judge) calm() bool { return !j.failing && !j.delayed && len(j.open) == 
 
 // readsDurably reports whether what is loaded now will survive a power cut. A killed
 // process can leave a write unsynced, which a later one syncs as it reads it: unless
-// its disk fails, or a Close has removed the sign of the kill.
-func (j *judge) readsDurably() bool { return !j.killed || !j.closedSince && !j.failing }
+// a sync has failed, after which the system takes the data for written, or a Close
+// has removed the sign of the kill.
+func (j *judge) readsDurably() bool { return !j.killed || !j.beyondSync && !j.failing }
 
 // expectTrouble takes in a command that is about to run.
 func (j *judge) expectTrouble(c sim.Command) {
@@ -45,7 +48,7 @@ func (j *judge) expectTrouble(c sim.Command) {
 		j.failing = true
 	case "open":
 		if j.session.Runtime() == nil {
-			j.failing, j.delayed = false, false
+			j.failing, j.delayed, j.ioErrors = false, false, false
 		}
 	}
 }
@@ -55,7 +58,7 @@ func (j *judge) noteTrouble() {
 	const shruggedOff = 4 // panics of an actor that must cost nothing
 	j.failing = j.failing || disk.Failing || disk.Full || j.quota || j.session.Doomed() || crashes > shruggedOff
 	j.delayed = j.delayed || disk.Stalled || disk.Slow || j.slowStorage || crashes > 0
-	j.stalled = j.stalled || disk.Stalled
+	j.stalled, j.ioErrors = j.stalled || disk.Stalled, j.ioErrors || disk.Failing
 
 	setup := j.session.Setup()
 	j.newestVersion = max(j.newestVersion, setup.Version)
@@ -65,10 +68,10 @@ func (j *judge) noteTrouble() {
 func (j *judge) noteDeath() {
 	switch cuts := j.session.PowerCuts(); {
 	case cuts > j.powerCuts:
-		j.powerCuts, j.killed, j.closedSince = cuts, false, false
+		j.powerCuts, j.killed, j.beyondSync = cuts, false, false
 	case j.session.Runtime() != nil:
 		j.killed = j.killed || !j.closing || j.failing || j.delayed
-		j.closedSince = j.closedSince || j.killed && j.closing
+		j.beyondSync = j.beyondSync || j.killed && (j.closing || j.ioErrors)
 	}
 }
 

@@ -59,6 +59,7 @@ func (g *segment) start(generation uint64) (err error) {
 	if err := g.file.WriteAt(header.offset(), header.block()); err != nil {
 		return err
 	}
+	g.size = max(g.size, header.offset()+blockSize) // without the zeros, void would cut it off
 	if err := g.file.Sync(); err != nil {
 		return err
 	}
