@@ -24,7 +24,7 @@ linters:
       - std-error-handling
     rules:
       - path: internal/errs/ # errs.Busy says it already
-        text: error-naming
+        text: should have name of the form
       - path: example_.*_test\.go # examples end at their first error
         text: exitAfterDefer
 formatters:
