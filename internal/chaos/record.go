@@ -27,6 +27,8 @@ type record struct {
 	damaged, damagedLive bool
 	// mending says that a reset or the like may show a state that is not stored yet.
 	mending bool
+	// halfErased says that an erase has failed, and may land until the next save.
+	halfErased bool
 }
 
 // id names a record. person is "" in the storage that belongs to nobody.
@@ -88,13 +90,19 @@ func (r *record) drop() {
 	r.drops++
 }
 
-func (r *record) reboot() { r.shown, r.rebooted, r.hearsay, r.mending = r.durable, true, 0, false }
+func (r *record) reboot() {
+	if r.halfErased {
+		r.add(version{fresh: true})
+	}
+	r.shown, r.rebooted, r.hearsay, r.mending, r.halfErased = r.durable, true, 0, false, false
+}
 
 // secure notes that a version is durable, with all that it builds on or was made with.
 func (m mark) secure() error {
 	if m.versions[m.at].lost {
 		return fmt.Errorf("a group was split: the other side of a change is durable, but %v went without %+v", m.id, m.versions[m.at].values)
 	}
+	m.halfErased = m.halfErased && m.at <= m.durable
 	m.durable, m.shown = max(m.durable, m.at), max(m.shown, m.at)
 	for at := m.at; !m.versions[at].secured; at-- {
 		v := &m.versions[at]

@@ -88,6 +88,7 @@ func (j *judge) followRecords(c *sim.Step) {
 		only := func() []*record { return []*record{account} }
 		j.mayDrop(c, only)
 		j.mayReplace(c, only, account, version{fresh: true})
+		j.onEnd(c, func(err error) { account.halfErased = account.halfErased || inDoubt(err) })
 	}
 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/sim"
 )
 
+// fatalCrashes is how often a request may crash its actor before it fails. Fewer must cost nothing.
+const fatalCrashes = 8
+
 // trouble is what the scenario has done that excuses the runtime.
 type trouble struct {
 	// Of the command in hand.
@@ -20,6 +23,7 @@ type trouble struct {
 	wrongBuild bool
 	// ioErrors says that a sync of this process may have failed.
 	ioErrors bool
+	crashes  int // of actors, that were set for this process
 	// Since the last power cut: a process was killed; what it left may never be synced.
 	killed, beyondSync bool
 	// Of the whole session.
@@ -46,17 +50,21 @@ func (j *judge) expectTrouble(c sim.Command) {
 		j.slowStorage = true
 	case "kill", "cut power":
 		j.failing = true
+	case "fail disk": // it may have struck, and be over, before anybody looks
+		j.failing, j.ioErrors = true, true
+	case "crash actor":
+		j.crashes += max(c.Int("times"), 1)
+		j.failing, j.delayed = j.failing || j.crashes >= fatalCrashes, true
 	case "open":
 		if j.session.Runtime() == nil {
-			j.failing, j.delayed, j.ioErrors = false, false, false
+			j.failing, j.delayed, j.ioErrors, j.crashes = false, false, false, j.session.CrashesDue()
 		}
 	}
 }
 
 func (j *judge) noteTrouble() {
 	disk, crashes := j.session.Disk(), j.session.CrashesDue()
-	const shruggedOff = 4 // panics of an actor that must cost nothing
-	j.failing = j.failing || disk.Failing || disk.Full || j.quota || j.session.Doomed() || crashes > shruggedOff
+	j.failing = j.failing || disk.Failing || disk.Full || j.quota || j.session.Doomed() || crashes >= fatalCrashes
 	j.delayed = j.delayed || disk.Stalled || disk.Slow || j.slowStorage || crashes > 0
 	j.stalled, j.ioErrors = j.stalled || disk.Stalled, j.ioErrors || disk.Failing
 

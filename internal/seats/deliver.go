@@ -44,13 +44,21 @@ type letter struct {
 
 func (s *Seat) takesMail() bool { return s.account && len(s.kind.Mail) > 0 }
 
-// withReceipts returns root with the receipts of another state.
+// withReceipts returns root with the receipts of another state added. Its own
+// stay, since that state may be older, or stand in for one that is damaged.
 func (s *Seat) withReceipts(root, from *state.Root) *state.Root {
 	if len(s.kind.Mail) == 0 {
 		return root
 	}
-	kept, _ := root.WithParts(from, []state.Definition{Receipts}) // in the layout wherever there is mail
-	return kept
+	var kept, other state.Draft
+	kept.Begin(root, true)
+	other.Begin(from, false)
+	for receipt, until := range Receipts.All(&other) {
+		if own, _ := Receipts.Get(&kept, receipt); own < until {
+			Receipts.Set(&kept, receipt, until)
+		}
+	}
+	return kept.End()
 }
 
 func (s *Seat) expectMail() {
