@@ -34,6 +34,7 @@ type Job struct {
 	firstPin      [1]pin
 	commit        storage.Commit
 	firstWrite    [1]storage.Write
+	hasty         bool
 	recycle       bool // nobody outside the queue has it
 	size          int  // in bytes; until it is encoded, an estimate
 	err           error
@@ -147,6 +148,7 @@ func (q *Queue) begin(j *Job, now time.Time, later *afterwards) (begun bool) {
 		return false
 	}
 	j.stopWanting()
+	j.hasty = q.pace.Hasty(now)
 	j.phase, j.pinned, j.pins, j.err, j.size = flying, now, j.firstPin[:0], nil, 0
 	j.eachSeed(func(seed *Entry) {
 		if seed.flight == j {

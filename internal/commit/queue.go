@@ -38,6 +38,7 @@ type Queue struct {
 	resumed    supervisors.Line[*Job] // were parked, and go first
 	ready      supervisors.Line[*Job] // are encoded
 	readyBytes int
+	pace       rules.Pace
 	writing    map[storage.Key]*Job
 	open       backlog
 	drained    sync.Cond

@@ -106,7 +106,8 @@ func (q *Queue) writeReady() {
 	q.mu.Lock()
 	batch := make([]*Job, 0, min(batchJobs, q.ready.Len()))
 	commits := make([]storage.Commit, 0, cap(batch))
-	for size := 0; len(batch) < cap(batch) && size < batchBytes; {
+	size := 0
+	for len(batch) < cap(batch) && size < batchBytes {
 		j := q.ready.Pop()
 		batch, commits = append(batch, j), append(commits, j.commit)
 		size += j.size
@@ -115,7 +116,11 @@ func (q *Queue) writeReady() {
 	q.writers.summoned = false
 	q.summon()
 	q.mu.Unlock()
+	began := q.clock.Now()
 	results := q.vault.Commit(commits)
+	q.mu.Lock()
+	q.pace.Committed(len(batch), size, began, q.clock.Now())
+	q.mu.Unlock()
 	for len(batch) > wakeAtOnce {
 		q.finish(batch[:wakeAtOnce], results[:wakeAtOnce])
 		batch, results = batch[wakeAtOnce:], results[wakeAtOnce:]

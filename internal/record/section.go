@@ -52,25 +52,35 @@ const (
 	// limit bounds the memory that a flood of empty ones takes.
 	sectionCost = 128
 
-	minPacked = 64      // shorter content gains nothing from compression
-	minShared = 256     // shorter content is cheaper to copy than to track
+	minPacked = 64  // shorter content gains nothing from compression
+	minShared = 256 // shorter content is cheaper to copy than to track
+	maxHasty  = 32 << 10
 	maxPooled = 4 << 20 // larger scratch space is left to the collector
 )
 
 var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
 
 // Pack returns a section with a copy of content.
-func Pack(label Label, content []byte) *Section { return newSection(label, content, false) }
+func Pack(label Label, content []byte) *Section { return newSection(label, content, false, true) }
 
 // Share is Pack for content that never changes, which the section may alias.
 func Share(label Label, content []byte) *Section {
-	return newSection(label, content, len(content) >= minShared)
+	share := len(content) >= minShared
+	return newSection(label, content, share, !share || !looksRandom(content))
 }
 
-func newSection(label Label, content []byte, share bool) *Section {
+// ShareInHaste is Share for when the processor is scarcer than the disk. It
+// compresses only content that would fill many blocks.
+func ShareInHaste(label Label, content []byte) *Section {
+	if len(content) > maxHasty {
+		return Share(label, content)
+	}
+	return newSection(label, content, len(content) >= minShared, false)
+}
+
+func newSection(label Label, content []byte, share, compress bool) *Section {
 	payload, packed := content, false
-	hopeless := len(content) < minPacked || (share && looksRandom(content))
-	if room := s2.MaxEncodedLen(len(content)); room > 0 && !hopeless {
+	if room := s2.MaxEncodedLen(len(content)); room > 0 && compress && len(content) >= minPacked {
 		scratch := new([]byte)
 		if room <= maxPooled {
 			scratch = scratchPool.Get().(*[]byte)

@@ -12,6 +12,9 @@ import (
 // Encoder turns the successive roots of one record into bodies. Parts and runs
 // of rows that have not changed come out as the very same sections.
 type Encoder struct {
+	// Hasty leaves small parts of bytes uncompressed.
+	Hasty bool
+
 	layout   *Layout
 	cache    []encoded // in the order of Root.all
 	sections int       // in the last body
@@ -47,11 +50,12 @@ func (e *Encoder) HeavyPart() string { return e.heavy }
 // Encode returns the body of r. The limit is on its unpacked size; zero means none.
 func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
 	if e.layout != r.layout {
-		*e = Encoder{layout: r.layout}
+		*e = Encoder{Hasty: e.Hasty, layout: r.layout}
 	}
 	e.align(r)
 	w := newWriter(limit)
 	defer w.release()
+	w.hasty = e.Hasty
 
 	sections := make([]*record.Section, 0, max(e.sections, len(e.cache)+len(r.aside.foreign)))
 	i := 0
@@ -171,7 +175,8 @@ func (c *encoded) appendSections(sections []*record.Section) []*record.Section {
 // writer makes sections.
 type writer struct {
 	codec.Writer
-	size int64 // of the sections counted so far
+	size  int64 // of the sections counted so far
+	hasty bool
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}
@@ -181,7 +186,7 @@ const maxPooled = 4 << 20
 
 func newWriter(limit int64) *writer {
 	w := writers.Get().(*writer)
-	w.Limit, w.size = limit, 0
+	w.Limit, w.size, w.hasty = limit, 0, false
 	return w
 }
 
@@ -224,7 +229,9 @@ func (w *writer) part(def *definition, label record.Label, value unsafe.Pointer,
 		if err := record.CheckSize(int64(len(data)), w.Limit); err != nil {
 			return nil, def.blame(err)
 		}
-		label.Encoding = record.Bytes
+		if label.Encoding = record.Bytes; w.hasty {
+			return record.ShareInHaste(label, data), nil
+		}
 		return record.Share(label, data), nil
 	}
 	data, isMessage, err := def.plan.Message(value)

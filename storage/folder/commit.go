@@ -109,7 +109,9 @@ func (s *Store) goesDirect(c *change, lone bool) bool {
 		return false
 	}
 	smallChangeOfLargeRecord := len(c.spans) > 0 && c.state.size >= int64(s.limits.body)
-	return !smallChangeOfLargeRecord && (lone || c.literalSize >= int64(s.limits.direct))
+	// The journal is faster only while later saves can spare a record its fold.
+	large := c.literalSize >= int64(s.limits.body) || c.literalSize >= int64(s.limits.direct) && s.upkeep.overlay.Load() >= s.limits.crowded
+	return !smallChangeOfLargeRecord && (lone || large)
 }
 
 // prepare checks a commit's writes, and marks their records as being written.

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"hash/crc32"
 	"slices"
 	"sync"
 	"time"
@@ -87,15 +88,18 @@ func (j *journal) writeGroup() {
 	j.mu.Unlock()
 
 	buffer := slices.Grow(j.buffer[:0], size+blockSize)[:groupHeaderSize]
+	var sum uint32
 	for _, b := range group {
 		for _, e := range b.entries {
+			start := len(buffer)
 			buffer = e.appendTo(buffer)
+			sum = crc32.Update(sum, castagnoli, buffer[start:]) // while it is in the cache
 		}
 	}
 	if size <= maxGroup {
 		j.buffer = buffer
 	}
-	err := g.write(buffer, group[0].urgent)
+	err := g.write(buffer, sum, group[0].urgent)
 
 	j.mu.Lock()
 	for _, b := range group {

@@ -4,8 +4,9 @@ import "time"
 
 // limits say which way a save goes, and bound memory and the journal.
 type limits struct {
-	direct        int   // a save that would journal this many bytes goes straight to its file
-	body          int   // a journal entry with this many bytes keeps them in a file of their own
+	body          int   // this many bytes stay out of the journal: they go to the record's file, or one of their own
+	direct        int   // so do this many, where they can, once the journal is crowded
+	crowded       int64 // bytes of unfolded records
 	volumeFiles   int   // this many files are synced by one call, where there is one
 	minGeneration int64 // bytes that a generation of the journal takes before the next begins
 	maxGeneration int64
@@ -15,8 +16,9 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	direct:        32 << 10,
 	body:          256 << 10,
+	direct:        32 << 10,
+	crowded:       384 << 20,
 	volumeFiles:   16,
 	minGeneration: 32 << 20,
 	maxGeneration: 1 << 30,

@@ -88,13 +88,13 @@ func (g *segment) writeZeros(from, to int64) error {
 }
 
 // write adds a group durably. Buffer has room for its header, then the entries,
-// and the capacity to be padded. Only an urgent group may use up the reserve.
-func (g *segment) write(buffer []byte, urgent bool) error {
+// whose checksum is sum, and the capacity to be padded. Only an urgent group may
+// use up the reserve.
+func (g *segment) write(buffer []byte, sum uint32, urgent bool) error {
 	if err := g.ensureStarted(); err != nil {
 		return err
 	}
-	payload := buffer[groupHeaderSize:]
-	header := groupHeader{checksum(payload), g.header.salt, g.generation, g.end, int64(len(payload)), g.priorEnd}
+	header := groupHeader{sum, g.header.salt, g.generation, g.end, int64(len(buffer) - groupHeaderSize), g.priorEnd}
 	header.appendTo(buffer[:0])
 	end := header.end()
 	g.doubtful = true
