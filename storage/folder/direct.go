@@ -109,7 +109,8 @@ func (s *Store) deleteFiles(c *change) error {
 	r.hold()
 	defer r.release()
 	r.loaded = false
-	r.undo = func() error { return s.removeDurably(paths[c.keptSide.other()], paths[c.keptSide.other().other()]) }
+	first := c.keptSide.other() // the undo may outlive c, which is reused
+	r.undo = func() error { return s.removeDurably(paths[first], paths[first.other()]) }
 	err := r.settle()
 	r.writing = err != nil
 	return err
