@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -118,9 +119,11 @@ func (q *Queue) writeReady() {
 	q.mu.Unlock()
 	began := q.clock.Now()
 	results := q.vault.Commit(commits)
-	q.mu.Lock()
-	q.pace.Committed(len(batch), size, began, q.clock.Now())
-	q.mu.Unlock()
+	if cmp.Or(results...) == nil { // a full disk refuses quickly, and needs compression most
+		q.mu.Lock()
+		q.pace.Committed(len(batch), size, began, q.clock.Now())
+		q.mu.Unlock()
+	}
 	for len(batch) > wakeAtOnce {
 		q.finish(batch[:wakeAtOnce], results[:wakeAtOnce])
 		batch, results = batch[wakeAtOnce:], results[wakeAtOnce:]
