@@ -26,6 +26,9 @@ func (rt *Runtime) ViewAccount(ctx context.Context, key string, fn func(*State) 
 
 // Erase removes all that is held for an account: its profile, history and mail,
 // and what lingers of them in a journal. One that is joined is [ErrInUse].
+//
+// It does not reach backups, a database's own logs, or a damaged journal that was
+// set aside (event.JournalDamaged), which may hold other players' only saves.
 func (rt *Runtime) Erase(key string) *Op {
 	if err := cmp.Or(rt.system.Env.Admit(0), checkAccount(key)); err != nil {
 		return ended(err)

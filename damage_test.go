@@ -227,3 +227,62 @@ type shiftedClock struct {
 }
 
 func (c shiftedClock) Now() time.Time { return time.Now().Add(c.shift) }
+
+func TestADamagedOnlyCopyIsNotTakenForANewPlayer(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		f.give(f.account("ann"), 1)
+		f.close()
+		mustMatch(f, len(f.files("id_ann")), 1)
+		f.Disk.Damage(f.files("id_ann")[0], -1)
+		before := f.contents("id_ann")
+		f.open()
+		f.fails(f.Runtime.Join(savepoint.Account("ann")).Loaded(), savepoint.ErrDamaged)
+		f.close()
+		mustMatch(f, f.contents("id_ann"), before)
+	})
+}
+
+func TestThePlayerIsToldOfAFallback(t *testing.T) {
+	runUnopened(t, noAutosave, func(f *fixture) {
+		_, newer := f.twoCopies()
+		f.Disk.Damage(newer, -1)
+		f.open()
+		f.account("ann")
+		if notices := eventsOf[event.Notice](f); len(notices) != 1 || notices[0].Kind != event.NoticeRecovered || notices[0].Text == "" {
+			f.Fatalf("the player was told %v", notices)
+		}
+	})
+}
+
+func TestADamagedJournalIsReportedAndOutlivesAnErase(t *testing.T) {
+	run(t, erasable(), func(f *fixture) {
+		f.storeSecrets()
+		f.CutPower(crashfs.DropAll)
+		for path, data := range f.contents("@journal") {
+			if at := strings.Index(data, erasedSecret); at >= 0 {
+				f.Disk.Damage(path, at)
+			}
+		}
+		f.open()
+		mustMatch(f, len(eventsOf[event.JournalDamaged](f)), 1)
+		setAside := f.contents("@damaged")
+		f.done(f.Runtime.Erase("ann"))
+		if f.close(); len(setAside) == 0 || !maps.Equal(setAside, f.contents("@damaged")) {
+			f.Fatalf("the files are now %q", f.files(""))
+		}
+	})
+}
+
+func TestContinueReportsADamagedSlotThatItPassesOver(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		f.beginWithSave("old", 1)
+		f.saveGold("new", 2)
+		f.close()
+		f.spoil("slot_old")
+		f.open()
+		f.continuesWith(2)
+		failures := eventsOf[event.Failed](f)
+		mustMatch(f, len(failures), 1)
+		f.is(failures[0].Err, savepoint.ErrDamaged)
+	})
+}

@@ -312,3 +312,56 @@ func TestTravelWithoutAGameRunsNoHook(t *testing.T) {
 		mustMatch(f, o.level, "")
 	})
 }
+
+func TestAPanicInAnAfterLoadHookFailsThatLoadAlone(t *testing.T) {
+	broken := false
+	show := func(*savepoint.State, string) error {
+		if broken {
+			panic("oops")
+		}
+		return nil
+	}
+	run(t, savepoint.Config{Hooks: savepoint.Hooks{
+		AfterGameLoad:    show,
+		AfterProfileLoad: func(_ *savepoint.Player, s *savepoint.State) error { return show(s, "") },
+	}}, func(f *fixture) {
+		g := f.game()
+		f.flushed(g.New("cave"))
+		f.saveGold("slot", 1)
+		f.give(g, 2)
+		broken = true
+		load, p := g.Load("slot"), f.Runtime.Join(savepoint.Account("ann"))
+		f.frames(time.Second)
+		f.is(load.Err(), savepoint.ErrInvalidInput)
+		f.is(p.Loaded().Err(), savepoint.ErrInvalidInput)
+		f.is(setGold(p, 1), savepoint.ErrInvalidInput)
+		f.has(g, 2)
+		broken = false
+		f.flushed(g.Load("slot"))
+		f.has(g, 1)
+		f.flushed(p.Reload())
+		f.give(p, 1)
+	})
+}
+
+func TestAWorldsHooksCopyItsObjectsInAndOut(t *testing.T) {
+	chests := map[string]int{}
+	run(t, savepoint.Config{Hooks: savepoint.Hooks{
+		BeforeWorldSave: func(w *savepoint.World, s *savepoint.State, _ event.Cause) error {
+			gold.Set(s, chests[w.Name()])
+			return nil
+		},
+		AfterWorldLoad: func(w *savepoint.World, s *savepoint.State) error {
+			chests[w.Name()] = gold.Get(s)
+			return nil
+		},
+	}}, func(f *fixture) {
+		f.flushed(f.Runtime.OpenWorld("cave").Loaded())
+		chests["cave"] = 4
+		f.frames(11 * time.Second)
+		f.crash()
+		clear(chests)
+		f.flushed(f.Runtime.OpenWorld("cave").Loaded())
+		mustMatch(f, chests["cave"], 4)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/platform"
 )
 
 func withSettings() savepoint.Config {
@@ -76,5 +77,15 @@ func TestDamagedSettingsStopNoSlotAndAreKeptUntilReset(t *testing.T) {
 		f.give(f.Runtime.Settings(), 8)
 		f.restart()
 		f.has(f.Runtime.Settings(), 8)
+	})
+}
+
+func TestAMomentSavesTheSettingsWithNoGameInPlay(t *testing.T) {
+	run(t, withSettings(), func(f *fixture) {
+		f.give(f.Runtime.Settings(), 7)
+		time.AfterFunc(time.Second, f.stallDisk(isWrite))
+		f.moment(platform.Background, 0)
+		f.crash()
+		f.has(f.Runtime.Settings(), 7)
 	})
 }

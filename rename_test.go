@@ -82,3 +82,15 @@ func TestARunFollowsItsSlotsRenameEvenWithASaveThatFailed(t *testing.T) {
 		f.slotHolds("new", 1)
 	})
 }
+
+func TestTheCurrentSlotFollowsARenameAndEndsWithADelete(t *testing.T) {
+	run(t, savepoint.Config{}, func(f *fixture) {
+		f.beginWithSave("old", 1)
+		f.done(f.game().Rename("old", "new"))
+		f.currentSlotIs("new")
+		f.crash()
+		f.currentSlotIs("new")
+		f.done(f.game().Delete("new"))
+		f.currentSlotIs("")
+	})
+}

@@ -23,11 +23,7 @@ func (g *Game) Export(slot, name string) *Op { return (*Op)(g.game.ExportFile(sl
 // newest first, under the names that Import takes. It reads their headers only.
 func (g *Game) Exports(ctx context.Context) ([]SlotInfo, error) {
 	all, err := g.game.Exports(ctx)
-	infos := make([]SlotInfo, len(all))
-	for i, listed := range all {
-		infos[i] = slotInfoOf(listed)
-	}
-	return infos, err
+	return slotInfosOf(all), err
 }
 
 // Import is ImportBytes of a file in the folder of exports.

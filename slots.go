@@ -49,6 +49,9 @@ type SlotInfo struct {
 	Tags         map[string]string
 	HasThumbnail bool
 	IsRun        bool
+	// RunEnded says that it is a run that has ended, so a load is [ErrRunEnded].
+	// A ledger that is kept in a profile tells that once the profile has loaded.
+	RunEnded bool
 	// Err says why it cannot be loaded, where its header shows that:
 	// [ErrDamaged], [ErrNewerVersion] or [ErrStorageFailed].
 	Err error
@@ -62,19 +65,23 @@ func slotInfoOf(listed slots.Listed) SlotInfo {
 		SavedAt: savedAt(listed.Header), PlayTime: time.Duration(details.GetPlayTime()),
 		DataVersion: int(listed.Header.GetDataVersion()), Size: listed.Size,
 		ProfileKey: details.GetProfileKey(), Tags: maps.Clone(details.GetTags()),
-		HasThumbnail: listed.ThumbnailEnd > 0, IsRun: details.GetRunSave() > 0, Err: listed.Err,
+		HasThumbnail: listed.ThumbnailEnd > 0, IsRun: details.GetRunSave() > 0, RunEnded: listed.RunEnded, Err: listed.Err,
 	}
+}
+
+func slotInfosOf(all []slots.Listed) []SlotInfo {
+	infos := make([]SlotInfo, len(all))
+	for i, listed := range all {
+		infos[i] = slotInfoOf(listed)
+	}
+	return infos
 }
 
 // Slots lists the slots, newest first. It reads their headers only.
 func (g *Game) Slots(ctx context.Context) ([]SlotInfo, error) {
-	return game.Ask(ctx, g.game, nil, func(w *slots.Writer, _ *slots.First) ([]SlotInfo, error) {
+	return game.Ask(ctx, g.game, nil, func(w *slots.Writer, first *slots.First) ([]SlotInfo, error) {
 		all, err := w.List(ctx)
-		infos := make([]SlotInfo, len(all))
-		for i, listed := range all {
-			infos[i] = slotInfoOf(listed)
-		}
-		return infos, err
+		return slotInfosOf(w.MarkEnded(first, all)), err
 	})
 }
 

@@ -265,3 +265,40 @@ func TestNoCrashBringsADeletedSlotBack(t *testing.T) {
 		}
 	}
 }
+
+func TestPlayTimeAccruesOnlyInPlay(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		g := f.beginWith(1)
+		f.pass(time.Minute)
+		f.done(g.OpenLevel("title"))
+		f.pass(time.Hour)
+		g.SetInPlay(true)
+		f.pass(time.Minute)
+		f.done(g.Save("slot"))
+		mustMatch(f, f.newestSlot().PlayTime, 2*time.Minute)
+	})
+}
+
+func TestAResumeSaveIsListedAsOne(t *testing.T) {
+	run(t, atMoments(savepoint.LifecycleConfig{Target: savepoint.ToResumeSlot}), func(f *fixture) {
+		f.beginWith(1)
+		f.restart()
+		mustMatch(f, f.newestSlot().Kind, savepoint.SlotResume)
+	})
+}
+
+func TestAccountsThatShareAMachineKeepTheirOwnAutosaves(t *testing.T) {
+	run(t, providedBy(func(place int, _ string) string { return adaAndBob[place] }), func(f *fixture) {
+		for place := range adaAndBob {
+			f.localUser(place)
+			f.fails(f.game().Continue(), savepoint.ErrNotFound)
+			f.done(f.beginWith(place + 1).Checkpoint())
+			f.crash()
+		}
+		for place := range adaAndBob {
+			f.localUser(place)
+			f.continuesWith(place + 1)
+			f.crash()
+		}
+	})
+}

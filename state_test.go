@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -238,5 +239,65 @@ func TestALargePartThatIsEditedOftenIsDiagnosed(t *testing.T) {
 		if times := f.diagnosed(event.HeavyPart); times != 1 {
 			f.Fatalf("%d diagnostics", times)
 		}
+	})
+}
+
+func TestEachBoundedSettingTakesItsBoundsAndNothingPastThem(t *testing.T) {
+	type config = savepoint.Config
+	for name, c := range map[string]struct {
+		set         func(*config, int64)
+		bound, past int64
+		usedInstead string
+	}{
+		"MaxRecordSize":             {func(c *config, n int64) { c.MaxRecordSize = n }, 2048 * mib, 1, fmt.Sprint(256 * mib)},
+		"Profiles.MaxNamed":         {func(c *config, n int64) { c.Profiles.MaxNamed = int(n) }, 64, 1, "8"},
+		"Slots.AutosaveSlots":       {func(c *config, n int64) { c.Slots.AutosaveSlots = int(n) }, 100, 1, "3"},
+		"Slots.AutosaveEvery":       {func(c *config, n int64) { c.Slots.AutosaveEvery = time.Duration(n) }, int64(time.Second), -1, "1m0s"},
+		"History.Kept":              {func(c *config, n int64) { c.History.Kept = int(n) }, 1000, 1, "5"},
+		"Sharing.MaxImportSize":     {func(c *config, n int64) { c.Sharing.MaxImportSize = n }, 2048 * mib, 1, fmt.Sprint(64 * mib)},
+		"Lifecycle.MinimumGap":      {func(c *config, n int64) { c.Lifecycle.MinimumGap = time.Duration(n) }, int64(600 * time.Second), 1, "5s"},
+		"Lifecycle.SessionEndLimit": {func(c *config, n int64) { c.Lifecycle.SessionEndLimit = time.Duration(n) }, int64(time.Hour), 1, "1h0m0s"},
+	} {
+		var within, outside config
+		c.set(&within, c.bound)
+		c.set(&outside, c.bound+c.past)
+		if found, err := within.Check(); err != nil || len(found) != 0 {
+			t.Errorf("%s at its bound gave %v, %v", name, found, err)
+		}
+		found, err := outside.Check()
+		if err != nil || len(found) != 1 || !strings.HasPrefix(found[0].Text, name) || !strings.HasSuffix(found[0].Text, "; "+c.usedInstead+" is used") {
+			t.Errorf("%s past its bound gave %v, %v", name, found, err)
+		}
+	}
+}
+
+// brittle panics when it is read back, once shatters is set.
+type brittle bool
+
+var shatters atomic.Bool
+
+func (v brittle) MarshalBinary() ([]byte, error) { return fmt.Append(nil, bool(v)), nil }
+
+func (v *brittle) UnmarshalBinary(data []byte) error {
+	if shatters.Load() {
+		panic("shattered")
+	}
+	_, err := fmt.Sscan(string(data), (*bool)(v))
+	return err
+}
+
+func TestAPanicInAnUnmarshallerFailsThatLoadAlone(t *testing.T) {
+	vase := savepoint.NewPart[brittle]("vase")
+	run(t, savepoint.Config{Profile: savepoint.Schema{gold, vase}}, func(f *fixture) {
+		f.ok(f.account("ann").Update(func(s *savepoint.State) error {
+			*vase.Edit(s) = true
+			return nil
+		}))
+		f.restart()
+		shatters.Store(true)
+		defer shatters.Store(false)
+		f.fails(f.Runtime.Join(savepoint.Account("ann")).Loaded(), savepoint.ErrMigrationFailed)
+		shatters.Store(false)
+		mustMatch(f, get(f, f.account("ann"), vase), true)
 	})
 }

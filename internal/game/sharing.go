@@ -45,7 +45,10 @@ func (g *Game) ImportFile(slot, name string) *Op {
 
 // Exports lists the folder of exports.
 func (g *Game) Exports(ctx context.Context) ([]slots.Listed, error) {
-	return Ask(ctx, g, g.slots.CheckFiles(), func(w *slots.Writer, _ *slots.First) ([]slots.Listed, error) { return w.Exports(ctx) })
+	return Ask(ctx, g, g.slots.CheckFiles(), func(w *slots.Writer, first *slots.First) ([]slots.Listed, error) {
+		all, err := w.Exports(ctx)
+		return w.MarkEnded(first, all), err
+	})
 }
 
 // checkFile returns why a file cannot be used, given the fault in its name.

@@ -79,7 +79,7 @@ func (w *Writer) Exports(ctx context.Context) ([]Listed, error) {
 		if file.Err == nil {
 			file.Err = rules.CheckStranger(file.Header, w.Schema.Version)
 		}
-		all[i] = Listed{file.Name, vault.Listed{Head: file.Head, Err: file.Err}}
+		all[i] = Listed{Name: file.Name, Listed: vault.Listed{Head: file.Head, Err: file.Err}}
 	}
 	return all, nil
 }

@@ -19,6 +19,7 @@ import (
 type Listed struct {
 	Name string
 	vault.Listed
+	RunEnded bool // set by MarkEnded
 }
 
 // List returns the slots, newest first.
@@ -34,7 +35,7 @@ func (w *Writer) List(ctx context.Context) ([]Listed, error) {
 	all := make([]Listed, len(heads))
 	for i, head := range heads {
 		// A file that was renamed by hand goes by the name that leads to it.
-		if all[i] = (Listed{head.Header.GetName(), head}); rules.CheckSlot(all[i].Name) != nil || names.Slot(all[i].Name) != head.Key {
+		if all[i] = (Listed{Name: head.Header.GetName(), Listed: head}); rules.CheckSlot(all[i].Name) != nil || names.Slot(all[i].Name) != head.Key {
 			all[i].Name, _ = names.SlotStem(head.Key)
 		}
 		if head.Err == nil {

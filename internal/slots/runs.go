@@ -117,6 +117,21 @@ func (w *Writer) checkRun(first *First, slot *messages.SlotHeader, recovered boo
 	return nil
 }
 
+// MarkEnded marks the runs that have ended, and returns all. It does not wait
+// for a profile, whose load may need the Poll of the goroutine that asks.
+func (w *Writer) MarkEnded(first *First, all []Listed) []Listed {
+	loading := w.Env.Settings.Slots.LedgerInProfile && first.search != nil && first.search.Loaded.IsOpen()
+	for i := range all {
+		slot := all[i].Header.GetSlot()
+		if loading {
+			all[i].RunEnded = slot.GetRunSave() > 0 && w.HasEnded(slot.GetPlaythrough())
+		} else {
+			all[i].RunEnded = errors.Is(w.checkRun(first, slot, true), errs.RunEnded)
+		}
+	}
+	return all
+}
+
 // recordRun numbers a run's save and has the job record it. The call that it
 // returns records it in other storages, after the commit: a copy ahead of its
 // ledger is good, and one behind it is not.
