@@ -3,6 +3,7 @@ package savepoint_test
 import (
 	"bytes"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -284,5 +285,33 @@ func TestContinueReportsADamagedSlotThatItPassesOver(t *testing.T) {
 		failures := eventsOf[event.Failed](f)
 		mustMatch(f, len(failures), 1)
 		f.is(failures[0].Err, savepoint.ErrDamaged)
+	})
+}
+
+func TestResetIsTheWayOutOfStateThatCannotBeEncoded(t *testing.T) {
+	run(t, savepoint.Config{Profile: savepoint.Schema{gold, temper}}, func(f *fixture) {
+		p := f.fundedAccount("ann", 7)
+		f.provoke(p, true)
+		f.done(p.Reset())
+		f.has(p, 0)
+		f.done(p.Restore(f.keptFor(f.versionsOfRecord(p), "reset")))
+		f.has(p, 7)
+	})
+}
+
+func TestAnAccountWhoseKeyCannotBeReadHidesNoOther(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		f.fundedAccount("ann", 1)
+		f.fundedAccount("bob", 1)
+		f.close()
+		f.spoil("id_ann")
+		f.open()
+		found := map[string]error{}
+		for key, err := range f.Runtime.Accounts(f.Context()) {
+			found[key] = err
+		}
+		mustMatch(f, slices.Sorted(maps.Keys(found)), []string{"", "bob"})
+		f.is(found[""], savepoint.ErrDamaged)
+		f.ok(found["bob"])
 	})
 }

@@ -265,3 +265,35 @@ func TestFallbackOfOneMemberNamesTheOthers(t *testing.T) {
 		}
 	})
 }
+
+func TestAGroupWithAMemberThatCannotBeEncodedIsNotWrittenApart(t *testing.T) {
+	config := serverConfig()
+	config.Profile = savepoint.Schema{gold, temper}
+	run(t, config, func(f *fixture) {
+		ann, bob := f.fundedAccount("ann", 5), f.fundedAccount("bob", 0)
+		f.provoke(bob, true)
+		f.fails(payGold(f.Runtime, ann, bob, 5), savepoint.ErrInvalidInput)
+		f.give(ann, 1)
+		f.fails(ann.Save(), savepoint.ErrInvalidInput)
+		mustMatch(f, f.Runtime.Stats().Commits, 2)
+		f.provoke(bob, false)
+		f.done(ann.Save())
+		f.crash()
+		f.has(f.account("ann"), 1)
+		f.has(f.account("bob"), 5)
+	})
+}
+
+func TestWithGivesOneStateForAPlayerAndNoneToAnotherPlayer(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		cave, ann, bob := f.room("cave"), f.account("ann"), f.account("bob")
+		f.done(ann.Enter(cave))
+		f.ok(depositGold(cave, 1, ann, ann))
+		f.has(ann, -2)
+		f.is(depositGold(bob, 1, ann), savepoint.ErrInvalidInput)
+		f.fails(f.Runtime.Transact(func(tx *savepoint.Tx) error {
+			_, err := tx.Of(cave).With(ann)
+			return err
+		}, cave), savepoint.ErrInvalidInput)
+	})
+}

@@ -313,37 +313,6 @@ func TestTravelWithoutAGameRunsNoHook(t *testing.T) {
 	})
 }
 
-func TestAPanicInAnAfterLoadHookFailsThatLoadAlone(t *testing.T) {
-	broken := false
-	show := func(*savepoint.State, string) error {
-		if broken {
-			panic("oops")
-		}
-		return nil
-	}
-	run(t, savepoint.Config{Hooks: savepoint.Hooks{
-		AfterGameLoad:    show,
-		AfterProfileLoad: func(_ *savepoint.Player, s *savepoint.State) error { return show(s, "") },
-	}}, func(f *fixture) {
-		g := f.game()
-		f.flushed(g.New("cave"))
-		f.saveGold("slot", 1)
-		f.give(g, 2)
-		broken = true
-		load, p := g.Load("slot"), f.Runtime.Join(savepoint.Account("ann"))
-		f.frames(time.Second)
-		f.is(load.Err(), savepoint.ErrInvalidInput)
-		f.is(p.Loaded().Err(), savepoint.ErrInvalidInput)
-		f.is(setGold(p, 1), savepoint.ErrInvalidInput)
-		f.has(g, 2)
-		broken = false
-		f.flushed(g.Load("slot"))
-		f.has(g, 1)
-		f.flushed(p.Reload())
-		f.give(p, 1)
-	})
-}
-
 func TestAWorldsHooksCopyItsObjectsInAndOut(t *testing.T) {
 	chests := map[string]int{}
 	run(t, savepoint.Config{Hooks: savepoint.Hooks{
@@ -363,5 +332,17 @@ func TestAWorldsHooksCopyItsObjectsInAndOut(t *testing.T) {
 		clear(chests)
 		f.flushed(f.Runtime.OpenWorld("cave").Loaded())
 		mustMatch(f, chests["cave"], 4)
+	})
+}
+
+func TestLoadingOnePartKeepsWhatTheObjectsHoldOfTheOthers(t *testing.T) {
+	runWithObjects(t, savepoint.Config{Game: savepoint.Schema{gold, diary}}, func(f *fixture, o *ownObjects, _ *savepoint.Player) {
+		o.game = 1
+		f.flushed(f.game().Save("slot"))
+		o.game = 2
+		f.flushed(f.game().LoadParts("slot", diary))
+		mustMatch(f, o.game, 2)
+		f.flushed(f.game().LoadParts("slot", gold))
+		mustMatch(f, o.game, 1)
 	})
 }

@@ -119,3 +119,22 @@ func TestEverySplitScreenPlayerIsAsOfTheSlotSaveAfterACrash(t *testing.T) {
 	run(t, savepoint.Config{}, test)
 	runOnConsole(t, savepoint.Config{}, []string{"ada", "bob", "cyd", "dee"}, func(f *fixture, _ *console.Console) { test(f) })
 }
+
+func TestAGuestNeverGetsTheProfileOfOneWhoIsStillHere(t *testing.T) {
+	run(t, savepoint.Config{Profiles: savepoint.ProfileConfig{KeepGuests: true}}, func(f *fixture) {
+		first, stays := f.localUser(0), f.join(savepoint.Guest())
+		f.done(first.Leave())
+		mustMatch(f, []string{stays.Key(), f.join(savepoint.Guest()).Key()}, []string{"guest1", "guest2"})
+	})
+}
+
+func TestAGuestIsResetInMemory(t *testing.T) {
+	run(t, savepoint.Config{}, func(f *fixture) {
+		guest := f.join(savepoint.Guest())
+		f.give(guest, 1)
+		f.done(guest.Reset())
+		f.has(guest, 0)
+		f.close()
+		mustMatch(f, f.files("profile"), nil)
+	})
+}

@@ -2,6 +2,7 @@ package savepoint_test
 
 import (
 	"errors"
+	"math/rand/v2"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -179,5 +180,70 @@ func TestMailOfAnUnlistedKindOrToABadKeyIsRefused(t *testing.T) {
 		unlisted := savepoint.NewMail("gold", func(*savepoint.State, string) error { return nil })
 		f.fails(unlisted.Send(f.Runtime, "ann", "hello"), savepoint.ErrInvalidInput)
 		f.fails(goldMail.Send(f.Runtime, "", 1), savepoint.ErrInvalidInput)
+	})
+}
+
+func TestALetterReachesTheGamesOwnObjectsAndLosesNothingOfThem(t *testing.T) {
+	o := &ownObjects{}
+	run(t, o.hook(serverConfig()), func(f *fixture) {
+		f.flushed(f.Runtime.Join(savepoint.Account("ann")).Loaded())
+		o.places[0] = 5
+		f.done(goldMail.Send(f.Runtime, "ann", 10))
+		f.pass(time.Second)
+		mustMatch(f, o.places[0], 5)
+		f.frames(2 * time.Second)
+		mustMatch(f, o.places[0], 15)
+		f.crash()
+		*o = ownObjects{}
+		f.flushed(f.Runtime.Join(savepoint.Account("ann")).Loaded())
+		mustMatch(f, o.places[0], 15)
+	})
+}
+
+func TestALetterOfAKindThatThisBuildLacksWaitsForOneThatHasIt(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		f.done(goldMail.Send(f.Runtime, "ann", 10))
+		f.Config.Mail = []savepoint.MailKind{erasedMail}
+		f.restart()
+		ann := f.account("ann")
+		f.has(ann, 0)
+		f.done(erasedMail.Send(f.Runtime, "ann", "four"))
+		f.comesToHave(ann, 4)
+		mustMatch(f, f.diagnosed(event.MailUndeliverable), 1)
+		f.Config.Mail = serverConfig().Mail
+		f.restart()
+		f.has(f.account("ann"), 14)
+	})
+}
+
+func TestAMailboxTooLargeForOneRoundIsAppliedWhole(t *testing.T) {
+	parcel := savepoint.NewMail("parcel", func(s *savepoint.State, _ []byte) error {
+		*gold.Edit(s)++
+		return nil
+	})
+	run(t, savepoint.Config{Mail: []savepoint.MailKind{parcel}}, func(f *fixture) {
+		const parcels = 20
+		noise := make([]byte, mib)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+		for range parcels {
+			f.done(parcel.Send(f.Runtime, "ann", noise))
+		}
+		ann := f.account("ann")
+		f.pass(time.Second)
+		f.has(ann, parcels)
+		f.crash()
+		f.has(f.account("ann"), parcels)
+	})
+}
+
+func TestAResetForgetsNoIdempotencyKey(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		ann := f.account("ann")
+		f.done(goldMail.Send(f.Runtime, "ann", 10, savepoint.IdempotencyKey("order 1")))
+		f.comesToHave(ann, 10)
+		f.done(ann.Reset())
+		f.done(goldMail.Send(f.Runtime, "ann", 10, savepoint.IdempotencyKey("order 1")))
+		f.pass(time.Second)
+		f.has(ann, 0)
 	})
 }

@@ -275,7 +275,7 @@ func TestPlayTimeAccruesOnlyInPlay(t *testing.T) {
 		g.SetInPlay(true)
 		f.pass(time.Minute)
 		f.done(g.Save("slot"))
-		mustMatch(f, f.newestSlot().PlayTime, 2*time.Minute)
+		mustMatch(f, []time.Duration{g.PlayTime(), f.newestSlot().PlayTime}, []time.Duration{2 * time.Minute, 2 * time.Minute})
 	})
 }
 
@@ -300,5 +300,34 @@ func TestAccountsThatShareAMachineKeepTheirOwnAutosaves(t *testing.T) {
 			f.continuesWith(place + 1)
 			f.crash()
 		}
+	})
+}
+
+func TestCallsThatNameAWrongSlotAreRefused(t *testing.T) {
+	run(t, savepoint.Config{History: everySaveKept}, func(f *fixture) {
+		g := f.game()
+		f.beginWithSave("slot", 1)
+		f.fails(g.Delete("none"), savepoint.ErrNotFound)
+		f.fails(g.Load(""), savepoint.ErrInvalidInput)
+		f.fails(g.StartRun("", "cave"), savepoint.ErrInvalidInput)
+		f.fails(g.StartRun("@resume", "cave"), savepoint.ErrInvalidInput)
+		f.done(g.StartRun("slot", "cave"))
+		f.fails(g.Restore("slot", f.keptFor(f.versionsOfSlot("slot"), "replaced")), savepoint.ErrInUse)
+	})
+}
+
+func TestARetryNeverReplacesALaterSaveOfItsSlot(t *testing.T) {
+	config := noAutosave
+	config.Slots.CheckpointToCurrentSlot = true
+	run(t, config, func(f *fixture) {
+		g := f.beginWith(1)
+		f.done(g.Save("slot"))
+		f.give(g, 2)
+		mend := f.failDisk(crashfs.ErrIO, isWrite)
+		f.fails(g.Checkpoint(), savepoint.ErrStorageFailed)
+		mend()
+		f.saveGold("slot", 3)
+		f.pass(time.Minute)
+		f.slotHolds("slot", 3)
 	})
 }

@@ -301,3 +301,22 @@ func TestAPanicInAnUnmarshallerFailsThatLoadAlone(t *testing.T) {
 		mustMatch(f, get(f, f.account("ann"), vase), true)
 	})
 }
+
+func TestADeletedRowStaysDeleted(t *testing.T) {
+	hats := savepoint.NewTable[int]("hats")
+	run(t, savepoint.Config{Profile: savepoint.Schema{hats}}, func(f *fixture) {
+		for _, change := range []func(*savepoint.State){
+			func(s *savepoint.State) { hats.Set(s, "red", 1); hats.Set(s, "blue", 2) },
+			func(s *savepoint.State) { hats.Delete(s, "red") },
+			func(s *savepoint.State) {
+				mustMatch(f, []*int{hats.Peek(s, "red"), hats.Peek(s, "blue")}, []*int{nil, new(2)})
+			},
+		} {
+			f.ok(f.account("ann").Update(func(s *savepoint.State) error {
+				change(s)
+				return nil
+			}))
+			f.restart()
+		}
+	})
+}
