@@ -43,15 +43,14 @@ func TestANewGameWhoseHookFailsLeavesTheOldOne(t *testing.T) {
 
 func TestAPanicInAnAfterLoadHookFailsThatLoadAlone(t *testing.T) {
 	broken := false
-	show := func(*savepoint.State, string) error {
+	show := func() {
 		if broken {
 			panic("oops")
 		}
-		return nil
 	}
 	run(t, savepoint.Config{Hooks: savepoint.Hooks{
-		AfterGameLoad:    show,
-		AfterProfileLoad: func(_ *savepoint.Player, s *savepoint.State) error { return show(s, "") },
+		AfterGameLoad:    func(*savepoint.State, string) error { show(); return nil },
+		AfterProfileLoad: func(*savepoint.Player, *savepoint.State) error { show(); return nil },
 	}}, func(f *fixture) {
 		g := f.game()
 		f.flushed(g.New("cave"))

@@ -25,7 +25,7 @@ type Store interface {
 	// Commit applies each commit all or nothing, independently of the others,
 	// and returns one result per commit: nil once it is durable. No key appears
 	// twice in a call, or in two calls that run at once. The caller reuses the
-	// Writes of a commit that succeeded.
+	// Writes of a commit that succeeded or was refused.
 	//
 	// A commit that fails may still have landed. The caller writes none of its
 	// keys again until Settle has answered.
