@@ -50,6 +50,10 @@ var idleSystems = sync.Pool{New: func() any {
 	// The stock dead-letter subscriber starts a goroutine that outlives Close.
 	// A dead letter needs no handling here: its Node still has the request.
 	system.EventStream = eventstream.NewEventStream()
+	// Every collection would walk those maps. This drops the entries of the two
+	// processes in them, which nothing here looks up.
+	registry := system.ProcessRegistry.LocalPIDs
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	return system
 }}
 
@@ -63,10 +67,6 @@ func NewTree(options Options) *Tree {
 	}
 	t.system = idleSystems.Get().(*actor.ActorSystem)
 	*t.system.Logger() = *slog.New(zapslog.NewHandler(core))
-	// The stock registry is 32,768 empty maps for every collection to walk. This
-	// drops the entries of the two processes in it, which nothing here looks up.
-	registry := t.system.ProcessRegistry.LocalPIDs
-	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	t.Root = &Node{tree: t, name: "runtime"}
 	newNursery(t.dispatcher).spawn(t.system.Root, t.Root)
 	return t
