@@ -56,12 +56,16 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 }
 
 // secureRead syncs the copy that a held record was read from, if a killed process
-// may have left it: a save that finds nothing changed will rest on it. A disk that
-// takes no syncs can still be read.
+// may have left it: a save that finds nothing changed will rest on it. Where there
+// is no copy, its removal may be as unsynced. A disk that takes no syncs can still
+// be read.
 func (s *Store) secureRead(r *record) {
-	if s.leftOpen && r.inherits() && !r.writing && r.undo == nil {
-		p := []plan{{changes: []change{{entry: entry{key: r.key}, keptSide: r.kept, inherited: true}}}}
-		s.secure(p)
+	absent := !r.unfolded && r.kept == noSide
+	if !s.leftOpen || !absent && !r.inherits() || r.writing || r.undo != nil {
+		return
+	}
+	p := []plan{{changes: []change{{entry: entry{key: r.key}, keptSide: max(r.kept, sideA), inherited: true}}}}
+	if s.secure(p); !absent {
 		r.durable[r.kept] = p[0].err == nil
 	}
 }
