@@ -136,6 +136,7 @@ func (p *Player) Restore(versionID string) *Op {
 
 // Settings returns the settings of the person at the player's place, as of now.
 // With one folder, and for guests and accounts, they are [Runtime.Settings].
+// They load apart from the profile, and have a Loaded of their own.
 func (p *Player) Settings() *Settings {
 	if p.local == nil {
 		return p.rt.Settings()

@@ -152,6 +152,7 @@ func TestNothingOfOnePersonReachesTheNext(t *testing.T) {
 	runOnConsole(t, config, []string{"ada"}, func(f *fixture, box *console.Console) {
 		p := f.localUser(0)
 		adasKey, settings := p.Key(), p.Settings()
+		f.done(settings.Loaded())
 		f.failDisk(crashfs.ErrIO, writesOf("ada"))
 		f.give(p, 1)
 		f.give(settings, 1)
