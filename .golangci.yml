@@ -25,8 +25,6 @@ linters:
     rules:
       - path: internal/errs/ # errs.Busy says it already
         text: should have name of the form
-      - path: example_.*_test\.go # examples end at their first error
-        text: exitAfterDefer
 formatters:
   enable:
     - gofmt
