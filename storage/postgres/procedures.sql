@@ -60,6 +60,16 @@ BEGIN
     WHERE key = ANY (keys) AND (server = 0 AND (heir_until > clock_timestamp()) IS NOT TRUE) IS TRUE;
 END $$;
 
+-- The size of the pieces that a record is cut into.
+CREATE FUNCTION savepoint_piece(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN size <= 60000 THEN 3750 ELSE size END
+$$;
+
+-- Where a record's last piece starts. It is 0 for a deleted one too.
+CREATE FUNCTION savepoint_last_start(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT (size - 1) / savepoint_piece(size) * savepoint_piece(size)
+$$;
+
 -- Applies commits. The arrays have one element for each write: a size of -1
 -- deletes, a base of -1 fits any version, and an epoch of 0 is a write without
 -- a claim. refused lists the writes at fault by position, negated where the
@@ -73,27 +83,43 @@ CREATE PROCEDURE savepoint_commit(
 DECLARE
     unowned text[] := ARRAY(SELECT k FROM unnest(keys, epochs) w (k, e) WHERE e = 0);
     failed integer[];
+    shrunk text[];
+    shrunk_by integer[];
 BEGIN
     CALL savepoint_begin();
     PERFORM savepoint_take_turn(me, my_lane, my_turn);
     PERFORM savepoint_lock(me, keys, unowned);
 
-    SELECT coalesce(array_agg(CASE WHEN entitled THEN i ELSE -i END), '{}'), coalesce(array_agg(commit_no), '{}')
-    INTO refused, failed
+    SELECT coalesce(array_agg(CASE WHEN entitled THEN i ELSE -i END) FILTER (WHERE NOT (entitled AND based)), '{}'),
+        coalesce(array_agg(commit_no) FILTER (WHERE NOT (entitled AND based)), '{}'),
+        array_agg(key) FILTER (WHERE shrinks), array_agg(commit_no) FILTER (WHERE shrinks)
+    INTO refused, failed, shrunk, shrunk_by
     FROM (
-        SELECT w.i, w.commit_no,
+        SELECT w.i, w.key, w.commit_no,
             c.epoch = w.epoch AND c.server = CASE w.epoch WHEN 0 THEN 0 ELSE me END AS entitled,
-            w.base IN (-1, coalesce((SELECT version FROM savepoint_records WHERE key = w.key), 0)) AS based
-        FROM unnest(keys, commits, bases, epochs) WITH ORDINALITY w (key, commit_no, base, epoch, i),
-        LATERAL (SELECT server, epoch FROM savepoint_claims WHERE key = w.key LIMIT 1) c
-    ) checked
-    WHERE NOT (entitled AND based);
+            w.base IN (-1, coalesce(r.version, 0)) AS based,
+            savepoint_last_start(w.size) < savepoint_last_start(r.size) AS shrinks
+        FROM unnest(keys, commits, bases, epochs, sizes) WITH ORDINALITY w (key, commit_no, base, epoch, size, i)
+        CROSS JOIN LATERAL (SELECT server, epoch FROM savepoint_claims WHERE key = w.key LIMIT 1) c
+        LEFT JOIN LATERAL (SELECT version, size FROM savepoint_records WHERE key = w.key LIMIT 1) r ON true
+    ) checked;
+
+    DELETE FROM savepoint_pieces WHERE key = ANY (ARRAY(
+        SELECT k FROM unnest(shrunk, shrunk_by) w (k, commit_no) WHERE commit_no <> ALL (failed)));
 
     INSERT INTO savepoint_records
-    SELECT key, version, checksum, substring(bodies FROM start + 1 FOR size)
+    SELECT key, version, checksum, size, substring(bodies FROM start + 1 FOR least(size, savepoint_piece(size)))
     FROM unnest(keys, commits, versions, starts, sizes, checksums) w (key, commit_no, version, start, size, checksum)
     WHERE size >= 0 AND commit_no <> ALL (failed)
-    ON CONFLICT (key) DO UPDATE SET version = excluded.version, checksum = excluded.checksum, data = excluded.data;
+    ON CONFLICT (key) DO UPDATE
+    SET version = excluded.version, checksum = excluded.checksum, size = excluded.size, data = excluded.data;
+
+    INSERT INTO savepoint_pieces
+    SELECT key, cut, substring(bodies FROM w.start + cut + 1 FOR least(size - cut, savepoint_piece(size)))
+    FROM unnest(keys, commits, starts, sizes) w (key, commit_no, start, size),
+        generate_series(savepoint_piece(size), size - 1, savepoint_piece(size)) cut
+    WHERE commit_no <> ALL (failed)
+    ON CONFLICT (key, start) DO UPDATE SET data = excluded.data;
 
     DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
         SELECT k FROM unnest(keys, commits, sizes) w (k, commit_no, size) WHERE size < 0 AND commit_no <> ALL (failed)));

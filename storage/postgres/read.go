@@ -83,7 +83,7 @@ func (r *reader) read(ctx context.Context, key storage.Key, length, limit int32)
 		return storage.Record{}, errs.New(errs.NotFound, "there is no record %v", key)
 	case min(got.size, length) > limit:
 		return storage.Record{}, errs.New(errs.InvalidInput, "%v has %d bytes; raise MaxRecordSize from %d to read it", key, got.size, limit)
-	case length >= got.size && int32(crc32.Checksum(got.data, castagnoli)) != got.checksum:
+	case len(got.data) < int(min(got.size, length)), length >= got.size && int32(crc32.Checksum(got.data, castagnoli)) != got.checksum:
 		return storage.Record{}, errs.New(errs.Damaged, "%v does not match its checksum; restore it from history or a backup", key)
 	}
 	return storage.Record{Version: storage.Version(got.version), Data: got.data, Size: int64(got.size)}, nil
@@ -105,9 +105,12 @@ func (r *reader) fetchRow(ctx context.Context, want fetch) (row, error) {
 const fetchSQL = `
 SELECT w.i, r.* FROM unnest($1::text[], $2::integer[], $3::integer[]) WITH ORDINALITY w (key, length, most, i),
 LATERAL (
-	SELECT version, octet_length(data), checksum,
-		CASE WHEN least(octet_length(data), w.length) <= w.most
-			THEN substring(data FROM 1 FOR least(octet_length(data), w.length)) END
+	SELECT version, size, checksum,
+		CASE WHEN least(size, w.length) > w.most THEN NULL
+			WHEN least(size, w.length) <= savepoint_piece(size) THEN substring(data FROM 1 FOR least(octet_length(data), w.length))
+			ELSE substring(data || (
+				SELECT coalesce(string_agg(p.data, '' ORDER BY p.start), '') FROM savepoint_pieces p WHERE p.key = w.key AND p.start < w.length
+			) FROM 1 FOR least(size, w.length)) END
 	FROM savepoint_records WHERE key = w.key LIMIT 1) r`
 
 func (r *reader) fetchRows(ctx context.Context, limit time.Duration, fetches []fetch) ([]row, error) {

@@ -1,14 +1,27 @@
--- A key is "namespace/space/name/item", so a list is a range of keys. Data
--- stays in its row for as long as two rows fit a page.
+-- A key is "namespace/space/name/item", so a list is a range of keys.
+--
+-- A record of up to 60,000 bytes is cut into pieces of 3,750: the first is here,
+-- and the rest in savepoint_pieces. Every page keeps room to rewrite its rows, so
+-- a save touches no index and leaves nothing for vacuum. Out of line, each save
+-- would grow the table. A larger record is whole, and out of line.
 CREATE TABLE savepoint_records (
     key      text COLLATE "C" PRIMARY KEY,
     version  bigint NOT NULL,
     checksum integer NOT NULL,
+    size     integer NOT NULL,
     data     bytea NOT NULL
-) WITH (toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);
+) WITH (fillfactor = 50, toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);
+
+CREATE TABLE savepoint_pieces (
+    key   text COLLATE "C" NOT NULL,
+    start integer NOT NULL,
+    data  bytea NOT NULL,
+    PRIMARY KEY (key, start)
+) WITH (fillfactor = 50, toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);
 
 -- Records arrive compressed, and this lets their start be read without the rest.
 ALTER TABLE savepoint_records ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE savepoint_pieces ALTER data SET STORAGE EXTERNAL;
 
 -- One lease for each open store. losses rises whenever claims are taken from it.
 CREATE TABLE savepoint_servers (
