@@ -110,14 +110,11 @@ func newSection(label Label, content []byte, share, compress bool) *Section {
 }
 
 // looksRandom spots encrypted or already compressed bytes, from how many
-// different values a sample has: random bytes give 101, give or take 4. Large
-// content is always tried, since a wrong guess would waste much, and S2 strides
-// ever faster over data without matches.
+// different values a sample has: random bytes give 101, give or take 4. For large
+// content a wrong guess would waste much, so S2 has the last word: it strides ever
+// faster over data without matches.
 func looksRandom(content []byte) bool {
 	const runs, run, atLeast, maxSampled = 16, 8, 88, 128 << 10
-	if len(content) > maxSampled {
-		return false
-	}
 	var sample [runs][run]byte // gathered first, so that the cache misses overlap
 	for i := range sample {
 		sample[i] = [run]byte(content[i*(len(content)-run)/(runs-1):])
@@ -128,7 +125,7 @@ func looksRandom(content []byte) bool {
 			seen[b] = 1
 		}
 	}
-	return bytes.Count(seen[:], []byte{1}) >= atLeast
+	return bytes.Count(seen[:], []byte{1}) >= atLeast && (len(content) <= maxSampled || s2.EstimateBlockSize(content) < 0)
 }
 
 func (s *Section) appendFrame(frame []byte, payloadSize int) []byte {
