@@ -15,8 +15,9 @@ const maxVectors = 1024
 // rawFile is a bare descriptor. An os.File costs several more system calls to
 // open, which shows when every save is a file.
 type rawFile struct {
-	fd   int
-	path string
+	fd       int
+	path     string
+	writable bool
 	// uncached says that the descriptor has O_DIRECT, and mustCache that it cannot.
 	uncached, mustCache bool
 }
@@ -35,7 +36,7 @@ func (OS) Open(path string, mode Mode) (File, error) {
 }
 
 func openRaw(path string, flags int) (*rawFile, error) {
-	file := &rawFile{path: path}
+	file := &rawFile{path: path, writable: flags&unix.O_RDWR != 0}
 	return file, file.call("open", func() (err error) {
 		file.fd, err = unix.Open(path, flags|unix.O_CLOEXEC, privateFile)
 		return err
@@ -139,17 +140,33 @@ func (f *rawFile) stat() (stat unix.Stat_t, err error) {
 	return stat, err
 }
 
-func (f *rawFile) Size() (int64, error) {
-	stat, err := f.stat()
-	return stat.Size, err
+// Size spares a file that is being written a stat, after which Linux gives the
+// next write a new time, and a sync may have to store that too.
+func (f *rawFile) Size() (size int64, err error) {
+	if !f.writable {
+		stat, err := f.stat()
+		return stat.Size, err
+	}
+	err = f.call("seek", func() (err error) {
+		size, err = unix.Seek(f.fd, 0, io.SeekEnd)
+		return err
+	})
+	return size, err
 }
 
 func (f *rawFile) Truncate(size int64) error {
 	return f.call("truncate", func() error { return unix.Ftruncate(f.fd, size) })
 }
 
-func (f *rawFile) Sync() error {
-	return f.call("sync", func() error { return unix.Fdatasync(f.fd) })
+func (f *rawFile) Sync() error { return f.syncBy("sync", unix.SYS_FDATASYNC) }
+
+func (f *rawFile) syncBy(op string, trap uintptr) error {
+	return f.call(op, func() error {
+		if errno := awaitDisk(trap, f.fd); errno != 0 {
+			return errno
+		}
+		return nil
+	})
 }
 
 func (f *rawFile) Close() error {

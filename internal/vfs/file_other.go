@@ -46,3 +46,6 @@ func (f osFile) Size() (int64, error) {
 	}
 	return info.Size(), nil
 }
+
+// NewBuffer returns an empty buffer with at least a capacity, to write from.
+func NewBuffer(capacity int) []byte { return make([]byte, 0, capacity) }

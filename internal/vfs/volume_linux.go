@@ -65,8 +65,8 @@ func (v volume) holds(subfolders []string) bool {
 // Sync ends with an fsync, because syncfs writes some metadata after it has
 // flushed the drive's cache.
 func (v volume) Sync() error {
-	if err := v.call("syncfs", func() error { return unix.Syncfs(v.fd) }); err != nil {
+	if err := v.syncBy("syncfs", unix.SYS_SYNCFS); err != nil {
 		return err
 	}
-	return v.call("sync", func() error { return unix.Fsync(v.fd) })
+	return v.syncBy("sync", unix.SYS_FSYNC)
 }

@@ -87,7 +87,11 @@ func (j *journal) writeGroup() {
 	j.queue, j.busy = slices.Delete(j.queue, 0, count), true
 	j.mu.Unlock()
 
-	buffer := slices.Grow(j.buffer[:0], size+blockSize)[:groupHeaderSize]
+	buffer := j.buffer
+	if cap(buffer) < size+blockSize {
+		buffer = vfs.NewBuffer(int(roundUp(int64(max(size, min(2*size, maxGroup))))) + blockSize)
+	}
+	buffer = buffer[:groupHeaderSize]
 	var sum uint32
 	for _, b := range group {
 		for _, e := range b.entries {
