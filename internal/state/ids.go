@@ -9,14 +9,14 @@ import (
 
 // idList is a node's sorted ids, packed into one immutable string. That leaves
 // the collector nothing to follow, and a search mostly compares integers that
-// lie side by side. It is a run of 32-bit words, and then the ids themselves:
+// lie side by side. All but the prefix and the ids are 32-bit words:
 //
-//	count, length of the shared prefix, a hint for each id, the bounds of the ids
+//	count, length of the shared prefix, a hint for each id, the prefix, the bounds of the ids, the ids
 //
-// A hint is the four bytes that follow the shared prefix.
+// A hint is the three bytes that follow the prefix, and how many there are.
 type idList string
 
-const wordSize, wordsBeforeHints = 4, 2
+const wordSize, wordsBeforeHints, hintBytes = 4, 2, 3
 
 func packIDs(items []item) idList {
 	if len(items) == 0 {
@@ -26,7 +26,9 @@ func packIDs(items []item) idList {
 	for shared < len(first) && first[shared] == last[shared] {
 		shared++
 	}
-	start := wordSize * (wordsBeforeHints + 2*len(items) + 1)
+	hintsEnd := wordSize * (wordsBeforeHints + len(items))
+	bounds := hintsEnd + shared
+	start := bounds + wordSize*(len(items)+1)
 	size := start
 	for _, it := range items {
 		size += len(it.id)
@@ -36,28 +38,29 @@ func packIDs(items []item) idList {
 	}
 
 	packed := make([]byte, start, size)
-	putWord := func(i, word int) { binary.LittleEndian.PutUint32(packed[i*wordSize:], uint32(word)) }
-	putWord(0, len(items))
-	putWord(1, shared)
-	bounds := wordsBeforeHints + len(items)
-	putWord(bounds, start)
+	put := func(at, word int) { binary.LittleEndian.PutUint32(packed[at:], uint32(word)) }
+	put(0, len(items))
+	put(wordSize, shared)
+	copy(packed[hintsEnd:], first[:shared])
+	put(bounds, start)
 	for i, it := range items {
 		packed = append(packed, it.id...)
-		putWord(wordsBeforeHints+i, hintOf(it.id[shared:]))
-		putWord(bounds+i+1, len(packed))
+		put(wordSize*(wordsBeforeHints+i), hintOf(it.id[shared:]))
+		put(bounds+wordSize*(i+1), len(packed))
 	}
 	return idList(unsafe.String(&packed[0], size))
 }
 
-// hintOf never orders two strings the wrong way round, though it may tie them.
+// hintOf never orders two strings the wrong way round. It ties different ones
+// only if both have more than hintBytes.
 func hintOf(s string) int {
 	hint := 0
-	for i := range wordSize {
+	for i := range hintBytes {
 		if hint <<= 8; i < len(s) {
 			hint |= int(s[i])
 		}
 	}
-	return hint
+	return hint<<8 | min(len(s), hintBytes+1)
 }
 
 func (l idList) word(i int) int {
@@ -65,9 +68,11 @@ func (l idList) word(i int) int {
 	return int(uint32(w[0]) | uint32(w[1])<<8 | uint32(w[2])<<16 | uint32(w[3])<<24)
 }
 
+func (l idList) afterHints() idList { return l[wordSize*(wordsBeforeHints+l.word(0)):] }
+
 func (l idList) at(i int) string {
-	bound := wordsBeforeHints + l.word(0) + i
-	return string(l[l.word(bound):l.word(bound+1)])
+	bounds := l.afterHints()[l.word(1):]
+	return string(l[bounds.word(i):bounds.word(i+1)])
 }
 
 // search returns how many ids are no greater than id, and whether one is id.
@@ -75,7 +80,7 @@ func (l idList) search(id string) (n int, found bool) {
 	if l == "" {
 		return 0, false
 	}
-	count, prefix := l.word(0), l.at(0)[:l.word(1)]
+	count, prefix := l.word(0), string(l.afterHints()[:l.word(1)])
 	switch {
 	case strings.HasPrefix(id, prefix):
 	case id < prefix:
@@ -93,6 +98,9 @@ func (l idList) search(id string) (n int, found bool) {
 	high := low
 	for high < count && l.word(wordsBeforeHints+high) == hint {
 		high++
+	}
+	if low < high && len(id)-len(prefix) <= hintBytes {
+		return high, true
 	}
 	for low < high {
 		middle := (low + high) / 2

@@ -5,10 +5,6 @@ import (
 	"unsafe"
 )
 
-// fanout makes a node 256 bytes. Editing a row copies its leaf and a save
-// encodes that leaf again, so small nodes keep both cheap.
-const fanout = 28
-
 // tree is a copy-on-write B+ tree of values by id. A node's ids are apart from
 // its values and shared between versions, so editing a row copies none of them.
 type tree struct {
@@ -18,71 +14,9 @@ type tree struct {
 	generation uint64
 }
 
-type node struct {
-	// ids are the rows' in a leaf. Above, they part the children: there is a
-	// lower bound for each but the first.
-	ids        idList
-	generation uint64
-	// private has a bit for each value that the node's generation made.
-	private  uint32
-	count    uint8
-	leaf     bool
-	pointers [fanout]unsafe.Pointer // values, or children
-}
-
-// item is a row or a child, while a node is taken apart to change its shape.
-type item struct {
-	id      string
-	pointer unsafe.Pointer
-	private bool
-}
-
-func (n *node) len() int          { return int(n.count) }
-func (n *node) child(i int) *node { return (*node)(n.pointers[i]) }
-
-func (n *node) id(i int) string {
-	switch {
-	case n.leaf:
-		return n.ids.at(i)
-	case i == 0:
-		return ""
-	}
-	return n.ids.at(i - 1)
-}
-
-// find returns the position of id in a leaf, or of the child that covers it.
-func (n *node) find(id string) (i int, found bool) {
-	i, found = n.ids.search(id)
-	if found && n.leaf {
-		i--
-	}
-	return i, found
-}
-
-func (n *node) appendItems(items []item) []item {
-	for i := range n.len() {
-		items = append(items, item{n.id(i), n.pointers[i], n.private&(1<<i) != 0})
-	}
-	return items
-}
-
-func (n *node) fill(items []item) {
-	n.count, n.private = uint8(len(items)), 0
-	for i, it := range items {
-		if n.pointers[i] = it.pointer; it.private {
-			n.private |= 1 << i
-		}
-	}
-	clear(n.pointers[len(items):])
-	if !n.leaf && len(items) > 0 {
-		items = items[1:]
-	}
-	n.ids = packIDs(items)
-}
-
 // newNode returns a node of items, as an item for its parent.
 func (t *tree) newNode(leaf bool, items []item) item {
-	n := &node{generation: t.generation, leaf: leaf}
+	n := &node{generation: t.generation, leaf: leaf, slots: new([fanout]unsafe.Pointer)}
 	n.fill(items)
 	return item{id: items[0].id, pointer: unsafe.Pointer(n)}
 }
@@ -113,7 +47,7 @@ func (t *tree) get(id string) unsafe.Pointer {
 		case !n.leaf:
 			n = n.child(i)
 		case found:
-			return n.pointers[i]
+			return n.at(i)
 		default:
 			return nil
 		}
@@ -125,15 +59,15 @@ func (t *tree) own(n *node) *node {
 	if n.generation == t.generation {
 		return n
 	}
-	clone := *n
+	clone := n.clone()
 	clone.generation, clone.private = t.generation, 0
-	return &clone
+	return clone
 }
 
 func (t *tree) ownChild(n *node, i int) *node {
 	child := t.own(n.child(i))
 	if child != n.child(i) {
-		n.pointers[i] = unsafe.Pointer(child)
+		n.set(i, unsafe.Pointer(child))
 	}
 	return child
 }
@@ -151,9 +85,10 @@ func (t *tree) edit(id string, change func(value unsafe.Pointer, private bool) u
 			i, found = n.find(id)
 		}
 		if found {
-			n.pointers[i] = change(n.pointers[i], n.private&(1<<i) != 0)
+			value := change(n.at(i), n.private&(1<<i) != 0)
+			n.set(i, value)
 			n.private |= 1 << i
-			return n.pointers[i]
+			return value
 		}
 	}
 	value := change(nil, false)
@@ -251,11 +186,12 @@ func (t *tree) freeze(n *node) *node {
 	if n == nil || n.generation != t.generation {
 		return n
 	}
-	frozen := *n
+	frozen := n.clone()
+	frozen.ownSlots()
 	for i := 0; !n.leaf && i < n.len(); i++ {
-		frozen.pointers[i] = unsafe.Pointer(t.freeze(n.child(i)))
+		frozen.slots[i] = unsafe.Pointer(t.freeze(n.child(i)))
 	}
-	return &frozen
+	return frozen
 }
 
 // leaves yields the leaves under n, which may be nil, in order.
@@ -280,7 +216,7 @@ func (n *node) walk(yield func(*node) bool) bool {
 func (n *node) rows(yield func(string, unsafe.Pointer) bool) {
 	for leaf := range n.leaves {
 		for i := range leaf.len() {
-			if !yield(leaf.id(i), leaf.pointers[i]) {
+			if !yield(leaf.id(i), leaf.at(i)) {
 				return
 			}
 		}
@@ -298,11 +234,12 @@ func (t *tree) holds(n, twin *node, equal func(a, b unsafe.Pointer) bool) bool {
 	if n == twin {
 		return true
 	}
-	for i, mine := range n.pointers[:n.len()] {
+	for i := range n.len() {
+		mine := n.at(i)
 		var theirs unsafe.Pointer
 		switch {
 		case twin != nil && twin.leaf == n.leaf && i < twin.len() && twin.id(i) == n.id(i):
-			theirs = twin.pointers[i]
+			theirs = twin.at(i)
 		case n.leaf:
 			theirs = t.get(n.id(i))
 		}

@@ -110,8 +110,8 @@ func (w *Watch) noteRows(def *definition, at place, n *node) {
 		// All rows of an empty type have one address.
 		if !n.leaf {
 			w.noteRows(def, at, n.child(i))
-		} else if w.isNew(at, n.pointers[i]) || def.plan.Empty() {
-			w.mark(mark{def: def, level: at.level, id: n.id(i), value: n.pointers[i]})
+		} else if w.isNew(at, n.at(i)) || def.plan.Empty() {
+			w.mark(mark{def: def, level: at.level, id: n.id(i), value: n.at(i)})
 		}
 	}
 }
