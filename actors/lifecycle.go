@@ -80,7 +80,7 @@ func (s *System) saveUnsaved(cause event.Cause) (saves []*Op) {
 		saves = append(saves, w.RetryNow())
 	}
 	for _, home := range s.Roster.Homes() {
-		saves = append(saves, home.SaveAll(cause)...)
+		saves = append(saves, home.SaveAll(cause))
 	}
 	return saves
 }

@@ -2,6 +2,7 @@ package supervisors
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,7 @@ type Op struct {
 	ended atomic.Bool
 	err   error
 	done  chan struct{}
+	first func(error) // most operations have one follower at most
 	then  []func(error)
 }
 
@@ -45,11 +47,14 @@ func (op *Op) Finish(err error) {
 	if op.table != nil {
 		op.table.remove(op)
 	}
-	done, then := op.done, op.then
-	op.done, op.then = nil, nil
+	done, first, then := op.done, op.first, op.then
+	op.done, op.first, op.then = nil, nil, nil
 	op.mu.Unlock()
 	if done != nil {
 		close(done)
+	}
+	if first != nil {
+		first(err)
 	}
 	for _, next := range then {
 		next(err)
@@ -70,7 +75,11 @@ func (op *Op) Run(job func() error) {
 func (op *Op) Then(next func(error)) {
 	op.mu.Lock()
 	if !op.ended.Load() {
-		op.then = append(op.then, next)
+		if op.first == nil {
+			op.first = next
+		} else {
+			op.then = append(op.then, next)
+		}
 		op.mu.Unlock()
 		return
 	}
@@ -82,11 +91,14 @@ func (op *Op) Then(next func(error)) {
 // op. It is for tidying up that must happen however a request ends, and before
 // its caller hears.
 func (op *Op) Step(settle func(error) error) *Op {
-	return &Op{then: []func(error){func(err error) { op.Finish(settle(err)) }}}
+	return &Op{first: func(err error) { op.Finish(settle(err)) }}
 }
 
 // Follow ends op, once all the others have ended, with the first of their errors.
-func (op *Op) Follow(others ...*Op) {
+func (op *Op) Follow(others ...*Op) { op.FollowExcusing(nil, others...) }
+
+// FollowExcusing is Follow, for which excused is no error.
+func (op *Op) FollowExcusing(excused error, others ...*Op) {
 	var left atomic.Int64
 	left.Store(int64(len(others)) + 1)
 	count := func(error) {
@@ -94,7 +106,7 @@ func (op *Op) Follow(others ...*Op) {
 			return
 		}
 		for _, other := range others {
-			if other.err != nil {
+			if other.err != nil && !errors.Is(other.err, excused) {
 				op.Finish(other.err)
 				return
 			}

@@ -3,7 +3,6 @@ package seats
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -223,21 +222,19 @@ func (h *Home) All() []*Seat {
 }
 
 // SaveAll saves every record that has changed, or whose hook may change it.
-func (h *Home) SaveAll(cause event.Cause) []*Op {
-	var saves []*Op
-	for _, s := range h.All() {
+func (h *Home) SaveAll(cause event.Cause) *Op {
+	seats := h.All()
+	// Seats that were opened together lie together in memory.
+	slices.SortFunc(seats, func(a, b *Seat) int { return cmp.Compare(a.nth, b.nth) })
+	saves := make([]*Op, 0, len(seats))
+	for _, s := range seats {
 		if save := s.saveIfChanged(cause); save != nil {
-			result := &Op{}
-			save.Then(func(err error) {
-				if errors.Is(err, errLeft) {
-					err = nil // its release came first, and a seat retires with nothing unsaved
-				}
-				result.Finish(err)
-			})
-			saves = append(saves, result)
+			saves = append(saves, save)
 		}
 	}
-	return saves
+	all := &Op{}
+	all.FollowExcusing(errLeft, saves...) // its release came first, and a seat retires with nothing unsaved
+	return all
 }
 
 // Shut drops every record unsaved, and refuses with reason whatever has not
