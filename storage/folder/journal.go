@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"hash/crc32"
 	"slices"
 	"sync"
 	"time"
@@ -97,7 +96,7 @@ func (j *journal) writeGroup() {
 		for _, e := range b.entries {
 			start := len(buffer)
 			buffer = e.appendTo(buffer)
-			sum = crc32.Update(sum, castagnoli, buffer[start:]) // while it is in the cache
+			sum = extendChecksum(sum, buffer[start:]) // while it is in the cache
 		}
 	}
 	if size <= maxGroup {
