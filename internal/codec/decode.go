@@ -29,7 +29,7 @@ type Reader struct {
 // Value decodes data over the value at p, which is the caller's own copy of the
 // default. Struct fields that data lacks stay. The result does not alias data.
 func (r *Reader) Value(t *Type, p unsafe.Pointer, data []byte) error {
-	r.rest, r.unclaimed, r.Skipped = data, uint64(len(data)), false
+	r.reader, r.unclaimed, r.Skipped = reader{data: data}, uint64(len(data)), false
 	err := r.spend(t, 1)
 	if err == nil {
 		err = r.value(t, p, MaxDepth)
@@ -195,8 +195,8 @@ func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *faul
 	}
 	for next := 0; count > 0; count-- {
 		// Fields are nearly always stored in the order of their declaration.
-		if next < len(t.fields) && hasPrefix(r.rest, t.fields[next].label) {
-			r.rest = r.rest[len(t.fields[next].label):]
+		if next < len(t.fields) && hasPrefix(r.rest(), t.fields[next].label) {
+			r.at += len(t.fields[next].label)
 		} else {
 			it, err := r.head()
 			if err != nil {

@@ -50,7 +50,7 @@ func (t *Type) graftFields(out []byte, now, before parts) []byte {
 	var unknown []byte
 	count := len(t.fields)
 	for i := 0; i < len(before.items); i += 2 {
-		name, _ := (&reader{before.items[i]}).text()
+		name, _ := (&reader{data: before.items[i]}).text()
 		if _, known := t.byName[string(name)]; !known {
 			unknown = append(append(unknown, before.items[i]...), before.items[i+1]...)
 			count++
@@ -124,13 +124,13 @@ type parts struct {
 }
 
 func split(value []byte) parts {
-	r := reader{value}
+	r := reader{data: value}
 	it, err := r.head()
 	if err != nil || (it.major() != majorArray && it.major() != majorMap) {
 		return parts{}
 	}
 	p := parts{major: it.major()}
-	for len(r.rest) > 0 {
+	for len(r.rest()) > 0 {
 		inner, err := r.skip(MaxDepth)
 		if err != nil {
 			return parts{}

@@ -18,7 +18,7 @@ func AppendJSON(out, data []byte) ([]byte, error) {
 	if err := Check(data); err != nil {
 		return nil, err
 	}
-	p := printer{reader{data}, out}
+	p := printer{reader{data: data}, out}
 	err := p.value()
 	return p.out, err.asError()
 }
@@ -94,7 +94,7 @@ func (p *printer) list(open, shut byte, count uint64, each func() *fault) *fault
 
 func (p *printer) entry() *fault {
 	key, _ := p.skip(MaxDepth)
-	r := reader{key}
+	r := reader{data: key}
 	it, _ := r.head()
 	if n, isInt := it.int64(); isInt {
 		p.out = AppendJSONKey(p.out, strconv.FormatInt(n, 10))

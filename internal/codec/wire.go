@@ -94,28 +94,36 @@ func (i item) String() string {
 	return [...]string{"integer", "negative integer", "byte string", "string", "list", "map or struct", "time or self-marshalled value", "floating-point number"}[i.first>>5]
 }
 
-// reader is what is left to read of some CBOR.
-type reader struct{ rest []byte }
+// reader reads some CBOR. It moves an offset and not a slice, since writing a
+// pointer is slow while the collector runs.
+type reader struct {
+	data []byte
+	at   int
+}
+
+func (r *reader) rest() []byte { return r.data[r.at:] }
 
 // head reads an item's head. A length that it returns is no more than the
 // bytes that are left, so allocating by it is in proportion to the input.
 func (r *reader) head() (item, *fault) {
-	if len(r.rest) == 0 {
+	rest := r.rest()
+	if len(rest) == 0 {
 		return item{}, malformed()
 	}
-	it := item{first: r.rest[0], n: uint64(r.rest[0] &^ majorMask)}
+	it := item{first: rest[0], n: uint64(rest[0] &^ majorMask)}
 	size := 1
 	if it.n >= 24 {
-		if size += 1 << (it.n - 24); it.n > 27 || len(r.rest) < size {
+		if size += 1 << (it.n - 24); it.n > 27 || len(rest) < size {
 			return item{}, malformed()
 		}
-		it.n = 0
-		for _, b := range r.rest[1:size] {
-			it.n = it.n<<8 | uint64(b)
+		argument := rest[1:]
+		if len(argument) < 8 {
+			argument = append(make([]byte, 0, 8), argument...)[:8]
 		}
+		it.n = be.Uint64(argument) >> (8 * (9 - size))
 	}
-	r.rest = r.rest[size:]
-	if it.first >= majorBytes && it.first < majorTag && it.n > uint64(len(r.rest)) {
+	r.at += size
+	if it.first >= majorBytes && it.first < majorTag && it.n > uint64(len(rest)-size) {
 		return item{}, malformed()
 	}
 	return it, nil
@@ -123,8 +131,8 @@ func (r *reader) head() (item, *fault) {
 
 // take returns the content of the string whose head was just read.
 func (r *reader) take(it item) []byte {
-	content := r.rest[:it.n:it.n]
-	r.rest = r.rest[it.n:]
+	content := r.rest()[:it.n:it.n]
+	r.at += len(content)
 	return content
 }
 
@@ -144,7 +152,7 @@ func (r *reader) skip(room int) ([]byte, *fault) {
 	if room < -leafDepth {
 		return nil, tooDeep()
 	}
-	start := r.rest
+	start := r.at
 	it, err := r.head()
 	var inner uint64
 	switch it.major() {
@@ -160,11 +168,11 @@ func (r *reader) skip(room int) ([]byte, *fault) {
 	for ; inner > 0 && err == nil; inner-- {
 		_, err = r.skip(room - 1)
 	}
-	return start[:len(start)-len(r.rest)], err
+	return r.data[start:r.at], err
 }
 
 func (r *reader) end() *fault {
-	if len(r.rest) > 0 {
+	if r.at < len(r.data) {
 		return malformed()
 	}
 	return nil
@@ -172,7 +180,7 @@ func (r *reader) end() *fault {
 
 // Check verifies, without a type, that data is one value within MaxDepth.
 func Check(data []byte) error {
-	r := reader{data}
+	r := reader{data: data}
 	if _, err := r.skip(MaxDepth); err != nil {
 		return err
 	}
@@ -181,7 +189,7 @@ func Check(data []byte) error {
 
 // EachRow calls visit with every id and encoded value of a map by strings.
 func EachRow(data []byte, visit func(id, value []byte) error) error {
-	r := reader{data}
+	r := reader{data: data}
 	it, err := r.head()
 	if err != nil || it.major() != majorMap {
 		return malformed()

@@ -34,7 +34,8 @@ func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
 			return nil, err
 		}
 	}
-	index, err := indexStored(body.Sections)
+	index := make(storedIndex, min(len(body.Sections), len(l.defs)))
+	err := index.add(body.Sections)
 	if err != nil {
 		return nil, err
 	}

@@ -65,7 +65,8 @@ func must(err error) {
 }
 
 func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
-	index, err := indexStored(body.Sections)
+	index := storedIndex{}
+	err := index.add(body.Sections)
 	if err != nil {
 		return record.Body{}, err
 	}

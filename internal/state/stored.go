@@ -50,9 +50,11 @@ func eachStored(sections []*record.Section, visit func(stored) error) error {
 	return nil
 }
 
-func indexStored(sections []*record.Section) (map[address]stored, error) {
-	index := make(map[address]stored, min(len(sections), 32))
-	return index, eachStored(sections, func(s stored) error {
+// storedIndex is made by its user, so that a small one can stay on the stack.
+type storedIndex map[address]stored
+
+func (index storedIndex) add(sections []*record.Section) error {
+	return eachStored(sections, func(s stored) error {
 		if index[addressOf(s[0])] != nil {
 			return errs.New(errs.Damaged, "part %.80q is stored twice", s[0].Name)
 		}
@@ -145,7 +147,7 @@ func VerifyWithin(body record.Body, memory int64) error {
 	if err := allowance.Take(len(body.Sections), sectionMemory); err != nil {
 		return codec.Blame(err, "its many parts")
 	}
-	if _, err := indexStored(body.Sections); err != nil {
+	if err := (storedIndex{}).add(body.Sections); err != nil {
 		return err
 	}
 	var u unpacker
