@@ -36,10 +36,11 @@ type Label struct {
 type Section struct {
 	Label
 	packed bool
-	size   int    // of the content
-	stored []byte // the frame, and the payload unless that is shared
-	shared []byte // a payload that is the caller's own slice
-	framed int    // the frame's length
+	sum    [sumSize]byte // the frame's start, to spare each save a read of every unchanged frame
+	size   int           // of the content
+	stored []byte        // the frame, and the payload unless that is shared
+	shared []byte        // a payload that is the caller's own slice
+	framed int           // the frame's length
 }
 
 const (
@@ -105,7 +106,8 @@ func newSection(label Label, content []byte, share, compress bool) *Section {
 		s.stored = bytes.Join([][]byte{s.appendFrame(make([]byte, 0, 96), len(payload)), payload}, nil)
 	}
 	s.framed = len(s.stored) + len(s.shared) - len(payload)
-	le.PutUint32(s.stored, crc32.Update(checksum(s.stored[sumSize:]), castagnoli, s.shared))
+	le.PutUint32(s.sum[:], crc32.Update(checksum(s.stored[sumSize:]), castagnoli, s.shared))
+	copy(s.stored, s.sum[:])
 	return s
 }
 
@@ -163,7 +165,7 @@ func (s *Section) parse(data []byte, previous Label) (rest []byte, err error) {
 		return nil, errors.New("fails its checksum")
 	}
 
-	*s = Section{Label: previous, packed: flags&flagPacked != 0, size: len(payload), stored: data[:end:end], framed: end - len(payload)}
+	*s = Section{Label: previous, packed: flags&flagPacked != 0, sum: [sumSize]byte(data), size: len(payload), stored: data[:end:end], framed: end - len(payload)}
 	s.Encoding, s.PerLevel = encoding, flags&flagPerLevel != 0
 	// A table's many sections share their strings.
 	if s.Name != string(name) || s.Level != string(level) {
@@ -224,5 +226,5 @@ func (s *Section) appendPieces(pieces [][]byte) [][]byte {
 
 // addSum folds the section's checksum into that of the list of sections.
 func (s *Section) addSum(sum uint32) uint32 {
-	return crc32.Update(sum, castagnoli, s.stored[:sumSize])
+	return crc32.Update(sum, castagnoli, s.sum[:])
 }
