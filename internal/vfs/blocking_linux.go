@@ -1,8 +1,11 @@
 package vfs
 
 import (
+	"runtime"
 	"syscall"
-	_ "unsafe" // for go:linkname
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // The runtime keeps both of these for outside callers: go.dev/issue/67401.
@@ -13,7 +16,7 @@ func entersyscallblock()
 //go:linkname exitsyscall runtime.exitsyscall
 func exitsyscall()
 
-// awaitDisk makes a system call that is sure to sleep, on a descriptor. After an
+// awaitDisk makes a sync, or a pwritev2 of one vector, that is sure to sleep. In an
 // ordinary call Go keeps the caller's processor idle until it notices, for up to
 // 20 ms, so a few syncs at once could stop the whole game. This frees it at once.
 //
@@ -22,9 +25,10 @@ func exitsyscall()
 //
 //go:nosplit
 //go:norace
-func awaitDisk(trap uintptr, fd int) syscall.Errno {
+func awaitDisk(trap uintptr, fd int, vector *unix.Iovec, offset int64, flags uintptr) (int, syscall.Errno) {
 	entersyscallblock()
-	_, _, errno := syscall.RawSyscall(trap, uintptr(fd), 0, 0)
+	n, _, errno := syscall.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(vector)), 1, uintptr(offset), 0, flags)
 	exitsyscall()
-	return errno
+	runtime.KeepAlive(vector)
+	return int(n), errno
 }

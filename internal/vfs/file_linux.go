@@ -135,6 +135,23 @@ func (f *rawFile) WriteAt(offset int64, pieces ...[]byte) error {
 	return nil
 }
 
+// writeDurably does what it can of a bulk write and its sync in one call, which
+// hands the processor over once and not twice. It returns the bytes that it did.
+func (f *rawFile) writeDurably(offset int64, data []byte) (n int, err error) {
+	if err := f.bypassCache(isBulk(offset, [][]byte{data})); err != nil || !f.uncached {
+		return 0, err
+	}
+	vector := unix.Iovec{Base: &data[0], Len: uint64(len(data))}
+	switch n, errno := awaitDisk(unix.SYS_PWRITEV2, f.fd, &vector, offset, unix.RWF_DSYNC); errno {
+	case 0:
+		return n, nil
+	case unix.EINTR, unix.EINVAL, unix.ENOSYS, unix.EOPNOTSUPP: // nothing was tried
+		return 0, nil
+	default:
+		return 0, &fs.PathError{Op: "write", Path: f.path, Err: errno}
+	}
+}
+
 func (f *rawFile) stat() (stat unix.Stat_t, err error) {
 	err = f.call("stat", func() error { return unix.Fstat(f.fd, &stat) })
 	return stat, err
@@ -162,7 +179,7 @@ func (f *rawFile) Sync() error { return f.syncBy("sync", unix.SYS_FDATASYNC) }
 
 func (f *rawFile) syncBy(op string, trap uintptr) error {
 	return f.call(op, func() error {
-		if errno := awaitDisk(trap, f.fd); errno != 0 {
+		if _, errno := awaitDisk(trap, f.fd, nil, 0, 0); errno != 0 {
 			return errno
 		}
 		return nil

@@ -116,3 +116,23 @@ func TestLargeAndSmallWritesToOneFileMix(t *testing.T) {
 		t.Errorf("read %v, want %v", got, want[3:10])
 	}
 }
+
+func TestWriteDurablyStoresBuffersOfEverySizeAndPlace(t *testing.T) {
+	path, want := filepath.Join(t.TempDir(), "file"), make([]byte, 4<<20)
+	file, err := vfs.OS{}.Open(path, vfs.Create)
+	must(t, err)
+	for i, at := range [][2]int{{0, 4 << 20}, {4096, 4096}, {8192, 1 << 20}, {8200, 256 << 10}, {0, 3<<20 + 1}} {
+		data := append(vfs.NewBuffer(at[1]), bytes.Repeat([]byte{byte(i + 1)}, at[1])...)
+		copy(want[at[0]:], data)
+		must(t, vfs.WriteDurably(file, int64(at[0]), data))
+		got, err := os.ReadFile(path)
+		size, sizeErr := file.Size()
+		if must(t, err, sizeErr); !bytes.Equal(got, want) || size != int64(len(want)) {
+			t.Fatalf("after write %d, the file differs, or its size of %d", i, size)
+		}
+	}
+	must(t, file.Close())
+	if file.Sync() == nil || vfs.WriteDurably(file, 0, want) == nil {
+		t.Error("a closed file took a sync or a write")
+	}
+}

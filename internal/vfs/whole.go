@@ -39,6 +39,21 @@ func WriteFile(fsys FS, path string, pieces ...[]byte) error {
 	return fsys.SyncDir(dir)
 }
 
+// WriteDurably is WriteAt and then Sync, for a file with no other unsynced writes.
+func WriteDurably(file File, offset int64, data []byte) error {
+	if quick, ok := file.(interface {
+		writeDurably(int64, []byte) (int, error)
+	}); ok {
+		if n, err := quick.writeDurably(offset, data); err != nil || n == len(data) {
+			return err
+		}
+	}
+	if err := file.WriteAt(offset, data); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
 // ReadFile returns a whole file. It is for files whose size is known to be fair.
 func ReadFile(fsys FS, path string) ([]byte, error) {
 	file, err := fsys.Open(path, Read)

@@ -98,12 +98,12 @@ func (g *segment) write(buffer []byte, sum uint32, urgent bool) error {
 	header.appendTo(buffer[:0])
 	end := header.end()
 	g.doubtful = true
-	err := g.file.WriteAt(g.end, append(buffer, zeros[:end-g.end-int64(len(buffer))]...))
-	if err == nil && !urgent && g.size < end+reserve {
-		err = g.writeZeros(max(g.size, end), end+reserve+min(end-firstGroup, growth))
-	}
-	if err == nil {
-		err = g.file.Sync()
+	buffer = append(buffer, zeros[:end-g.end-int64(len(buffer))]...)
+	var err error
+	if urgent || g.size >= end+reserve {
+		err = vfs.WriteDurably(g.file, g.end, buffer)
+	} else {
+		err = g.writeAndGrow(buffer)
 	}
 	if err != nil {
 		_ = g.void()
@@ -111,6 +111,17 @@ func (g *segment) write(buffer []byte, sum uint32, urgent bool) error {
 	}
 	g.doubtful, g.end, g.size = false, end, max(g.size, end)
 	return nil
+}
+
+func (g *segment) writeAndGrow(group []byte) error {
+	end := g.end + int64(len(group))
+	if err := g.file.WriteAt(g.end, group); err != nil {
+		return err
+	}
+	if err := g.writeZeros(max(g.size, end), end+reserve+min(end-firstGroup, growth)); err != nil {
+		return err
+	}
+	return g.file.Sync()
 }
 
 // void makes sure that a group whose write failed can never be read.
