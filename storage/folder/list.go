@@ -22,8 +22,8 @@ func (c scope) holds(key storage.Key) bool {
 	return key.Space == c.space && (c.name == "" || key.Name == c.name)
 }
 
-// liveIndex says of records in the journal whether they exist, wherever their
-// files may not show that yet.
+// liveIndex says of each record in the journal whether it exists, which its
+// files may not show yet.
 type liveIndex struct {
 	mu sync.Mutex
 	// groups has a map per space, and where there are items a map per name.
@@ -85,8 +85,7 @@ func (x *liveIndex) within(c scope) map[storage.Key]bool {
 // whether that is its first there.
 func (s *Store) enlist(r *record, g *segment, exists bool) bool {
 	if r.generation == 0 {
-		// Where a copy is kept, the files list the record already.
-		r.listed = !exists || r.loaded && r.kept != noSide
+		r.listed = !exists
 	}
 	s.setListed(r, exists)
 	first := r.generation != g.generation
