@@ -76,14 +76,13 @@ func applyOptions[T any](name string, opts []PartOption) (initial *T, options st
 // has returned; Edit and Set also panic in a View.
 type Part[T any] struct {
 	part      *state.Part[T]
-	perLevel  bool
 	complaint error
 }
 
 // NewPart defines a part. The name is stored, so changing it takes a migration.
 func NewPart[T any](name string, opts ...PartOption) *Part[T] {
 	initial, options, complaint := applyOptions[T](name, opts)
-	return &Part[T]{state.NewPart(name, initial, options), options.PerLevel, complaint}
+	return &Part[T]{state.NewPart(name, initial, options), complaint}
 }
 
 // Name returns the name under which the part is stored.
@@ -96,7 +95,7 @@ func (p *Part[T]) definition() (state.Definition, error) {
 	return p.part, p.complaint
 }
 
-func (p *Part[T]) isPerLevel() bool { return p.perLevel }
+func (p *Part[T]) isPerLevel() bool { return p.part.PerLevel() }
 
 // Edit returns the value, to change until the callback returns. Whatever is put
 // into it belongs to the runtime from then on.
@@ -115,14 +114,13 @@ func (p *Part[T]) Set(s *State, value T) { p.part.Set(s.draft(), value) }
 // it edits, and a save encodes little more. Otherwise it is like a [Part].
 type Table[T any] struct {
 	table     *state.Table[T]
-	perLevel  bool
 	complaint error
 }
 
 // NewTable defines a table. The name is stored, so changing it takes a migration.
 func NewTable[T any](name string, opts ...PartOption) *Table[T] {
 	initial, options, complaint := applyOptions[T](name, opts)
-	return &Table[T]{state.NewTable(name, initial, options), options.PerLevel, complaint}
+	return &Table[T]{state.NewTable(name, initial, options), complaint}
 }
 
 // Name returns the name under which the table is stored.
@@ -135,7 +133,7 @@ func (t *Table[T]) definition() (state.Definition, error) {
 	return t.table, t.complaint
 }
 
-func (t *Table[T]) isPerLevel() bool { return t.perLevel }
+func (t *Table[T]) isPerLevel() bool { return t.table.PerLevel() }
 
 // Edit returns a row, to change until the callback returns. It makes the row
 // where there is none.

@@ -72,15 +72,12 @@ func SideBySide(ctx context.Context, count int, visit func(int) error) error {
 }
 
 // AllKeys returns the key of every record.
-func (s *Store) AllKeys(ctx context.Context) (all []storage.Key, err error) {
-	for _, space := range storage.Spaces() {
-		keys, err := s.List(ctx, space, "")
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, keys...)
-	}
-	return all, nil
+func (s *Store) AllKeys(ctx context.Context) (keys []storage.Key, err error) {
+	err = s.Reading(ctx, func(from storage.Reader) (err error) {
+		keys, err = KeysOf(ctx, from)
+		return err
+	})
+	return keys, err
 }
 
 // KeysOf is AllKeys of a snapshot.

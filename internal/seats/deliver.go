@@ -91,7 +91,7 @@ func (s *Seat) collectMail() {
 	letters, more, err := s.readMail()
 	if err == nil && len(letters) > 0 {
 		err = s.withObjects(func() error { return s.applyAll(letters) })
-		s.Queue.Submit(&commit.Job{Entry: &s.Entry, Cause: event.Request, Op: s.home.Env.Requests.Begin("save", s.Name)})
+		s.Queue.Save(&s.Entry, commit.Mark{}, event.Request, s.home.Env.Requests.Begin("save", s.Name))
 	}
 	switch {
 	case s.Root() == nil || s.Realm.Err() != nil:

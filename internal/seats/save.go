@@ -102,7 +102,7 @@ func afterwards(op *Op, next func(error)) *Op {
 // capture has the before-save hook run, if there is one, at the next Poll.
 func (s *Seat) capture(cause event.Cause) *Op {
 	if s.hooked.Load() == nil {
-		return supervisors.Ended(nil)
+		return succeeded
 	}
 	op := &Op{}
 	s.home.Env.Hooks.Add(op, func() {

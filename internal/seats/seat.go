@@ -112,7 +112,10 @@ func (s *Seat) Refusal() error {
 
 // Absence implements live.Keeper.
 func (s *Seat) Absence() error {
-	return cmp.Or(s.mishap(), errs.New(errs.Busy, "%s is not loaded", s.name()))
+	if err := s.mishap(); err != nil {
+		return err
+	}
+	return errs.New(errs.Busy, "%s is not loaded", s.name())
 }
 
 // mishap returns what took the state away or kept it from loading, or nil.

@@ -72,6 +72,9 @@ func define[T any](name string, initial *T, o Options, isTable bool) definition 
 // Name returns the name under which the part or table is stored.
 func (def *definition) Name() string { return def.name }
 
+// PerLevel reports whether each level has a value of its own.
+func (def *definition) PerLevel() bool { return def.perLevel }
+
 func (def *definition) untyped() *definition { return def }
 
 func (def *definition) String() string {

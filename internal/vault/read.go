@@ -29,6 +29,11 @@ func (v *Vault) Read(ctx context.Context, key storage.Key) (stored storage.Recor
 	return stored, err
 }
 
+// Reading lends the store to read, as one call.
+func (v *Vault) Reading(ctx context.Context, read func(storage.Reader) error) error {
+	return v.read(ctx, func() error { return read(v.store) })
+}
+
 // firstPeek holds nearly every header.
 const firstPeek = 1024
 

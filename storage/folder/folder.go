@@ -142,12 +142,26 @@ func (s *Store) Close(ctx context.Context) error {
 	s.upkeep.stop()
 	err := s.pass(ctx, foldAll)
 	s.journal.closeFiles()
+	if err == nil {
+		err = s.secureLeftovers()
+	}
 	if err == nil && !s.nearlyFull() {
 		err = s.journal.removeFiles()
 	}
 	s.reportUpkeep(err)
 	s.records, s.live = newCache(0), newLiveIndex()
 	return failure(s.lock.Close(), "closing", s.dir)
+}
+
+// secureLeftovers syncs all that a killed process may have left, where one call
+// can: once the journal's files are gone, nothing tells that there was one.
+func (s *Store) secureLeftovers() error {
+	if !s.leftOpen || s.volumeSynced.Load() {
+		return nil
+	}
+	f := s.beginFlush(s.limits.volumeFiles)
+	defer f.close()
+	return f.sync()
 }
 
 // nearlyFull says that the next Open might find no room for a journal, and so
