@@ -16,7 +16,7 @@ func openPostgres(connections int) func(context.Context, Setup) (engine, error) 
 		if err != nil {
 			return nil, err
 		}
-		// The storage settings are those of Savepoint's own table.
+		// Values arrive compressed, and vacuum must keep up with them.
 		_, err = pool.Exec(ctx, `
 			CREATE TABLE IF NOT EXISTS saves (key bytea PRIMARY KEY, data bytea NOT NULL)
 				WITH (toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);

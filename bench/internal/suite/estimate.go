@@ -31,7 +31,7 @@ func trialSeconds(w workload.Row, share float64) float64 {
 	span := w.Duration.Seconds()
 	switch w.Measure {
 	case workload.World:
-		around, span = float64(w.Players)*perRow, 2*span
+		around, span = float64(w.Players)*perRow, span+2*min(span, 5)
 	case workload.ScaleRows:
 		around, span = float64(w.Players)*perRow, 0
 	case workload.Update:

@@ -73,8 +73,39 @@ func (w *realm) restart(ctx context.Context) (loadMs float64, err error) {
 	return loadMs, errors.Join(err, closeFully(ctx, w.rt))
 }
 
-// tick edits 1% of the rows, picked at random, 100 times a second. It returns the p99 of an Update.
-func (w *realm) tick(duration time.Duration) (p99 float64, err error) {
+// tick edits some rows of the world, and of the plain rows that it must equal.
+func (w *realm) tick(picked []int) (time.Duration, error) {
+	for _, n := range picked {
+		w.rows[n].Move()
+	}
+	began := time.Now()
+	err := w.world.Update(func(s *savepoint.State) error {
+		for _, n := range picked {
+			entities.Edit(s, w.ids[n]).Move()
+		}
+		return nil
+	})
+	return time.Since(began), err
+}
+
+// plainTick returns the tick of a Go map whose rows change in place, which is
+// what finding them costs with no saving at all.
+func (w *realm) plainTick() func([]int) (time.Duration, error) {
+	rows := make(map[string]*content.Entity, len(w.ids))
+	for n, id := range w.ids {
+		rows[id] = new(w.rows[n])
+	}
+	return func(picked []int) (time.Duration, error) {
+		began := time.Now()
+		for _, n := range picked {
+			rows[w.ids[n]].Move()
+		}
+		return time.Since(began), nil
+	}
+}
+
+// play ticks 100 times a second, with 1% of the rows picked at random, and returns the p99.
+func (w *realm) play(duration time.Duration, tick func(picked []int) (time.Duration, error)) (p99 float64, err error) {
 	dice := rand.New(rand.NewPCG(1, uint64(duration)))
 	picked := make([]int, max(len(w.ids)/100, 1))
 	var times []time.Duration
@@ -82,16 +113,9 @@ func (w *realm) tick(duration time.Duration) (p99 float64, err error) {
 	for start := time.Now(); len(times) == 0 || time.Since(start) < duration; <-clock {
 		for i := range picked {
 			picked[i] = dice.IntN(len(w.ids))
-			w.rows[picked[i]].Move()
 		}
-		began := time.Now()
-		err := w.world.Update(func(s *savepoint.State) error {
-			for _, n := range picked {
-				entities.Edit(s, w.ids[n]).Move()
-			}
-			return nil
-		})
-		if times = append(times, time.Since(began)); err != nil {
+		took, err := tick(picked)
+		if times = append(times, took); err != nil {
 			return 0, err
 		}
 	}
@@ -112,7 +136,7 @@ func (w *realm) tickWhileSaving(ctx context.Context, duration time.Duration) (p9
 		}
 		return nil
 	})
-	p99, err = w.tick(duration)
+	p99, err = w.play(duration, w.tick)
 	ended.Store(true)
 	err = errors.Join(err, saving.Wait())
 	return p99, saves, err
@@ -124,7 +148,7 @@ func (r *run) world(ctx context.Context) error {
 		return err
 	}
 	var encoder content.WorldEncoder
-	var whole, quiet, saving float64
+	var whole, quiet, saving, plain float64
 	var saves int
 	err = inTurn(
 		func() (err error) {
@@ -137,7 +161,7 @@ func (r *run) world(ctx context.Context) error {
 		func() error { return w.world.Save().Wait(ctx) },
 		func() error {
 			_, err := r.timed("quiet", func() (err error) {
-				quiet, err = w.tick(min(r.Row.Duration, 5*time.Second)) // it ends before the first autosave
+				quiet, err = w.play(min(r.Row.Duration, 5*time.Second), w.tick) // it ends before the first autosave
 				return err
 			})
 			return err
@@ -148,13 +172,17 @@ func (r *run) world(ctx context.Context) error {
 				return err
 			})
 			return err
+		},
+		func() (err error) {
+			plain, err = w.play(min(r.Row.Duration, 5*time.Second), w.plainTick())
+			return err
 		})
 	if err != nil {
 		return err
 	}
 	r.figures = Figures{
 		workload.TickSaving: saving, workload.TickQuiet: quiet, workload.WholeEncode: whole, workload.WorldSaves: float64(saves),
-		workload.TickOfWhole: saving / whole, workload.TickOfQuiet: saving / quiet,
+		workload.TickOfWhole: saving / whole, workload.TickOfQuiet: saving / quiet, workload.TickPlain: plain,
 	}
 	_, err = w.restart(ctx)
 	return err

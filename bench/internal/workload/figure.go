@@ -20,6 +20,7 @@ const (
 	Samples     Figure = "samples"
 	TickSaving  Figure = "tick_saving_p99_ms"
 	TickQuiet   Figure = "tick_quiet_p99_ms"
+	TickPlain   Figure = "tick_plain_p99_ms"
 	WholeEncode Figure = "whole_encode_ms"
 	WorldSaves  Figure = "world_saves"
 	TickOfWhole Figure = "tick_over_encode"
@@ -48,7 +49,7 @@ var Figures = []struct {
 	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"},
 	{P50, "p50, ms"}, {P99, "p99, ms"}, {CloseTime, "Close, ms"},
 	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {DiskWritten, "To the disk, KiB each"}, {PeakMemory, "Peak memory, MiB"},
-	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"},
+	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"}, {TickPlain, "Tick p99 of a plain Go map, ms"},
 	{WholeEncode, "Encoding the whole world, ms"}, {WorldSaves, "Saves during the ticks"},
 	{TickOfWhole, "Tick p99 ÷ whole encoding"}, {TickOfQuiet, "Tick p99 ÷ that with no save"},
 	{UpdateTime, "Update, ns"}, {UpdateAlloc, "Allocations per Update"},
