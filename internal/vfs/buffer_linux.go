@@ -10,7 +10,7 @@ import (
 // A large one asks for huge pages: the disk then takes it in a few stretches,
 // not a page at a time, which is nearly twice as fast.
 func NewBuffer(capacity int) []byte {
-	const least, hugePage = 256 << 10, 2 << 20
+	const least, hugePage = 1 << 20, 2 << 20
 	if capacity < least {
 		return make([]byte, 0, capacity)
 	}

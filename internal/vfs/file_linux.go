@@ -138,14 +138,17 @@ func (f *rawFile) WriteAt(offset int64, pieces ...[]byte) error {
 // writeDurably does what it can of a bulk write and its sync in one call, which
 // hands the processor over once and not twice. It returns the bytes that it did.
 func (f *rawFile) writeDurably(offset int64, data []byte) (n int, err error) {
-	if err := f.bypassCache(isBulk(offset, [][]byte{data})); err != nil || !f.uncached {
+	if !isBulk(offset, [][]byte{data}) || !f.isLocal() {
+		return 0, nil
+	}
+	if err := f.bypassCache(true); err != nil || !f.uncached {
 		return 0, err
 	}
 	vector := unix.Iovec{Base: &data[0], Len: uint64(len(data))}
 	switch n, errno := awaitDisk(unix.SYS_PWRITEV2, f.fd, &vector, offset, unix.RWF_DSYNC); errno {
 	case 0:
 		return n, nil
-	case unix.EINTR, unix.EINVAL, unix.ENOSYS, unix.EOPNOTSUPP: // nothing was tried
+	case unix.EINTR, unix.EINVAL, unix.ENOSYS, unix.EOPNOTSUPP, unix.EPERM: // the plain calls may still work
 		return 0, nil
 	default:
 		return 0, &fs.PathError{Op: "write", Path: f.path, Err: errno}

@@ -37,11 +37,11 @@ func (OS) OpenVolume(dir string, subfolders ...string) (Volume, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// isLocal leaves out network and FUSE file systems, where syncfs may return
-// before the data is safe.
-func (v volume) isLocal() bool {
+// isLocal leaves out network and FUSE file systems, where syncfs or a synced
+// write may return before the data is safe.
+func (f *rawFile) isLocal() bool {
 	var stat unix.Statfs_t
-	if unix.Fstatfs(v.fd, &stat) != nil {
+	if unix.Fstatfs(f.fd, &stat) != nil {
 		return false
 	}
 	switch uint32(stat.Type) {

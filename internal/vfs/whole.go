@@ -39,7 +39,7 @@ func WriteFile(fsys FS, path string, pieces ...[]byte) error {
 	return fsys.SyncDir(dir)
 }
 
-// WriteDurably is WriteAt and then Sync, for a file with no other unsynced writes.
+// WriteDurably is WriteAt and then Sync, except that earlier writes may stay unsynced.
 func WriteDurably(file File, offset int64, data []byte) error {
 	if quick, ok := file.(interface {
 		writeDurably(int64, []byte) (int, error)

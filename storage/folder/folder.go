@@ -143,7 +143,7 @@ func (s *Store) Close(ctx context.Context) error {
 	err := s.pass(ctx, foldAll)
 	s.journal.closeFiles()
 	if err == nil {
-		err = s.secureLeftovers()
+		err = s.secureLeftovers(ctx)
 	}
 	if err == nil && !s.nearlyFull() {
 		err = s.journal.removeFiles()
@@ -155,9 +155,12 @@ func (s *Store) Close(ctx context.Context) error {
 
 // secureLeftovers syncs all that a killed process may have left, where one call
 // can: once the journal's files are gone, nothing tells that there was one.
-func (s *Store) secureLeftovers() error {
+func (s *Store) secureLeftovers(ctx context.Context) error {
 	if !s.leftOpen || s.volumeSynced.Load() {
 		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	f := s.beginFlush(s.limits.volumeFiles)
 	defer f.close()
