@@ -43,7 +43,13 @@ func Build(h *messages.Header, thumbnail []byte, body Body, limit int64) ([][]by
 		return nil, errs.New(errs.InvalidInput, "its header cannot be stored: %w", err)
 	}
 
-	pieces := append(make([][]byte, 0, 2+2*len(body.Sections)), head)
+	count := 2 + len(body.Sections)
+	for _, section := range body.Sections {
+		if section.shared != nil {
+			count++
+		}
+	}
+	pieces := append(make([][]byte, 0, count), head)
 	if len(thumbnail) > 0 {
 		pieces = append(pieces, thumbnail)
 	}

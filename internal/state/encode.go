@@ -57,7 +57,6 @@ func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
 	defer w.release()
 	w.hasty = e.Hasty
 
-	sections := make([]*record.Section, 0, max(e.sections, len(e.cache)+len(r.aside.foreign)))
 	i := 0
 	for at, value := range r.all {
 		entry, def := &e.cache[i], r.layout.defs[at.index]
@@ -68,18 +67,36 @@ func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
 		if entry.streak >= heavyStreak {
 			e.heavy = def.name
 		}
+	}
+	return e.collect(r.aside.foreign, limit)
+}
+
+// collect returns the cached sections and the foreign ones. Most are not in the
+// processor's cache, and in a loop this short their reads overlap.
+func (e *Encoder) collect(foreign []*record.Section, limit int64) (record.Body, error) {
+	sections := make([]*record.Section, 0, max(e.sections, len(e.cache)+len(foreign)))
+	var size int64
+	for i := range e.cache {
 		first := len(sections)
-		sections = entry.appendSections(sections)
-		if err := w.count(sections[first:]); err != nil {
-			return record.Body{}, def.blame(err)
+		sections = e.cache[i].appendSections(sections)
+		size += costOf(sections[first:])
+		if err := record.CheckSize(size, limit); err != nil {
+			return record.Body{}, e.layout.defs[e.cache[i].at.index].blame(err)
 		}
 	}
-	if err := w.count(r.aside.foreign); err != nil {
+	if err := record.CheckSize(size+costOf(foreign), limit); err != nil {
 		return record.Body{}, err
 	}
-	sections = append(sections, r.aside.foreign...)
+	sections = append(sections, foreign...)
 	e.sections = len(sections)
 	return record.Body{Sections: sections, Limit: limit}, nil
+}
+
+func costOf(sections []*record.Section) (cost int64) {
+	for _, section := range sections {
+		cost += section.Cost()
+	}
+	return cost
 }
 
 // align gives the cache one entry for each value of r, in order.
@@ -116,6 +133,9 @@ func (c *encoded) update(w *writer, def *definition, value unsafe.Pointer, kept 
 		return c.updateTable(w, def, label, (*rows)(value))
 	}
 	section, err := w.part(def, label, value, kept)
+	if err == nil {
+		err = w.count(def, section)
+	}
 	if err != nil {
 		return err
 	}
@@ -136,7 +156,6 @@ func (c *encoded) updateTable(w *writer, def *definition, label record.Label, ta
 		earlier = *c.chunks
 	}
 	chunks := make([]chunk, 0, max(len(earlier), table.size/fanout+1))
-	size := w.size
 	for leaf := range table.root.leaves {
 		for len(earlier) > 0 && earlier[0].leaf != leaf && earlier[0].leaf.id(0) < leaf.id(0) {
 			earlier = earlier[1:]
@@ -148,12 +167,11 @@ func (c *encoded) updateTable(w *writer, def *definition, label record.Label, ta
 		section, err := w.chunk(label, leaf, func(id string, value unsafe.Pointer) error {
 			return w.row(def, table, id, value)
 		})
+		if err == nil {
+			err = w.count(def, section)
+		}
 		if err != nil {
 			return err
-		}
-		size += section.Cost()
-		if err := record.CheckSize(size, w.Limit); err != nil {
-			return def.blame(err)
 		}
 		chunks = append(chunks, chunk{leaf, section})
 	}
@@ -175,7 +193,7 @@ func (c *encoded) appendSections(sections []*record.Section) []*record.Section {
 // writer makes sections.
 type writer struct {
 	codec.Writer
-	size  int64 // of the sections counted so far
+	size  int64 // of the sections made so far
 	hasty bool
 }
 
@@ -196,11 +214,13 @@ func (w *writer) release() {
 	}
 }
 
-func (w *writer) count(sections []*record.Section) error {
-	for _, section := range sections {
-		w.size += section.Cost()
+// count stops the encoding once its new sections alone are past the limit.
+func (w *writer) count(def *definition, made *record.Section) error {
+	w.size += made.Cost()
+	if err := record.CheckSize(w.size, w.Limit); err != nil {
+		return def.blame(err)
 	}
-	return record.CheckSize(w.size, w.Limit)
+	return nil
 }
 
 // value appends a value, with the unknown fields of kept unless that is nil.

@@ -300,7 +300,7 @@ func (m *Migration) sections(limit int64) (sections []*record.Section, err error
 			return nil, err
 		}
 	}
-	return sections, w.count(sections)
+	return sections, record.CheckSize(costOf(sections), limit)
 }
 
 func (e *entry) appendSections(sections []*record.Section, w *writer, label record.Label) ([]*record.Section, error) {
