@@ -101,7 +101,8 @@ func (r *reader) fetchRow(ctx context.Context, want fetch) (row, error) {
 	return rows[0], err
 }
 
-// The LIMIT keeps the planner to one index probe for each key.
+// LIMIT 1 keeps the planner to one index probe for each key. LIMIT 15 is the most
+// pieces there are: on a guess of thousands, it would compile each query first.
 const fetchSQL = `
 SELECT w.i, r.* FROM unnest($1::text[], $2::integer[], $3::integer[]) WITH ORDINALITY w (key, length, most, i),
 LATERAL (
@@ -109,7 +110,8 @@ LATERAL (
 		CASE WHEN least(size, w.length) > w.most THEN NULL
 			WHEN least(size, w.length) <= savepoint_piece(size) THEN substring(data FROM 1 FOR least(octet_length(data), w.length))
 			ELSE substring(data || (
-				SELECT coalesce(string_agg(p.data, '' ORDER BY p.start), '') FROM savepoint_pieces p WHERE p.key = w.key AND p.start < w.length
+				SELECT coalesce(string_agg(data, '' ORDER BY start), '') FROM (
+					SELECT start, data FROM savepoint_pieces WHERE key = w.key AND start < w.length ORDER BY start LIMIT 15) pieces
 			) FROM 1 FOR least(size, w.length)) END
 	FROM savepoint_records WHERE key = w.key LIMIT 1) r`
 
