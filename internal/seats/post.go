@@ -114,18 +114,37 @@ func (p *Post) Send(e Envelope) *Op {
 		}
 		p.follow(write.Key, outbox.Save(event.Request)).Then(op.Finish)
 	})
-	p.pool.Do(admitted, func() error {
-		return p.withCount(write.Key.Name, asked, func(box *mailbox) error {
-			if fresh = !box.holds(write.Key.Item); fresh {
-				if err := box.checkRoom(e.To); err != nil {
-					return err
-				}
-				box.admit(write.Key.Item)
-			}
-			return nil
-		})
+	p.pool.Do(admitted, func() (err error) {
+		fresh, err = p.admit(write.Key, e.To, asked)
+		return err
 	})
 	return op
+}
+
+// admit makes room for a letter, unless one with its idempotency key is stored.
+func (p *Post) admit(key storage.Key, to string, asked uint64) (fresh bool, err error) {
+	take := func(box *mailbox) error {
+		if err := box.checkRoom(to); err != nil {
+			return err
+		}
+		box.admit(key.Item)
+		return nil
+	}
+	twin := key
+	err = p.withCount(key.Name, asked, func(box *mailbox) error {
+		if twin.Item = box.twinOf(key.Item); twin.Item != "" {
+			return nil
+		}
+		return take(box)
+	})
+	if err != nil || twin.Item == "" {
+		return true, err
+	}
+	// A killed process may have left the twin unsynced. A read makes it durable; a list does not.
+	if _, err := p.home.Vault.Read(p.home.Vault.Context(), twin); err == nil {
+		return false, nil
+	}
+	return true, p.withCount(key.Name, 0, take)
 }
 
 // SendIn sends a letter with the changes of a running Update. That cannot wait
@@ -268,19 +287,19 @@ func (p *Post) tidy(name string) {
 
 func (b *mailbox) admit(item string) { b.flying[item], b.items[item] = true, true }
 
-// holds reports whether a letter with item's idempotency key is stored. One
-// that is still flying may yet be lost; the recipient drops whichever is second.
-func (b *mailbox) holds(item string) bool {
+// twinOf returns a stored letter with item's idempotency key, or "". One that is
+// still flying may yet be lost; the recipient drops whichever is second.
+func (b *mailbox) twinOf(item string) string {
 	receipt, _, keyed := strings.Cut(item, "-")
 	if !keyed {
-		return false
+		return ""
 	}
 	for other := range b.items {
 		if strings.HasPrefix(other, receipt) && !b.flying[other] {
-			return true
+			return other
 		}
 	}
-	return false
+	return ""
 }
 
 func (b *mailbox) checkRoom(account string) error {
