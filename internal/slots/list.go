@@ -60,7 +60,8 @@ func (w *Writer) counter(order uint64) (uint64, error) {
 			w.base = all[0].Header.GetSlot().GetCounter()
 		}
 		// One slot that cannot be read now must not stop all saving. To be above
-		// it unseen, leap to a number that counting does not reach.
+		// it unseen, leap to a number that counting does not reach. That falls short
+		// only if the unseen slot was saved after such a leap, by a clock no earlier.
 		if slices.ContainsFunc(all, func(l Listed) bool { return errors.Is(l.Err, errs.StorageFailed) }) {
 			w.base = max(w.base, uint64(max(0, w.Env.Clock.Now().UnixNano())))
 		}
