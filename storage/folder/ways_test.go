@@ -13,7 +13,7 @@ import (
 func TestMiddlingSavesLeaveTheJournalOnlyWhileItIsCrowded(t *testing.T) {
 	const small, middling, large = 1000, 4000, 7000
 	r := open(t, crashfs.New())
-	r.limits.crowded = 2 * middling
+	r.journal.locked(func() { r.limits.crowded = 2 * middling }) // the upkeep reads the limits
 	saved := map[storage.Key]string{}
 	// Each save has company, since a lone one always goes to its file.
 	goes := func(name string, size int, journalled bool) {
