@@ -331,3 +331,18 @@ func TestARetryNeverReplacesALaterSaveOfItsSlot(t *testing.T) {
 		f.slotHolds("slot", 3)
 	})
 }
+
+func TestASaveIsNewerThanASlotThatCouldNotBeReadThoughTheClockStands(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		slots := []string{"first", "second", "third", "fourth"}
+		f.beginWithSave(slots[0], 0)
+		for i, slot := range slots[1:] {
+			f.saveGold(slots[i], i) // counts on, past where the next run would begin
+			f.restart()
+			mend := f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool { return strings.Contains(call.Path, slots[i]) })
+			f.beginWithSave(slot, i+1)
+			mend()
+			f.continuesWith(i + 1)
+		}
+	})
+}

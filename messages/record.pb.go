@@ -231,7 +231,9 @@ type Header struct {
 	// profile where people keep their own, and otherwise by "".
 	CurrentSlots map[string]string `protobuf:"bytes,13,rep,name=current_slots,json=currentSlots,proto3" json:"current_slots,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In the run ledger, or a profile that holds it: every run, by its id.
-	Runs          map[uint64]*Run `protobuf:"bytes,14,rep,name=runs,proto3" json:"runs,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Runs map[uint64]*Run `protobuf:"bytes,14,rep,name=runs,proto3" json:"runs,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// In the settings: where slot counters last leapt to, past an unreadable slot.
+	CounterLeap   uint64 `protobuf:"varint,15,opt,name=counter_leap,json=counterLeap,proto3" json:"counter_leap,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -362,6 +364,13 @@ func (x *Header) GetRuns() map[uint64]*Run {
 		return x.Runs
 	}
 	return nil
+}
+
+func (x *Header) GetCounterLeap() uint64 {
+	if x != nil {
+		return x.CounterLeap
+	}
+	return 0
 }
 
 type SlotHeader struct {
@@ -570,7 +579,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\xae\x05\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\xd1\x05\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -588,7 +597,8 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\x05label\x18\v \x01(\tR\x05label\x12%\n" +
 	"\x0echosen_profile\x18\f \x01(\tR\rchosenProfile\x12H\n" +
 	"\rcurrent_slots\x18\r \x03(\v2#.savepoint.Header.CurrentSlotsEntryR\fcurrentSlots\x12/\n" +
-	"\x04runs\x18\x0e \x03(\v2\x1b.savepoint.Header.RunsEntryR\x04runs\x1a?\n" +
+	"\x04runs\x18\x0e \x03(\v2\x1b.savepoint.Header.RunsEntryR\x04runs\x12!\n" +
+	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +

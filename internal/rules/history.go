@@ -61,6 +61,7 @@ func NextHeader(stored *messages.Header, name string, kept Reason, now time.Time
 		ChosenProfile: stored.GetChosenProfile(),
 		CurrentSlots:  stored.GetCurrentSlots(),
 		Runs:          stored.GetRuns(),
+		CounterLeap:   stored.GetCounterLeap(),
 	}
 	if stored == nil {
 		next.CreatedAt = next.SavedAt

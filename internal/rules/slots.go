@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"strconv"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -62,6 +63,14 @@ func SlotKind(target Target, cause messages.Cause) messages.SlotKind {
 // NewestFirst orders slots' headers, which may be nil.
 func NewestFirst(a, b *messages.Header) int {
 	return cmp.Or(cmp.Compare(b.GetSlot().GetCounter(), a.GetSlot().GetCounter()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// CounterLeap returns a slot counter that is above those which cannot be read:
+// further from the highest one known than counting reaches. The clock covers
+// leaps that are not known either.
+func CounterLeap(known uint64, now time.Time) uint64 {
+	const beyondCounting = 1 << 32
+	return max(known+beyondCounting, uint64(max(0, now.UnixNano())))
 }
 
 // SetCurrentSlot returns the change to the settings that makes slot an

@@ -3,10 +3,8 @@ package slots
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
@@ -46,27 +44,6 @@ func (w *Writer) List(ctx context.Context) ([]Listed, error) {
 		return cmp.Or(rules.NewestFirst(a.Header, b.Header), cmp.Compare(a.Name, b.Name))
 	})
 	return all, err
-}
-
-// counter returns the counter for a request, which is above all stored ones.
-// The base is found once, so a save that is tried again keeps its rank.
-func (w *Writer) counter(order uint64) (uint64, error) {
-	if !w.scanned {
-		all, err := w.List(w.ctx())
-		if err != nil {
-			return 0, err
-		}
-		if w.scanned = true; len(all) > 0 {
-			w.base = all[0].Header.GetSlot().GetCounter()
-		}
-		// One slot that cannot be read now must not stop all saving. To be above
-		// it unseen, leap to a number that counting does not reach. That falls short
-		// only if the unseen slot was saved after such a leap, by a clock no earlier.
-		if slices.ContainsFunc(all, func(l Listed) bool { return errors.Is(l.Err, errs.StorageFailed) }) {
-			w.base = max(w.base, uint64(max(0, w.Env.Clock.Now().UnixNano())))
-		}
-	}
-	return w.base + order, nil
 }
 
 // Thumbnail returns a slot's thumbnail, or nil if it has none.
