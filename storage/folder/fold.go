@@ -38,13 +38,11 @@ func (s *Store) pass(ctx context.Context, kind passKind) error {
 	if err != nil {
 		return err
 	}
-	if err := j.exclusively(func(active *segment) error {
-		if kind != turnOver {
-			j.buffer = nil // a store at rest keeps nothing of its last rush
-		}
-		return active.void()
-	}); err != nil {
+	if err := j.exclusively((*segment).void); err != nil {
 		return err
+	}
+	if kind != turnOver {
+		j.dropBuffers()
 	}
 	var idle bool
 	j.locked(func() { idle = j.active.bytes == 0 && len(j.active.bodies) == 0 })

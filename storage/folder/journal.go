@@ -1,15 +1,11 @@
 package folder
 
 import (
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 )
-
-// maxGroup bounds the batches that join one group, and the buffer that is kept.
-const maxGroup = 16 << 20
 
 // journal lets concurrent commits share a sync. Whoever finds the file free
 // writes for all who wait. Waiting is by sync.Cond, and no mutex is held during
@@ -23,27 +19,14 @@ type journal struct {
 	// active takes the groups. other holds the generation before it, or is empty
 	// and waits to hold the next; only a pass touches its file.
 	active, other *segment
-	queue         []*batch
+	queue         []*batch // wait for a place in next
+	next, spare   group
 	busy          bool // somebody is using the active file
 	wanted        int  // callers who need the active file to themselves
-	buffer        []byte
 	lastWrite     time.Time
 	// damaged is the file that must be set aside before the journal takes writes.
 	damaged *segment
 	damage  error
-}
-
-// batch is the entries of one call. They land together.
-type batch struct {
-	entries []*entry
-	size    int
-	urgent  bool
-	bodies  []uint64
-	bulk    int64 // bytes in the bodies
-
-	done    bool
-	err     error
-	segment *segment // where they landed, or may have
 }
 
 func newJournal(fsys vfs.FS, l layout) *journal {
@@ -66,46 +49,46 @@ func (j *journal) append(b *batch) error {
 	if j.damage != nil {
 		return j.damage
 	}
-	j.queue = append(j.queue, b)
+	j.join(b)
 	for !b.done {
-		if j.busy || j.wanted > 0 {
+		switch {
+		case j.busy || j.wanted > 0:
 			j.changed.Wait()
-		} else {
+		case j.next.copying > 0:
+			j.next.closed = true
+			j.changed.Wait()
+		default:
 			j.writeGroup()
 		}
 	}
 	return b.err
 }
 
-func (j *journal) writeGroup() {
-	count, size := 1, groupHeaderSize+j.queue[0].size
-	for ; count < len(j.queue) && j.queue[count].urgent == j.queue[0].urgent && size+j.queue[count].size <= maxGroup; count++ {
-		size += j.queue[count].size
+// join copies a batch into the next group. It lets go of j.mu meanwhile.
+func (j *journal) join(b *batch) {
+	j.queue = j.next.admit(append(j.queue, b))
+	for b.place == nil {
+		j.changed.Wait()
 	}
-	group, g := slices.Clone(j.queue[:count]), j.active
-	j.queue, j.busy = slices.Delete(j.queue, 0, count), true
 	j.mu.Unlock()
-
-	buffer := j.buffer
-	if cap(buffer) < size+blockSize {
-		buffer = vfs.NewBuffer(int(roundUp(int64(max(size, min(2*size, maxGroup))))) + blockSize)
+	for _, e := range b.entries {
+		b.place = e.appendTo(b.place)
 	}
-	buffer = buffer[:groupHeaderSize]
-	var sum uint32
-	for _, b := range group {
-		for _, e := range b.entries {
-			start := len(buffer)
-			buffer = e.appendTo(buffer)
-			sum = extendChecksum(sum, buffer[start:]) // while it is in the cache
-		}
-	}
-	if size <= maxGroup {
-		j.buffer = buffer
-	}
-	err := g.write(buffer, sum, group[0].urgent)
-
 	j.mu.Lock()
-	for _, b := range group {
+	j.next.copying--
+}
+
+func (j *journal) writeGroup() {
+	written, g := j.next, j.active
+	j.next, j.spare, j.busy = j.spare, group{}, true
+	if len(j.queue) > 0 {
+		j.queue = j.next.admit(j.queue)
+		j.changed.Broadcast()
+	}
+	j.mu.Unlock()
+	err := g.write(written.buffer, written.batches[0].urgent)
+	j.mu.Lock()
+	for _, b := range written.batches {
 		b.done, b.err = true, err
 		if err == nil || g.doubtful {
 			b.segment, g.bodies = g, append(g.bodies, b.bodies...)
@@ -116,11 +99,21 @@ func (j *journal) writeGroup() {
 		}
 	}
 	if err == nil {
-		g.bytes += roundUp(int64(size))
+		g.bytes += roundUp(int64(len(written.buffer)))
 		j.lastWrite = time.Now()
 	}
-	j.busy = false
+	j.spare, j.busy = written.emptied(), false
 	j.changed.Broadcast()
+}
+
+// dropBuffers lets a store at rest keep nothing of its last rush.
+func (j *journal) dropBuffers() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.spare = group{}
+	if len(j.next.batches) == 0 {
+		j.next = group{}
+	}
 }
 
 // published says that the records of a batch show its entries. Those that are

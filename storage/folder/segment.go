@@ -14,10 +14,11 @@ const (
 	reservedSize = firstGroup + reserve
 	// growth is how far a file grows past that, once it is in steady use. A sync
 	// is quicker where the size stays.
-	growth = 96 << 10
+	growth     = 96 << 10
+	maxPadding = blockSize + reserve + growth
 )
 
-var zeros [reserve + growth]byte
+var zeros [maxPadding]byte
 
 // segment is one of the two journal files, and the generation in it. The files
 // are reused in turn, since overwriting syncs faster than appending.
@@ -88,40 +89,26 @@ func (g *segment) writeZeros(from, to int64) error {
 }
 
 // write adds a group durably. Buffer has room for its header, then the entries,
-// whose checksum is sum, and the capacity to be padded. Only an urgent group may
-// use up the reserve.
-func (g *segment) write(buffer []byte, sum uint32, urgent bool) error {
+// and the capacity for maxPadding. Only an urgent group may use up the reserve.
+func (g *segment) write(buffer []byte, urgent bool) error {
 	if err := g.ensureStarted(); err != nil {
 		return err
 	}
-	header := groupHeader{sum, g.header.salt, g.generation, g.end, int64(len(buffer) - groupHeaderSize), g.priorEnd}
+	entries := buffer[groupHeaderSize:]
+	header := groupHeader{checksum(entries), g.header.salt, g.generation, g.end, int64(len(entries)), g.priorEnd}
 	header.appendTo(buffer[:0])
 	end := header.end()
-	g.doubtful = true
-	buffer = append(buffer, zeros[:end-g.end-int64(len(buffer))]...)
-	var err error
-	if urgent || g.size >= end+reserve {
-		err = vfs.WriteDurably(g.file, g.end, buffer)
-	} else {
-		err = g.writeAndGrow(buffer)
+	padded := end
+	if !urgent && g.size < end+reserve {
+		padded += reserve + min(end-firstGroup, growth)
 	}
-	if err != nil {
+	g.doubtful = true
+	if err := vfs.WriteDurably(g.file, g.end, append(buffer, zeros[:padded-g.end-int64(len(buffer))]...)); err != nil {
 		_ = g.void()
 		return err
 	}
-	g.doubtful, g.end, g.size = false, end, max(g.size, end)
+	g.doubtful, g.end, g.size = false, end, max(g.size, padded)
 	return nil
-}
-
-func (g *segment) writeAndGrow(group []byte) error {
-	end := g.end + int64(len(group))
-	if err := g.file.WriteAt(g.end, group); err != nil {
-		return err
-	}
-	if err := g.writeZeros(max(g.size, end), end+reserve+min(end-firstGroup, growth)); err != nil {
-		return err
-	}
-	return g.file.Sync()
 }
 
 // void makes sure that a group whose write failed can never be read.

@@ -1,0 +1,77 @@
+package folder
+
+import (
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+)
+
+const (
+	// sharedGroup is the room for batches to join each other. More gains no
+	// speed, and fresh memory is slow.
+	sharedGroup = 4<<20 - groupHeaderSize - maxPadding
+	maxKept     = 16 << 20
+)
+
+// batch is the entries of one call. They land together.
+type batch struct {
+	entries []*entry
+	size    int
+	urgent  bool
+	bodies  []uint64
+	bulk    int64 // bytes in the bodies
+
+	place   []byte // in a group's buffer
+	done    bool
+	err     error
+	segment *segment // where they landed, or may have
+}
+
+// group is the batches that share a write and a sync. Each copies itself into
+// the buffer, while the group before is still on its way to the disk.
+type group struct {
+	batches []*batch
+	buffer  []byte // room for the header, then the entries
+	copying int
+	closed  bool // the file is free, and waits only for the copying
+}
+
+func (g *group) room() int { return cap(g.buffer) - len(g.buffer) - maxPadding }
+
+// admit gives places to the batches that are first in line, and returns the rest.
+func (g *group) admit(line []*batch) []*batch {
+	if len(g.batches) == 0 {
+		g.prepare(line)
+	}
+	admitted := 0
+	for _, b := range line {
+		if g.closed || b.size > g.room() || len(g.batches) > 0 && b.urgent != g.batches[0].urgent {
+			break
+		}
+		start := len(g.buffer)
+		g.batches, g.buffer = append(g.batches, b), g.buffer[:start+b.size]
+		b.place = g.buffer[start:start:len(g.buffer)]
+		g.copying++
+		admitted++
+	}
+	return slices.Delete(line, 0, admitted)
+}
+
+// prepare makes room for the first in line, and for some that come later.
+func (g *group) prepare(line []*batch) {
+	demand := 0
+	for _, b := range line {
+		demand += b.size
+	}
+	if first := line[0].size; g.room() < max(first, min(2*demand, sharedGroup)) {
+		g.buffer = vfs.NewBuffer(groupHeaderSize + max(first, min(4*demand, sharedGroup)) + maxPadding)[:groupHeaderSize]
+	}
+}
+
+// emptied returns a group with this one's buffer, unless a huge batch made that.
+func (g *group) emptied() group {
+	if cap(g.buffer) > maxKept {
+		return group{}
+	}
+	return group{buffer: g.buffer[:groupHeaderSize]}
+}
