@@ -98,7 +98,7 @@ func (s *Store) discharge(records []*record, generation uint64) {
 		r.hold()
 		if r.generation == generation {
 			r.generation, r.covered = 0, 0
-			s.live.remove(r.key)
+			s.live.remove(r)
 		}
 		r.release()
 	}
@@ -234,7 +234,7 @@ func (s *Store) carry(left []folding) error {
 		for i := range chunk {
 			r := chunk[i].record
 			r.hold()
-			if s.enlist(r, g, r.listed) {
+			if s.enlist(r, g, r.listing.exists) {
 				joined = append(joined, r)
 			}
 			r.release()

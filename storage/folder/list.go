@@ -3,9 +3,7 @@ package folder
 import (
 	"context"
 	"iter"
-	"maps"
 	"path/filepath"
-	"sync"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -20,84 +18,6 @@ type scope struct {
 
 func (c scope) holds(key storage.Key) bool {
 	return key.Space == c.space && (c.name == "" || key.Name == c.name)
-}
-
-// liveIndex says of each record in the journal whether it exists, which its
-// files may not show yet.
-type liveIndex struct {
-	mu sync.Mutex
-	// groups has a map per space, and where there are items a map per name.
-	groups map[scope]map[storage.Key]bool
-}
-
-func newLiveIndex() *liveIndex { return &liveIndex{groups: map[scope]map[storage.Key]bool{}} }
-
-func groupOf(space storage.Space, name string) scope {
-	if hasItems(space) {
-		return scope{space, name}
-	}
-	return scope{space: space}
-}
-
-func (x *liveIndex) set(key storage.Key, exists bool) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	group := groupOf(key.Space, key.Name)
-	if x.groups[group] == nil {
-		x.groups[group] = map[storage.Key]bool{}
-	}
-	x.groups[group][key] = exists
-}
-
-func (x *liveIndex) remove(key storage.Key) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	group := groupOf(key.Space, key.Name)
-	if delete(x.groups[group], key); len(x.groups[group]) == 0 {
-		delete(x.groups, group)
-	}
-}
-
-func (x *liveIndex) within(c scope) map[storage.Key]bool {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	group := x.groups[groupOf(c.space, c.name)]
-	switch {
-	case hasItems(c.space) && c.name == "":
-		found := map[storage.Key]bool{}
-		for at, group := range x.groups {
-			if at.space == c.space {
-				maps.Copy(found, group)
-			}
-		}
-		return found
-	case hasItems(c.space) || c.name == "":
-		return maps.Clone(group)
-	}
-	key := storage.Key{Space: c.space, Name: c.name}
-	if exists, found := group[key]; found {
-		return map[storage.Key]bool{key: exists}
-	}
-	return nil
-}
-
-// enlist notes that a held record has an entry in a generation, and reports
-// whether that is its first there.
-func (s *Store) enlist(r *record, g *segment, exists bool) bool {
-	if r.generation == 0 {
-		r.listed = !exists
-	}
-	s.setListed(r, exists)
-	first := r.generation != g.generation
-	r.generation = g.generation
-	return first
-}
-
-func (s *Store) setListed(r *record, exists bool) {
-	if r.listed != exists {
-		r.listed = exists
-		s.live.set(r.key, exists)
-	}
 }
 
 // List implements storage.Reader.

@@ -140,7 +140,7 @@ func (s *Store) replay(r *record) error {
 	}
 	r.adopt(d)
 	r.chain, r.mustFold, r.forked, r.replayRecovered = nil, true, len(d.rivals) > 0, d.lostEntries
-	s.setListed(r, r.current() != storage.Absent)
+	s.live.set(r, r.current() != storage.Absent)
 	return nil
 }
 

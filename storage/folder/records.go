@@ -27,7 +27,7 @@ type record struct {
 	chain []entry
 	// generation is the last with an entry for the record, or 0 if that has retired.
 	generation uint64
-	listed     bool // as existing, in the live index
+	listing    listing
 	// covered is a generation whose entries give the record without any before them.
 	covered  uint64
 	mustFold bool   // the files changed in a way that the newer entries do not tell
