@@ -343,3 +343,19 @@ func TestAMomentReportsAnEarlierSaveThatFailsWhileItWaits(t *testing.T) {
 		f.Disk.SetHook(nil)
 	})
 }
+
+func TestAMomentDoesNotOvertakeALeaveWithoutSaving(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		ann := f.account("ann")
+		f.give(ann, 1)
+		f.done(ann.Save())
+		f.give(ann, 2)
+		time.AfterFunc(time.Second, f.stallDisk(func(call crashfs.Call) bool { return strings.Contains(call.Path, "history") }))
+		ann.Pin("none", true) // keeps her actor busy
+		left := ann.LeaveWithoutSaving()
+		f.ok(f.Runtime.Report(f.Context(), platform.Background))
+		f.done(left)
+		f.restart()
+		f.has(f.account("ann"), 1)
+	})
+}

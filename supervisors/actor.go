@@ -65,6 +65,13 @@ func (a *Actor[Cargo]) Backlog() int {
 	return a.waiting.Len()
 }
 
+// Idle reports whether the actor runs, and every request so far has taken effect.
+func (a *Actor[Cargo]) Idle() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.waiting.Len() == 0 && !a.held && a.stopped == nil
+}
+
 func (a *Actor[Cargo]) front() proto.Message {
 	if a.waiting.Len() == 0 {
 		return nil

@@ -3,7 +3,6 @@ package seats
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -42,8 +41,9 @@ type Home struct {
 	Closed *Op
 
 	mu    sync.Mutex
-	seats map[storage.Key]*Seat
-	loose map[*Seat]struct{} // have no record
+	seats map[storage.Key]*Seat // those that have a record
+	// all is roughly in the order of opening, which is that of their memory too.
+	all []*Seat
 	// unstoredEnds are called, by run, when the ledger has stored its end.
 	unstoredEnds map[uint64]func()
 }
@@ -54,7 +54,7 @@ func NewHome(ctx context.Context, env *Env, store storage.Store, person string, 
 	h := &Home{
 		Env: env, Person: person, Closed: &Op{},
 		Assigning: supervisors.NewPool(1), Slots: supervisors.NewPool(1),
-		seats: map[storage.Key]*Seat{}, loose: map[*Seat]struct{}{},
+		seats: map[storage.Key]*Seat{},
 	}
 	settings := env.Settings
 	h.Vault = vault.New(ctx, store, vault.Options{
@@ -139,11 +139,11 @@ func (s *Seat) take(handle *Handle, takeOver bool) (ousted *Handle, err error) {
 	if ousted = s.handle; ousted != nil && !takeOver {
 		return nil, s.errInUse()
 	}
-	if err := s.home.Env.Admit(s.actor.Backlog()); err != nil && s.home.Env.Err() == nil {
-		return nil, err
+	if err = s.home.Env.Admit(s.actor.Backlog()); err == nil || s.home.Env.Err() != nil {
+		err = handle.attach(s)
 	}
-	if err := handle.attach(s); err != nil {
-		if s.tenancies == 0 && s.Root() == nil {
+	if err != nil {
+		if s.tenancies == 0 && s.Root() == nil && !s.Grouped() {
 			s.retire()
 		}
 		return nil, err
@@ -165,12 +165,20 @@ func (h *Home) seatAt(at Address) (*Seat, error) {
 	if s != nil {
 		return s, nil
 	}
-	if s = newSeat(h, at); at.Key == (storage.Key{}) {
-		h.loose[s] = struct{}{}
-	} else {
+	if s = newSeat(h, at); at.Key != (storage.Key{}) {
 		h.seats[at.Key] = s
 	}
+	s.index, h.all = len(h.all), append(h.all, s)
 	return s, nil
+}
+
+// remove needs h.mu.
+func (h *Home) remove(s *Seat) {
+	delete(h.seats, s.Key)
+	last := len(h.all) - 1
+	h.all[s.index] = h.all[last]
+	h.all[s.index].index = s.index
+	h.all = slices.Delete(h.all, last, last+1)
 }
 
 // Visit sends a request to the record at an address, which need not be loaded,
@@ -217,24 +225,7 @@ func (h *Home) HolderOf(key storage.Key) *Handle {
 func (h *Home) All() []*Seat {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	all := slices.AppendSeq(make([]*Seat, 0, len(h.seats)+len(h.loose)), maps.Values(h.seats))
-	return slices.AppendSeq(all, maps.Keys(h.loose))
-}
-
-// SaveAll saves every record that has changed, or whose hook may change it.
-func (h *Home) SaveAll(cause event.Cause) *Op {
-	seats := h.All()
-	// Seats that were opened together lie together in memory.
-	slices.SortFunc(seats, func(a, b *Seat) int { return cmp.Compare(a.nth, b.nth) })
-	saves := make([]*Op, 0, len(seats))
-	for _, s := range seats {
-		if save := s.saveIfChanged(cause); save != nil {
-			saves = append(saves, save)
-		}
-	}
-	all := &Op{}
-	all.FollowExcusing(errLeft, saves...) // its release came first, and a seat retires with nothing unsaved
-	return all
+	return slices.Clone(h.all)
 }
 
 // Shut drops every record unsaved, and refuses with reason whatever has not

@@ -55,18 +55,41 @@ func (s *Seat) SaveInTurn(cause event.Cause) *Op {
 	return op
 }
 
+// SaveAll saves every record that has changed, or whose hook may change it.
+func (h *Home) SaveAll(cause event.Cause) *Op {
+	seats := h.All()
+	saves := make([]*Op, 0, len(seats))
+	for _, s := range seats {
+		if save := s.saveIfChanged(cause); save != nil {
+			saves = append(saves, save)
+		}
+	}
+	all := &Op{}
+	all.FollowExcusing(errLeft, saves...) // its release came first, and a seat retires with nothing unsaved
+	return all
+}
+
 // saveIfChanged returns nil if there is nothing to save.
 func (s *Seat) saveIfChanged(cause event.Cause) *Op {
 	if s.Queue == nil {
 		return nil
 	}
-	if s.TryEnter() {
-		unchanged := !s.Unsaved() && s.hooked.Load() == nil
-		if s.Exit(); unchanged {
-			return nil
-		}
+	if !s.TryEnter() {
+		return s.Save(cause)
 	}
-	return s.Save(cause)
+	defer s.Exit()
+	hooked := s.hooked.Load() != nil
+	if !hooked && !s.Unsaved() {
+		return nil
+	}
+	if cause != event.Lifecycle || hooked || !s.actor.Idle() || s.NextSave.Load() != nil {
+		return s.SaveInTurn(cause)
+	}
+	// The lifecycle watcher has decided, and an idle actor has nothing to put
+	// first. Waking thousands of them would be a sixth of a shutdown's work.
+	op := s.home.Env.Requests.Begin("save", s.Name)
+	s.Queue.Save(&s.Entry, commit.Mark{}, cause, op)
+	return op
 }
 
 // Commit is the actor's step for a save.

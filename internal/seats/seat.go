@@ -39,6 +39,7 @@ type Seat struct {
 	handle    *Handle
 	tenancies int
 	joining   *joining
+	index     int // in home.all
 
 	// hooked is the handle whose objects hold this state, if they are saved by hook.
 	hooked atomic.Pointer[Handle]
@@ -164,8 +165,7 @@ func (s *Seat) tellTakenOver() {
 
 // retire ends a seat that is unloaded and has no tenancy. It needs home.mu.
 func (s *Seat) retire() {
-	delete(s.home.seats, s.Key)
-	delete(s.home.loose, s)
+	s.home.remove(s)
 	s.stopTimers()
 	// Stopping ends the requests still in line, whose followers may want home.mu.
 	s.home.IO.Schedule(func() { s.actor.Stop(errLeft) })
