@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
 const (
@@ -91,5 +94,45 @@ func TestAKilledProcessLosesNoAcknowledgedSaveAndLeavesNoLock(t *testing.T) {
 			}
 		}
 		f.ok(rt.Close(t.Context()))
+	}
+}
+
+func TestNothingRestsOnWhatAKilledProcessLeftAndCannotBeSynced(t *testing.T) {
+	for name, grant := range map[string]func(*fixture) *savepoint.Op{
+		"a save": func(f *fixture) *savepoint.Op {
+			ann := f.account("ann")
+			if get(f, ann, gold) == 0 {
+				f.give(ann, 7)
+			}
+			return ann.Save()
+		},
+		"a letter": func(f *fixture) *savepoint.Op {
+			return goldMail.Send(f.Runtime, "ann", 7, savepoint.IdempotencyKey("order"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, serverConfig(), func(f *fixture) {
+				// As if the kill had come before the sync of the new file's name.
+				var folder string
+				f.failDisk(crashfs.ErrSkip, func(call crashfs.Call) bool {
+					if call.Op == crashfs.Rename {
+						folder = filepath.Dir(call.Path)
+					}
+					return call.Op == crashfs.SyncDir && call.Path == folder
+				})
+				f.done(grant(f))
+				f.Kill()
+				f.open()
+				var failed atomic.Bool
+				f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool {
+					return call.Op == crashfs.SyncDir && call.Path == folder && !failed.Swap(true)
+				})
+				if f.done(grant(f)); !failed.Load() {
+					f.Fatal("no sync was tried")
+				}
+				f.crash()
+				f.has(f.account("ann"), 7)
+			})
+		})
 	}
 }

@@ -127,6 +127,9 @@ type Record struct {
 	// machines. The store keeps the rival in History, under an Item that
 	// starts with ForkItem, before anything overwrites it.
 	Forked bool
+	// Unsynced says that a power cut may yet take this version: a killed process
+	// wrote it, and it could not be made durable. No save will rest on it.
+	Unsynced bool
 }
 
 // ForkItem starts the Item of a copy that lost a fork.

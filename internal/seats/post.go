@@ -141,7 +141,7 @@ func (p *Post) admit(key storage.Key, to string, asked uint64) (fresh bool, err 
 		return true, err
 	}
 	// A killed process may have left the twin unsynced. A read makes it durable; a list does not.
-	if _, err := p.home.Vault.Read(p.home.Vault.Context(), twin); err == nil {
+	if stored, err := p.home.Vault.Read(p.home.Vault.Context(), twin); err == nil && !stored.Unsynced {
 		return false, nil
 	}
 	return true, p.withCount(key.Name, 0, take)

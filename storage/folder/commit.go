@@ -186,7 +186,7 @@ func (r *record) entryFor(s *state) entry {
 // advance gives a held record the state that a commit has made durable.
 func (r *record) advance(to *state) {
 	r.state, r.highest, r.writing = *to, to.sequence, false
-	r.unreadable, r.rivals, r.recovered, r.forked, r.replayRecovered = nil, nil, false, false, false
+	r.unreadable, r.rivals, r.recovered, r.forked, r.replayRecovered, r.syncFailed = nil, nil, false, false, false, false
 }
 
 // abandon ends a commit that failed.
