@@ -54,7 +54,9 @@ func (s *session) keepLease(ctx context.Context) {
 			failing, wait = true, s.timing.retry
 			continue
 		}
-		failing = failing || s.lease.check() != nil
+		if failing = failing || s.lease.check() != nil; failing {
+			s.data.conns.Reset() // lest the saves that waited meet connections that broke meanwhile
+		}
 		s.lease.until.Store(&until)
 		if failing && s.lease.check() == nil {
 			failing = false
