@@ -332,6 +332,18 @@ func TestARetryNeverReplacesALaterSaveOfItsSlot(t *testing.T) {
 	})
 }
 
+func TestACheckpointIsSavedThoughASlotAndTheSettingsFail(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		f.beginWithSave("first", 0)
+		f.restart()
+		f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool {
+			return strings.Contains(call.Path, "first") || strings.Contains(call.Path, "settings")
+		})
+		f.done(f.game().New("cave"))
+		f.done(f.game().Checkpoint())
+	})
+}
+
 func TestASaveIsNewerThanASlotThatCouldNotBeReadThoughTheClockStands(t *testing.T) {
 	run(t, noAutosave, func(f *fixture) {
 		slots := []string{"first", "second", "third", "fourth"}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/savepoint-runtime/savepoint/event"
-	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
@@ -30,20 +28,21 @@ func (w *Writer) findBase() (highest uint64, err error) {
 	}
 	highest = all[0].Header.GetSlot().GetCounter()
 	if slices.ContainsFunc(all, func(l Listed) bool { return errors.Is(l.Err, errs.StorageFailed) }) {
-		return w.leap(highest) // one slot that cannot be read now must not stop all saving
+		return w.leap(highest), nil // one slot that cannot be read now must not stop all saving
 	}
 	return highest, nil
 }
 
 // leap returns a base above the slots that cannot be read. The settings keep it
 // before any slot uses it, since that slot may be the unreadable one next time.
-func (w *Writer) leap(highest uint64) (uint64, error) {
+// Where they fail too, the clock alone must do: saving matters more than order.
+func (w *Writer) leap(highest uint64) uint64 {
 	now := w.Env.Clock.Now()
 	settings, _ := reload(w.Home.Options)
 	if settings == nil {
-		return rules.CounterLeap(highest, now), nil
+		return rules.CounterLeap(highest, now)
 	}
 	base := rules.CounterLeap(max(highest, settings.Header().GetCounterLeap()), now)
-	keep := commit.Companion{Entry: &settings.Entry, Amend: func(header *messages.Header) { header.CounterLeap = base }}
-	return base, w.Home.Queue.Do(&commit.Job{Along: []commit.Companion{keep}, Cause: event.Request})
+	_ = settings.Amend(func(header *messages.Header) { header.CounterLeap = base }).Result() // reported, and tried again
+	return base
 }
