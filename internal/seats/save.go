@@ -78,11 +78,12 @@ func (s *Seat) saveIfChanged(cause event.Cause) *Op {
 		return s.Save(cause)
 	}
 	defer s.Exit()
+	idle := s.actor.Idle() // first, since a busy actor may be about to unload the state
 	hooked := s.hooked.Load() != nil
 	if !hooked && !s.Unsaved() {
 		return nil
 	}
-	if cause != event.Lifecycle || hooked || !s.actor.Idle() || s.NextSave.Load() != nil {
+	if cause != event.Lifecycle || hooked || !idle || s.NextSave.Load() != nil {
 		return s.SaveInTurn(cause)
 	}
 	// The lifecycle watcher has decided, and an idle actor has nothing to put
