@@ -12,7 +12,7 @@ const fanout = 28
 // node is a leaf of a tree, or a parent of nodes. It fills one cache line.
 //
 // Most versions of a leaf differ from the last in one row. Those share its slots
-// and note the difference as a patch, which halves the garbage of an edit.
+// and note the difference as a patch, which spares the edit a copy of them.
 type node struct {
 	// ids are the rows' in a leaf. Above, they part the children: there is a
 	// lower bound for each but the first.
