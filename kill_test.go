@@ -98,14 +98,16 @@ func TestAKilledProcessLosesNoAcknowledgedSaveAndLeavesNoLock(t *testing.T) {
 }
 
 func TestNothingRestsOnWhatAKilledProcessLeftAndCannotBeSynced(t *testing.T) {
+	funded := func(f *fixture) *savepoint.Player {
+		ann := f.account("ann")
+		if get(f, ann, gold) == 0 {
+			f.give(ann, 7)
+		}
+		return ann
+	}
 	for name, grant := range map[string]func(*fixture) *savepoint.Op{
-		"a save": func(f *fixture) *savepoint.Op {
-			ann := f.account("ann")
-			if get(f, ann, gold) == 0 {
-				f.give(ann, 7)
-			}
-			return ann.Save()
-		},
+		"a save":  func(f *fixture) *savepoint.Op { return funded(f).Save() },
+		"a leave": func(f *fixture) *savepoint.Op { return funded(f).Leave() },
 		"a letter": func(f *fixture) *savepoint.Op {
 			return goldMail.Send(f.Runtime, "ann", 7, savepoint.IdempotencyKey("order"))
 		},

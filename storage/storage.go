@@ -127,8 +127,8 @@ type Record struct {
 	// machines. The store keeps the rival in History, under an Item that
 	// starts with ForkItem, before anything overwrites it.
 	Forked bool
-	// Unsynced says that a power cut may yet take this version: a killed process
-	// wrote it, and it could not be made durable. No save will rest on it.
+	// Unsynced says that a power cut may yet take this version, since a sync of
+	// it has failed. A live record that is loaded from it counts as unsaved.
 	Unsynced bool
 }
 

@@ -122,6 +122,8 @@ type Stored struct {
 	Version storage.Version
 	// Stale has a save that was asked for write it even if unchanged.
 	Stale bool
+	// Unsynced has it count as unsaved.
+	Unsynced bool
 }
 
 // Install gives state to an entry that has none, unless its queue is shut.
@@ -147,7 +149,7 @@ func (e *Entry) Unload() bool {
 
 func (e *Entry) install(found Stored) {
 	e.stored, e.version, e.stale, e.lost = found.Root, found.Version, found.Stale, nil
-	e.owed = owed{}
+	e.owed = owed{rewrite: found.Unsynced}
 	e.pieces = nil
 	e.encoder.Reset()
 	e.changedAt.Store(e.reverts.Load())

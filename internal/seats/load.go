@@ -175,8 +175,8 @@ func (s *Seat) read(ask bool) (*messages.Header, error) {
 	if header.GetRevision() == 0 {
 		root, header.DataVersion = defaults, s.kind.Version // made, and never played
 	}
-	stale := stored.Recovered || stored.Forked || stored.Unsynced || header.GetRevision() == 0 || header.GetDataVersion() < s.kind.Version
-	s.Install(commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale})
+	stale := stored.Recovered || stored.Forked || header.GetRevision() == 0 || header.GetDataVersion() < s.kind.Version
+	s.Install(commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced})
 	told := header
 	if stored.Recovered {
 		told = &messages.Header{CommittedWith: s.companionsOfCopies(header)}

@@ -105,7 +105,8 @@ func (s *Store) apply(commits []storage.Commit, lone bool, backlog error) []erro
 }
 
 func (s *Store) goesDirect(c *change, lone bool) bool {
-	if !c.outsideJournal || !c.readable || c.deleted {
+	// Beside a copy in doubt, the one that would be overwritten is the only safe one.
+	if !c.outsideJournal || !c.readable || c.deleted || s.doubts.has(c.kept) {
 		return false
 	}
 	smallChangeOfLargeRecord := len(c.spans) > 0 && c.state.size >= int64(s.limits.body)
@@ -186,7 +187,7 @@ func (r *record) entryFor(s *state) entry {
 // advance gives a held record the state that a commit has made durable.
 func (r *record) advance(to *state) {
 	r.state, r.highest, r.writing = *to, to.sequence, false
-	r.unreadable, r.rivals, r.recovered, r.forked, r.replayRecovered, r.syncFailed = nil, nil, false, false, false, false
+	r.unreadable, r.rivals, r.recovered, r.forked, r.replayRecovered = nil, nil, false, false, false
 }
 
 // abandon ends a commit that failed.

@@ -67,7 +67,9 @@ func (s *Store) finishDirect(c *change, landed bool) {
 		// The file may read back whole and yet not be durable. Removing it needs no room.
 		path := s.layout.paths(r.key)[target]
 		r.durable[target], r.undo = false, func() error { return s.removeDurably(path) }
-		_ = r.settle()
+		if r.settle() != nil {
+			s.doubts.add(c.id, r.key)
+		}
 	default:
 		r.unsure = [2]bool{}
 	}

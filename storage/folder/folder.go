@@ -26,6 +26,7 @@ type Store struct {
 	dir    string
 	limits limits
 	open   bool
+	doubts *doubts
 
 	layout  layout
 	fs      vfs.FS
@@ -57,7 +58,7 @@ var _ interface {
 
 // New returns a store in dir, which Open makes if need be. The folder and its
 // subfolders must be on one file system.
-func New(dir string) *Store { return &Store{dir: dir, limits: defaultLimits} }
+func New(dir string) *Store { return &Store{dir: dir, limits: defaultLimits, doubts: &doubts{}} }
 
 // PerUserStore is a Store that also gives each person a folder of their own.
 type PerUserStore struct{ *Store }
@@ -72,7 +73,9 @@ func (s *PerUserStore) ForUser(person string) storage.Store {
 	if s.dir == "" {
 		return New("")
 	}
-	return New(filepath.Join(s.dir, personPrefix+names.Safe(person)))
+	user := New(filepath.Join(s.dir, personPrefix+names.Safe(person)))
+	user.doubts = s.doubts
+	return user
 }
 
 // Dir returns the folder, as it was given.
@@ -140,7 +143,7 @@ func (s *Store) Close(ctx context.Context) error {
 		return nil
 	}
 	s.upkeep.stop()
-	err := s.pass(ctx, foldAll)
+	err := errors.Join(s.settleDoubts(), s.pass(ctx, foldAll))
 	s.journal.closeFiles()
 	if err == nil {
 		err = s.secureLeftovers(ctx)

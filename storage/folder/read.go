@@ -35,7 +35,6 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 	}
 	var d verdict
 	var err error
-	var unsynced bool
 	if q := s.query(bytes); s.follower != nil {
 		d, err = s.follow(key, q)
 	} else {
@@ -48,14 +47,13 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 		if d.recovered = d.recovered || r.replayRecovered; r.forked && len(d.rivals) == 0 {
 			d.rivals = make([]state, 1)
 		}
-		unsynced = r.syncFailed
 		r.release()
 	}
 	if err != nil {
 		return storage.Record{}, failure(err, "reading", key)
 	}
 	found, err := d.record(key, s.query(bytes))
-	found.Unsynced = unsynced
+	found.Unsynced = s.doubts.has(found.Version)
 	return found, err
 }
 
@@ -70,8 +68,9 @@ func (s *Store) secureRead(r *record) {
 	}
 	p := []plan{{changes: []change{{entry: entry{key: r.key}, keptSide: max(r.kept, sideA), inherited: true}}}}
 	if s.secure(p); !absent {
-		r.durable[r.kept] = p[0].err == nil
-		r.syncFailed = r.syncFailed || p[0].err != nil
+		if r.durable[r.kept] = p[0].err == nil; p[0].err != nil {
+			s.doubts.add(r.keptID, r.key)
+		}
 	}
 }
 

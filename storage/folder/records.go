@@ -22,8 +22,6 @@ type record struct {
 	forked, replayRecovered bool
 	// durable says that a file's name, and for the kept one its contents too, are synced.
 	durable [2]bool
-	// syncFailed stays set until the next commit, since a second sync proves nothing.
-	syncFailed bool
 
 	// chain has the entries found at Open, until the record is first used.
 	chain []entry
