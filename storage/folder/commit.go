@@ -105,8 +105,7 @@ func (s *Store) apply(commits []storage.Commit, lone bool, backlog error) []erro
 }
 
 func (s *Store) goesDirect(c *change, lone bool) bool {
-	// Beside a copy in doubt, the one that would be overwritten is the only safe one.
-	if !c.outsideJournal || !c.readable || c.deleted || s.doubts.has(c.kept) {
+	if !c.outsideJournal || !c.readable || c.deleted {
 		return false
 	}
 	smallChangeOfLargeRecord := len(c.spans) > 0 && c.state.size >= int64(s.limits.body)

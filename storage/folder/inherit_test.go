@@ -3,6 +3,7 @@ package folder
 import (
 	"testing"
 
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -34,5 +35,35 @@ func TestAJournalledRecordIsListedThoughItsFilesAreGone(t *testing.T) {
 	r.commit(writes...)
 	if keys := r.keys(storage.Accounts); len(keys) != 1 || keys[0] != ann {
 		t.Errorf("listed %v", keys)
+	}
+}
+
+func TestACopyWhoseSyncFailedIsTheNextToBeOverwritten(t *testing.T) {
+	for seed := range uint64(20) {
+		disk := crashfs.New()
+		r := open(t, disk)
+		r.save(ann, "first", "acknowledged")
+		disk.SetHook(func(call crashfs.Call) error {
+			if call.Op == crashfs.Sync || call.Op == crashfs.Remove {
+				return crashfs.ErrIO
+			}
+			return nil
+		})
+		if r.try(r.put(ann, "failed")) == nil {
+			t.Fatal("a save without a sync succeeded")
+		}
+		r.close()
+		disk.SetHook(nil)
+		r.must(r.Open(vfs.With(t.Context(), disk), storage.Options{}))
+		if !r.want(ann, "failed").Unsynced {
+			t.Fatal("the failed copy counts as durable")
+		}
+		r.save(ann, "again")
+		if path, _ := holder(disk, []byte("acknowledged")); path == "" {
+			t.Fatal("the only safe copy was overwritten")
+		}
+		if found := open(t, disk.PowerCut(seed)).want(ann, "again"); found.Forked || found.Recovered {
+			t.Fatalf("after a power cut: %+v", found)
+		}
 	}
 }

@@ -69,7 +69,8 @@ func (s *Store) secureRead(r *record) {
 	p := []plan{{changes: []change{{entry: entry{key: r.key}, keptSide: max(r.kept, sideA), inherited: true}}}}
 	if s.secure(p); !absent {
 		if r.durable[r.kept] = p[0].err == nil; p[0].err != nil {
-			s.doubts.add(r.keptID, r.key)
+			s.doubts.add(r.id, r.key)
+			_, _ = s.look(r, bestCopy) // which copy to keep, now
 		}
 	}
 }
@@ -89,6 +90,9 @@ func (s *Store) look(r *record, q query) (verdict, error) {
 		return verdict{}, err
 	}
 	d := judgeFiles(r.key, &v)
+	if older := v.best.other(); s.doubts.has(d.keptID) && v.copies[older].valid() && !v.forked() {
+		d.kept, d.keptID = older, v.copies[older].id // the only safe one
+	}
 	if q.bytes == whole && !r.writing && r.undo == nil {
 		r.adopt(d)
 	}
