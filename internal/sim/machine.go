@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/platform/console"
@@ -69,7 +70,7 @@ var machineForms = []Form{
 			for _, step := range s.pending {
 				err = cmp.Or(err, s.await(step.op))
 			}
-			s.pending = nil
+			s.pending = slices.DeleteFunc(s.pending, (*Step).Ended) // the next wait takes up the rest
 			return err
 		})},
 	{Usage: "crash actor <actor> [after <count> messages] [<times> times]", Help: "Has an actor of a kind panic at its next message", needs: nothing,
