@@ -113,10 +113,14 @@ func (v *Vault) noteFailure(err error) error {
 	return err
 }
 
-func (v *Vault) prepareAndOpen(hurry <-chan struct{}) error {
+func (v *Vault) awaitLast() {
 	if last := v.options.After; last != nil {
 		<-last.Done()
 	}
+}
+
+func (v *Vault) prepareAndOpen(hurry <-chan struct{}) error {
+	v.awaitLast()
 	if preparer, ok := v.store.(storage.Preparer); ok && v.options.Prepare && v.Err() == nil {
 		answer := make(chan error, 1)
 		v.helpers.Go(func() {
@@ -160,6 +164,7 @@ func (v *Vault) Shut(reason error) {
 
 // Close waits for the calls under way, and closes the store of a shut vault.
 func (v *Vault) Close() error {
+	v.awaitLast() // even if this one never opened, since the next waits only for this
 	v.helpers.Wait()
 	for v.calls.Load() > 0 {
 		<-v.drained
