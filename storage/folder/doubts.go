@@ -8,9 +8,10 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// doubts are the copies whose sync has failed, and that are still there. They
-// read back whole, and a later sync succeeds without making them durable. The
-// list outlives a Close, as at a sign-out, since a failing disk cannot keep it.
+// doubts are the copies whose sync has failed, and that were not removed at once.
+// Such a copy reads back whole, and a later sync succeeds without making it durable.
+// The list only grows, and outlives a Close, as at a sign-out, since a failing disk
+// cannot keep it.
 type doubts struct {
 	mu     sync.Mutex
 	copies map[storage.Version]storage.Key
