@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/savepoint-runtime/savepoint/internal/backup"
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"

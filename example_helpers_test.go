@@ -8,6 +8,8 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 )
 
+var gold = savepoint.NewPart[int]("gold")
+
 // check stands for a game's own handling of errors.
 func check(err error) {
 	if err != nil {

@@ -1,7 +1,7 @@
 package savepoint
 
 import (
-	"github.com/savepoint-runtime/savepoint/internal/probe"
+	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
-	"github.com/savepoint-runtime/savepoint/internal/saveinfo"
+	"github.com/savepoint-runtime/savepoint/internal/report/saveinfo"
 	"github.com/savepoint-runtime/savepoint/platform"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"

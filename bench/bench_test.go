@@ -13,7 +13,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/bench/internal/suite"
 	"github.com/savepoint-runtime/savepoint/bench/internal/trial"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 )
 
 func TestMain(m *testing.M) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
 	"github.com/savepoint-runtime/savepoint/internal/live"
-	"github.com/savepoint-runtime/savepoint/internal/probe"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 )
 

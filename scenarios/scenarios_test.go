@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/savepoint-runtime/savepoint/internal/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
 //go:embed *.scenario

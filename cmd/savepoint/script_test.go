@@ -21,8 +21,8 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
-	"github.com/savepoint-runtime/savepoint/internal/rig"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"savepoint": main}) }

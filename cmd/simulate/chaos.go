@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/savepoint-runtime/savepoint/internal/chaos"
+	"github.com/savepoint-runtime/savepoint/internal/harness/chaos"
 )
 
 type chaosCommand struct {

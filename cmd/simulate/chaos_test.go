@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/savepoint-runtime/savepoint/internal/chaos"
+	"github.com/savepoint-runtime/savepoint/internal/harness/chaos"
 )
 
 func swap[T any](t *testing.T, variable *T, value T) {

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/savepoint-runtime/savepoint/internal/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
 //go:embed demo.scenario

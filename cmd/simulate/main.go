@@ -11,7 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/savepoint-runtime/savepoint/internal/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
 type commands struct {

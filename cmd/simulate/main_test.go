@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/savepoint-runtime/savepoint/internal/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
 // inFolder moves the test to a new folder with some files.

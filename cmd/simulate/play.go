@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/savepoint-runtime/savepoint/internal/sim"
-	"github.com/savepoint-runtime/savepoint/internal/splitscreen"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/splitscreen"
 )
 
 type playCommand struct {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/savepoint-runtime/savepoint/internal/chaos"
-	"github.com/savepoint-runtime/savepoint/internal/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/chaos"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
 type storageFlag struct {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"github.com/savepoint-runtime/savepoint/internal/sim"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
 var marks = map[sim.EntryKind]string{sim.ResultEntry: "  ended: ", sim.EventEntry: "  · ", sim.NoticeEntry: "  notice: "}

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/record"

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/vault"

@@ -27,6 +27,7 @@ var (
 	TakenOver       = errors.New("taken over")
 	NoGame          = errors.New("no game")
 	Overloaded      = errors.New("overloaded")
+	NotDurable      = errors.New("not durable yet")
 	Pending         = errors.New("still pending")
 	Closed          = errors.New("closed")
 	Conflict        = errors.New("changed by another writer")

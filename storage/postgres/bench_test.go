@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )

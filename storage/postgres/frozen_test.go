@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 	"github.com/savepoint-runtime/savepoint/storage/storagetest"

@@ -16,7 +16,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/bench/internal/report"
 	"github.com/savepoint-runtime/savepoint/bench/internal/trial"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 )
 
 // Suite is a run of the benchmark.

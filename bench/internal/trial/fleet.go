@@ -10,7 +10,7 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/bench/internal/contender"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/bench/internal/contender"
 	"github.com/savepoint-runtime/savepoint/bench/internal/content"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
-	"github.com/savepoint-runtime/savepoint/internal/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 )
 
 // Figures is what a trial has measured.

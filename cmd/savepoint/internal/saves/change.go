@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/names"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/backup"
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"

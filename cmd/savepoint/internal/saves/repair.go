@@ -3,7 +3,7 @@ package saves
 import (
 	"context"
 
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
 )

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/savepoint-runtime/savepoint/internal/backup"
-	"github.com/savepoint-runtime/savepoint/internal/bare"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"

@@ -1,0 +1,72 @@
+package acceptance
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
+)
+
+func TestAProfilesFailingHookFailsTheSaveOfWhatItsStateHeld(t *testing.T) {
+	refusal := errors.New("not now")
+	run(t, savepoint.Config{Hooks: savepoint.Hooks{BeforeProfileSave: func(_ *savepoint.Player, s *savepoint.State, _ event.Cause) error {
+		gold.Set(s, 99)
+		return refusal
+	}}}, func(f *fixture) {
+		p := f.account("ann")
+		f.give(p, 1)
+		save := p.Save()
+		f.frames(time.Second)
+		f.is(save.Err(), refusal)
+		f.is(eventsOf[event.Saved](f)[0].Err, refusal)
+		f.crash()
+		f.has(f.account("ann"), 1)
+	})
+}
+
+func TestANewGameWhoseHookFailsLeavesTheOldOne(t *testing.T) {
+	missing := errors.New("no such level")
+	run(t, savepoint.Config{Hooks: savepoint.Hooks{AfterGameLoad: func(_ *savepoint.State, level string) error {
+		return map[string]error{"void": missing}[level]
+	}}}, func(f *fixture) {
+		f.flushed(f.game().New("cave"))
+		f.give(f.game(), 1)
+		begin := f.game().New("void")
+		f.frames(time.Second)
+		f.is(begin.Err(), missing)
+		f.has(f.game(), 1)
+		mustMatch(f, f.game().Level(), "cave")
+	})
+}
+
+func TestAPanicInAnAfterLoadHookFailsThatLoadAlone(t *testing.T) {
+	broken := false
+	show := func() {
+		if broken {
+			panic("oops")
+		}
+	}
+	run(t, savepoint.Config{Hooks: savepoint.Hooks{
+		AfterGameLoad:    func(*savepoint.State, string) error { show(); return nil },
+		AfterProfileLoad: func(*savepoint.Player, *savepoint.State) error { show(); return nil },
+	}}, func(f *fixture) {
+		g := f.game()
+		f.flushed(g.New("cave"))
+		f.saveGold("slot", 1)
+		f.give(g, 2)
+		broken = true
+		load, p := g.Load("slot"), f.Runtime.Join(savepoint.Account("ann"))
+		f.frames(time.Second)
+		f.is(load.Err(), savepoint.ErrInvalidInput)
+		f.is(p.Loaded().Err(), savepoint.ErrInvalidInput)
+		f.is(setGold(p, 1), savepoint.ErrInvalidInput)
+		f.has(g, 2)
+		broken = false
+		f.flushed(g.Load("slot"))
+		f.has(g, 1)
+		f.flushed(p.Reload())
+		f.give(p, 1)
+	})
+}

@@ -1,0 +1,293 @@
+package chaos
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
+)
+
+// game is every state that the game has been in, and where they may be saved.
+type game struct {
+	// trail has them in order. Its first entry stands for no game.
+	trail   []state
+	now     content
+	shelves map[string]*shelf
+	exports map[string][]content
+
+	// loads counts those that have not been judged. If anything else is done to
+	// the game meanwhile it is blurred, and the model learns its state afresh.
+	loads   int
+	blurred bool
+	loaded  []func()
+	// Since it was begun or loaded: the saving user has changed; the game has.
+	moved, changed bool
+	changedIn      int // the shelf's epoch at the last change
+	blocks         int
+	autosaveOff    bool
+}
+
+type state struct {
+	sight
+	// unknown matches any sight.
+	unknown bool
+	// chests are those of the other levels; nil if the model has lost track.
+	chests map[string]int
+	// person is whose storage it may be saved to, unless anywhere is set.
+	person   string
+	anywhere bool
+	roams    bool
+	run      *run
+}
+
+// sight is what the game shows of a state.
+type sight struct {
+	sim.Values
+	level string
+}
+
+type run struct {
+	// saved is the oldest state that may be loaded again in savedBy's storage.
+	saved   content
+	savedBy string
+	// end, once it is secured, lets no copy load.
+	end []mark
+}
+
+func newGame() game {
+	return game{trail: make([]state, 1), shelves: map[string]*shelf{}, exports: map[string][]content{}}
+}
+
+func (g *game) shelf(person string) *shelf {
+	if g.shelves[person] == nil {
+		g.shelves[person] = newShelf()
+	}
+	return g.shelves[person]
+}
+
+func (g *game) enter(s state) {
+	g.trail = append(g.trail, s)
+	g.now = content(len(g.trail) - 1)
+}
+
+func (g *game) blur() {
+	g.blurred, g.moved = true, true
+	g.enter(state{unknown: true, anywhere: true, roams: true})
+}
+
+func (g *game) restart() {
+	if g.loads > 0 {
+		g.blur() // what was loaded may have been saved already
+	}
+	for _, s := range g.shelves {
+		s.roaming = s.roaming || g.trail[g.now].roams
+		s.restart()
+	}
+	*g = game{trail: g.trail, shelves: g.shelves, exports: g.exports}
+}
+
+// begin puts the game into a state, by a new game or a load for a person.
+func (j *judge) begin(s state, person string) {
+	setup, g := j.session.Setup(), &j.game
+	s.person, s.anywhere = person, setup.Users.Follow || s.anywhere
+	s.roams = s.run != nil || setup.Slots.CheckpointToCurrentSlot || setup.Lifecycle.Target == savepoint.ToCurrentSlot
+	g.enter(s)
+	g.changed = false
+}
+
+// changeGame follows a change of the game that the runtime has accepted.
+func (j *judge) changeGame(change func(*state)) {
+	g := &j.game
+	if g.loads > 0 {
+		g.blur()
+	} else if g.now != empty {
+		s := g.trail[g.now]
+		change(&s)
+		g.enter(s)
+	}
+}
+
+func (j *judge) followGameUpdate(c *sim.Step, found sim.Found) {
+	if refused(c) {
+		return
+	}
+	if j.game.loads == 0 {
+		j.seeGame(sight{found.Values, j.game.trail[j.game.now].level})
+	}
+	j.game.changed, j.game.changedIn = true, j.game.shelf(j.savingUser()).epoch
+	j.changeGame(func(s *state) { *s.Of(sim.Item(c.Arg("item"))) += found.Added })
+}
+
+func (j *judge) seeGame(got sight) {
+	g := &j.game
+	want := g.trail[g.now]
+	if want.chests == nil && g.now != empty {
+		want.Chests, g.trail[g.now].Chests = got.Chests, got.Chests
+	}
+	if g.now == empty || got != want.sight {
+		j.object(fmt.Errorf("the game has %+v, and should have %+v", got, want.sight))
+	}
+}
+
+func (j *judge) followGame(c *sim.Step) {
+	g := &j.game
+	if refused(c) && c.Verb() != "continue" && !c.Has("slot") {
+		return
+	}
+	switch c.Verb() {
+	case "new game", "start run":
+		j.followBegin(c)
+	case "travel", "open level":
+		j.changeGame(func(s *state) {
+			if s.chests != nil {
+				s.chests = maps.Clone(s.chests)
+				s.chests[s.level] = s.Chests
+			}
+			s.level, s.Chests = c.Arg("level"), s.chests[c.Arg("level")]
+		})
+	case "block saves":
+		g.blocks++
+	case "unblock saves":
+		g.blocks = 0
+	case "turn autosave":
+		g.autosaveOff = c.Arg("switch") == "off"
+		g.changed = g.changed && !g.autosaveOff
+	default:
+		j.followSlots(c)
+	}
+	j.noteRoaming()
+}
+
+func (j *judge) followBegin(c *sim.Step) {
+	g := &j.game
+	if refused(c) {
+		return
+	}
+	s := state{sight: sight{level: c.Arg("level")}, chests: map[string]int{}}
+	if c.Has("slot") {
+		s.run = &run{}
+		g.shelf(j.savingUser()).slot(c.Arg("slot"))
+	}
+	if j.begin(s, j.savingUser()); g.loads > 0 {
+		g.blur()
+	} else if g.moved = false; c.Has("slot") {
+		j.followSave(c)
+	}
+}
+
+// noteRoaming lets automatic saves reach the slots that the game in play can.
+func (j *judge) noteRoaming() {
+	g := &j.game
+	s := g.shelf(j.savingUser())
+	s.roaming = s.roaming || g.trail[g.now].roams
+	if owner, known := j.owner(); g.now != empty || g.loads > 0 {
+		for _, s := range g.shelves {
+			if !known || owner != s.owner {
+				s.forgetNewest()
+				s.owner = owner
+			}
+		}
+	}
+}
+
+// owner returns the profile whose saves Continue looks among.
+func (j *judge) owner() (key string, known bool) {
+	first := slices.IndexFunc(j.seats, (*seat).isLocal)
+	if j.session.Setup().ProfileKeys == savepoint.ByUser {
+		return "", true
+	} else if first < 0 { // the last one to leave keeps the slots
+		return "", !slices.ContainsFunc(j.seats, func(s *seat) bool { return s.Guest || s.Place >= 0 })
+	}
+	s := j.seats[first]
+	known = j.seat(s.Name) == s && j.usable(s.Name)
+	return s.Player.Key(), known
+}
+
+func (j *judge) sight() (sight, error) {
+	values, err := j.session.Values(sim.GameName)
+	return sight{values, j.session.Runtime().Game().Level()}, err
+}
+
+func (j *judge) lookAtGame(atRest bool) {
+	g := &j.game
+	defer j.noteRoaming()
+	if !atRest || g.loads > len(g.loaded) {
+		return
+	}
+	for _, judge := range g.loaded {
+		judge()
+	}
+	g.loads, g.loaded = 0, nil
+	got, err := j.sight()
+	switch {
+	case err != nil && g.blurred:
+		g.now = empty
+	case g.blurred:
+		s := state{sight: got, anywhere: true}
+		if j.session.Runtime().Game().RunSlot() != "" {
+			s.run = &run{}
+		}
+		j.begin(s, "")
+	case err == nil:
+		j.seeGame(got)
+	case g.now != empty:
+		j.object(fmt.Errorf("the game is gone: %w", err))
+	}
+	g.blurred = false
+}
+
+// changedSinceNewest reports whether the timer must make the game the newest save.
+// One that was saved and then deleted has not changed, and is not saved again.
+func (j *judge) changedSinceNewest() bool {
+	return j.game.changed && j.game.changedIn == j.game.shelf(j.savingUser()).epoch
+}
+
+// owedGame returns what follows once the game has been saved automatically, if it is to be.
+func (j *judge) owedGame() func() {
+	g, setup := &j.game, j.session.Setup()
+	if g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
+		!setup.OneFolder && j.savingUser() == "" {
+		return func() {}
+	}
+	return j.promiseGame()
+}
+
+// promiseGame returns what follows once the game, as it is now, is durable.
+func (j *judge) promiseGame() func() {
+	j.noteRoaming()
+	g, person := &j.game, j.savingUser()
+	s, now := g.shelf(person), g.now
+	_, known := j.owner()
+	epoch := s.epoch
+	return func() {
+		if known && epoch == s.epoch {
+			s.newest = max(s.newest, now)
+		}
+		if r := g.trail[now].run; r != nil && !j.failing && !j.session.Setup().Slots.LedgerInProfile && now > r.saved {
+			r.saved, r.savedBy = now, person
+		}
+	}
+}
+
+func (j *judge) followEndRun(c *sim.Step, rewarded []mark) {
+	g, setup := &j.game, j.session.Setup()
+	if refused(c) {
+		return
+	}
+	for _, s := range g.shelves {
+		s.forgetNewest()
+	}
+	j.onSuccess(c, func() { j.secure(rewarded...) })
+	r := g.trail[g.now].run
+	if r == nil || g.loads > 0 || setup.Slots.LedgerInProfile {
+		return
+	}
+	end := newRecord(id{name: "the end of the run"}).change(sim.Gold, 1)
+	if len(rewarded) > 0 && setup.OneFolder {
+		tie(end, rewarded[0])
+	}
+	r.end = append(r.end, end)
+	j.onSuccess(c, func() { j.secure(end) })
+}

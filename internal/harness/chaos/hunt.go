@@ -1,0 +1,132 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
+)
+
+const (
+	// realLimit ends a run that spins, or waits for a lock, where virtual time cannot pass.
+	realLimit = 30 * time.Second
+	// tries is how often a shortened scenario may pass before it counts as sound.
+	// Goroutines and the runtime's random ids differ from one replay to the next.
+	tries       = 4
+	shrinkLimit = 20 * time.Second
+)
+
+var (
+	errMalformed = errors.New("the scenario is malformed")
+	errStuck     = errors.New("the runtime is stuck")
+)
+
+// Failure is a run that broke a promise.
+type Failure struct {
+	Seed  uint64
+	Lines []string
+	Err   error
+}
+
+// Hunt plays the scenarios of runs seeds from first, on several goroutines, up
+// to the first failure. passed is called after each run that passes.
+func Hunt(first, runs uint64, workers int, passed func()) *Failure {
+	var next atomic.Uint64
+	var found atomic.Pointer[Failure]
+	var all sync.WaitGroup
+	for range workers {
+		all.Go(func() {
+			for n := next.Add(1) - 1; n < runs && found.Load() == nil; n = next.Add(1) - 1 {
+				lines := Generate(first + n)
+				if err := play(lines); err != nil {
+					found.CompareAndSwap(nil, &Failure{first + n, lines, err})
+				} else {
+					passed()
+				}
+			}
+		})
+	}
+	all.Wait()
+	return found.Load()
+}
+
+func play(lines []string) error {
+	scenario := &sim.Scenario{Name: "chaos", Commands: make([]sim.Command, len(lines))}
+	for i, line := range lines {
+		scenario.Commands[i] = sim.MustParse(line)
+		scenario.Commands[i].Line = i + 1
+	}
+	if err := scenario.Check(); err != nil {
+		return fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	result := make(chan error, 1)
+	go func() {
+		_, err := scenario.Play(sim.Options{NewJudge: NewJudge})
+		result <- err
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(realLimit):
+		stacks := make([]byte, 1<<20)
+		return fmt.Errorf("%w after %v of real time:\n%s", errStuck, realLimit, stacks[:runtime.Stack(stacks, true)])
+	}
+}
+
+// Shrink removes lines, and simplifies those left, for as long as the scenario still fails.
+func (f *Failure) Shrink() {
+	if errors.Is(f.Err, errStuck) {
+		return
+	}
+	deadline := time.Now().Add(shrinkLimit)
+	var at *sim.LineError
+	adopt := func(lines []string, err error) {
+		if f.Lines, f.Err = lines, err; errors.As(err, &at) {
+			f.Lines = lines[:at.Line]
+		}
+	}
+	adoptIfFailing := func(lines []string) {
+		for try := 0; try < tries && time.Now().Before(deadline); try++ {
+			if err := play(lines); errors.Is(err, errMalformed) {
+				return
+			} else if err != nil && !errors.Is(err, sim.ErrOff) {
+				adopt(lines, err)
+				return
+			}
+		}
+	}
+	adopt(f.Lines, f.Err)
+	for size := len(f.Lines) / 2; size > 0; {
+		before := len(f.Lines)
+		// The first line calls in the judge.
+		for end := len(f.Lines) - 1; end-size >= 1; end = min(end-size, len(f.Lines)-1) {
+			adoptIfFailing(slices.Concat(f.Lines[:end-size], f.Lines[end:]))
+		}
+		if size > 1 || len(f.Lines) == before {
+			size /= 2
+		}
+	}
+	for i := 0; i < len(f.Lines); i++ {
+		if rest, isAsync := strings.CutPrefix(f.Lines[i], "async "); isAsync {
+			adoptIfFailing(slices.Concat(f.Lines[:i], []string{"try " + rest}, f.Lines[i+1:]))
+		}
+	}
+}
+
+// Scenario returns the text of a file that replays the failure.
+func (f *Failure) Scenario() string {
+	cause := f.Err
+	var at *sim.LineError
+	if errors.As(cause, &at) {
+		cause = at.Err
+	}
+	summary, _, _ := strings.Cut(cause.Error(), "\n")
+	// At the end, so that the lines keep the numbers that the message gives.
+	return fmt.Sprintf("%s\n\n# Chaos seed %d: %s\n", strings.Join(f.Lines, "\n"), f.Seed, summary)
+}
