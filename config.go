@@ -150,10 +150,15 @@ type SlotConfig struct {
 // HistoryConfig is the settings for earlier versions of slots, profiles and
 // worlds. Those from before a migration, reset or restore are kept regardless.
 type HistoryConfig struct {
-	// Kept (5; 1 to 1,000, or off) is how many are kept by time, besides pinned ones.
+	// Kept (5; 1 to 1,000) is how many of the newest timed versions are kept.
+	// Before those, one an hour is kept for four hours of play. Off keeps no
+	// timed versions at all.
 	Kept int
-	// Gap (1 h; or off, for every save) is the least time between them.
+	// Gap (5 min, and 1 h for accounts and worlds; or off, for every save) is the
+	// time between them. The save before a pause this long is always taken in.
 	Gap time.Duration
+	// Days (7; 1 to 1,000, or off) is how many days played keep their last version.
+	Days int
 }
 
 // LifecycleTarget is where a lifecycle save goes, outside a run.

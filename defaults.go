@@ -70,14 +70,11 @@ func (c *Config) settings(f *findings) (*rules.Settings, error) {
 		},
 		Slots: rules.Slots{
 			AutosaveEvery:       orOff(f, "Slots.AutosaveEvery", c.Slots.AutosaveEvery, time.Minute, time.Second, math.MaxInt64),
-			AutosaveSlots:       inRange(f, "Slots.AutosaveSlots", c.Slots.AutosaveSlots, 3, 1, 100),
+			AutosaveSlots:       inRange(f, "Slots.AutosaveSlots", c.Slots.AutosaveSlots, 3, 1, rules.MostAutosaveSlots),
 			CheckpointToCurrent: c.Slots.CheckpointToCurrentSlot,
 			LedgerInProfile:     c.Slots.LedgerInProfile,
 		},
-		History: rules.History{
-			Kept: orOff(f, "History.Kept", c.History.Kept, 5, 1, 1000),
-			Gap:  orOff(f, "History.Gap", c.History.Gap, time.Hour, 1, math.MaxInt64),
-		},
+		History:   c.History.settings(f),
 		Lifecycle: c.Lifecycle.settings(f),
 		Sharing:   c.Sharing.settings(f),
 	}
@@ -107,6 +104,15 @@ func (c *Config) profileSettings(f *findings) rules.Profiles {
 		f.add(event.NoProvider, "ProfileKeys is ByProvider, and Profiles.Provider is nil; platform users' profiles are used")
 	}
 	return p
+}
+
+func (h HistoryConfig) settings(f *findings) rules.History {
+	return rules.History{
+		Kept:      orOff(f, "History.Kept", h.Kept, 5, 1, 1000),
+		Days:      orOff(f, "History.Days", h.Days, 7, 1, 1000),
+		Gap:       orOff(f, "History.Gap", h.Gap, rules.DefaultGap, 1, math.MaxInt64),
+		ServerGap: orOff(f, "History.Gap", h.Gap, time.Hour, 1, math.MaxInt64),
+	}
 }
 
 func (l LifecycleConfig) settings(f *findings) rules.Lifecycle {

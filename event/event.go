@@ -84,17 +84,17 @@ type SlotSaveEnded struct {
 // Recovered says that a record's newest copy is damaged and the other was loaded.
 type Recovered struct {
 	Record
-	// CommittedWith names the records that were saved together with the loaded
-	// copy, or with the damaged one if its header can still be read. They may be
-	// ahead of it now.
+	// CommittedWith names the records that changed together with this one since
+	// the loaded copy, newest first and at most 100. They are ahead of it now.
+	// If the damaged copy's header is lost too, the names are a guess.
 	CommittedWith []string
 }
 
 // Restored says that a record went back to a version in history.
 type Restored struct {
 	Record
-	// CommittedWith names the records that were saved together with the version
-	// that was replaced or the one restored. They did not go back.
+	// CommittedWith names the records that changed together with this one since
+	// the restored version, newest first and at most 100. They did not go back.
 	CommittedWith []string
 }
 

@@ -214,13 +214,14 @@ type Header struct {
 	Revision  uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	SavedAt   int64  `protobuf:"fixed64,4,opt,name=saved_at,json=savedAt,proto3" json:"saved_at,omitempty"`
 	CreatedAt int64  `protobuf:"fixed64,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// When the version last put into history by time had been saved; 0 if none.
+	// When the version last put into history by time had been saved, or if a
+	// pause followed it, when that ended; 0 if none.
 	KeptSavedAt int64 `protobuf:"fixed64,6,opt,name=kept_saved_at,json=keptSavedAt,proto3" json:"kept_saved_at,omitempty"`
 	// The game's data version.
 	DataVersion int64 `protobuf:"varint,7,opt,name=data_version,json=dataVersion,proto3" json:"data_version,omitempty"`
 	// The oldest data version that can read this record, if older than its own.
 	ReadableBy *int64 `protobuf:"varint,8,opt,name=readable_by,json=readableBy,proto3,oneof" json:"readable_by,omitempty"`
-	// Other records of the same group commit; at most 32 are named.
+	// Other records of the same group commit; at most 100 are named.
 	CommittedWith []string    `protobuf:"bytes,9,rep,name=committed_with,json=committedWith,proto3" json:"committed_with,omitempty"`
 	Slot          *SlotHeader `protobuf:"bytes,10,opt,name=slot,proto3" json:"slot,omitempty"`
 	// A named profile's name, or a letter's kind.
@@ -233,7 +234,14 @@ type Header struct {
 	// In the run ledger, or a profile that holds it: every run, by its id.
 	Runs map[uint64]*Run `protobuf:"bytes,14,rep,name=runs,proto3" json:"runs,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In the settings: where slot counters last leapt to, past an unreadable slot.
-	CounterLeap   uint64 `protobuf:"varint,15,opt,name=counter_leap,json=counterLeap,proto3" json:"counter_leap,omitempty"`
+	CounterLeap uint64 `protobuf:"varint,15,opt,name=counter_leap,json=counterLeap,proto3" json:"counter_leap,omitempty"`
+	// Records that were in a group commit with an earlier revision and not with
+	// this one, newest first. When there are many, they move to the item
+	// "partners" of the record's history, which has them in this field too.
+	Partners []*Partner `protobuf:"bytes,16,rep,name=partners,proto3" json:"partners,omitempty"`
+	// The time between the record's saves, added up without the pauses, in
+	// nanoseconds. It spaces out history. Slots have their play time instead.
+	TimeInUse     int64 `protobuf:"varint,17,opt,name=time_in_use,json=timeInUse,proto3" json:"time_in_use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +381,74 @@ func (x *Header) GetCounterLeap() uint64 {
 	return 0
 }
 
+func (x *Header) GetPartners() []*Partner {
+	if x != nil {
+		return x.Partners
+	}
+	return nil
+}
+
+func (x *Header) GetTimeInUse() int64 {
+	if x != nil {
+		return x.TimeInUse
+	}
+	return 0
+}
+
+// Partner is a record that changed together with this one.
+type Partner struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The last revision of this record that was committed with it.
+	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Partner) Reset() {
+	*x = Partner{}
+	mi := &file_savepoint_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Partner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Partner) ProtoMessage() {}
+
+func (x *Partner) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Partner.ProtoReflect.Descriptor instead.
+func (*Partner) Descriptor() ([]byte, []int) {
+	return file_savepoint_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Partner) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Partner) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type SlotHeader struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Kind     SlotKind               `protobuf:"varint,1,opt,name=kind,proto3,enum=savepoint.SlotKind" json:"kind,omitempty"`
@@ -401,7 +477,7 @@ type SlotHeader struct {
 
 func (x *SlotHeader) Reset() {
 	*x = SlotHeader{}
-	mi := &file_savepoint_record_proto_msgTypes[1]
+	mi := &file_savepoint_record_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -413,7 +489,7 @@ func (x *SlotHeader) String() string {
 func (*SlotHeader) ProtoMessage() {}
 
 func (x *SlotHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[1]
+	mi := &file_savepoint_record_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -426,7 +502,7 @@ func (x *SlotHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotHeader.ProtoReflect.Descriptor instead.
 func (*SlotHeader) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{1}
+	return file_savepoint_record_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SlotHeader) GetKind() SlotKind {
@@ -526,7 +602,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_savepoint_record_proto_msgTypes[2]
+	mi := &file_savepoint_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +614,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[2]
+	mi := &file_savepoint_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +627,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Run) GetNewestSave() uint64 {
@@ -579,7 +655,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\xd1\x05\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\xa1\x06\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -598,14 +674,19 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\x0echosen_profile\x18\f \x01(\tR\rchosenProfile\x12H\n" +
 	"\rcurrent_slots\x18\r \x03(\v2#.savepoint.Header.CurrentSlotsEntryR\fcurrentSlots\x12/\n" +
 	"\x04runs\x18\x0e \x03(\v2\x1b.savepoint.Header.RunsEntryR\x04runs\x12!\n" +
-	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x1a?\n" +
+	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x12.\n" +
+	"\bpartners\x18\x10 \x03(\v2\x12.savepoint.PartnerR\bpartners\x12\x1e\n" +
+	"\vtime_in_use\x18\x11 \x01(\x03R\ttimeInUse\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +
 	"\tRunsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\"\xc3\x03\n" +
+	"\f_readable_by\"9\n" +
+	"\aPartner\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xc3\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.savepoint.SlotKindR\x04kind\x12&\n" +
@@ -668,32 +749,34 @@ func file_savepoint_record_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_savepoint_record_proto_goTypes = []any{
 	(RecordKind)(0),    // 0: savepoint.RecordKind
 	(SlotKind)(0),      // 1: savepoint.SlotKind
 	(Cause)(0),         // 2: savepoint.Cause
 	(*Header)(nil),     // 3: savepoint.Header
-	(*SlotHeader)(nil), // 4: savepoint.SlotHeader
-	(*Run)(nil),        // 5: savepoint.Run
-	nil,                // 6: savepoint.Header.CurrentSlotsEntry
-	nil,                // 7: savepoint.Header.RunsEntry
-	nil,                // 8: savepoint.SlotHeader.TagsEntry
+	(*Partner)(nil),    // 4: savepoint.Partner
+	(*SlotHeader)(nil), // 5: savepoint.SlotHeader
+	(*Run)(nil),        // 6: savepoint.Run
+	nil,                // 7: savepoint.Header.CurrentSlotsEntry
+	nil,                // 8: savepoint.Header.RunsEntry
+	nil,                // 9: savepoint.SlotHeader.TagsEntry
 }
 var file_savepoint_record_proto_depIdxs = []int32{
 	0, // 0: savepoint.Header.kind:type_name -> savepoint.RecordKind
-	4, // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
-	6, // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
-	7, // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
-	1, // 4: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
-	2, // 5: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
-	8, // 6: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
-	5, // 7: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	5, // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
+	7, // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
+	8, // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
+	4, // 4: savepoint.Header.partners:type_name -> savepoint.Partner
+	1, // 5: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
+	2, // 6: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
+	9, // 7: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
+	6, // 8: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_record_proto_init() }
@@ -708,7 +791,7 @@ func file_savepoint_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_record_proto_rawDesc), len(file_savepoint_record_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,9 +31,19 @@ func (q *Queue) keepHistory(j *Job) {
 		if p := &j.pins[i]; p.write && p.err == nil && j.err == nil {
 			if err := q.Shelf.Keep(p.entry.Key, p.keep); err != nil {
 				j.failGroup(p, fmt.Errorf("putting %q into history first: %w", p.entry.Name, err))
+			} else if p.hasManyPartners() {
+				p.listing = q.Shelf.ListPartners(p.entry.Key, p.entry.Header())
 			}
 		}
 	}
+}
+
+// hasManyPartners reports whether the stored header has too many earlier
+// partners to pass on. Those in the pin's own group are named anyway.
+func (p *pin) hasManyPartners() bool {
+	earlier := p.entry.Header().GetPartners()
+	return len(earlier) > rules.PartnersInHeader &&
+		len(rules.PartnersBesides(earlier, othersOf(p.members, p.entry))) > rules.PartnersInHeader
 }
 
 // encode makes the job's commit, and reports whether it writes anything.
@@ -61,7 +71,7 @@ func (j *Job) encode() bool {
 		if e := p.entry; p.write {
 			write := storage.Write{Key: e.Key, Base: p.version, Data: p.pieces, Previous: e.pieces, Owned: e.Owned}
 			p.size = write.Size()
-			writes = append(writes, write)
+			writes = append(append(writes, write), p.listing...)
 		}
 		writes = append(writes, p.owed.writes...)
 	}
@@ -83,6 +93,11 @@ func (j *Job) encodePin(p *pin) error {
 	stored := e.header.Load()
 	p.header = rules.NextHeader(stored, e.Name, p.keep, j.pinned)
 	p.header.CommittedWith = othersOf(p.members, e)
+	if p.listing != nil {
+		p.header.Partners = nil
+	}
+	p.header.Partners = rules.PartnersBesides(p.header.Partners, p.header.CommittedWith)
+	e.Queue.Shelf.Rules.NoteSave(e.Key.Space, p.header, stored, p.keep)
 	e.Schema.Stamp(p.header, stored)
 	for _, amend := range p.owed.amends {
 		amend(p.header)

@@ -1,6 +1,8 @@
 package commit
 
 import (
+	"slices"
+
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -95,19 +97,18 @@ func (e *Entry) members(spare []*Entry) []*Entry {
 	return e.group.members
 }
 
-// mostNamed bounds the records that a header or event names, which would
-// otherwise grow with the square of a group's size.
-const mostNamed = 32
-
+// othersOf names the rest of a group, sorted. It stops at rules.MostPartners, or
+// the headers would grow with the square of a group's size.
 func othersOf(members []*Entry, self *Entry) []string {
 	var others []string
 	for _, member := range members {
 		if member != self && member.Name != "" {
-			if others = append(others, member.Name); len(others) == mostNamed {
+			if others = append(others, member.Name); len(others) == rules.MostPartners {
 				break
 			}
 		}
 	}
+	slices.Sort(others)
 	return others
 }
 

@@ -68,6 +68,7 @@ type pin struct {
 	version storage.Version
 	owed    owed
 	keep    rules.Reason
+	listing []storage.Write // moves the header's earlier partners to their list
 	write   bool
 	header  *messages.Header
 	pieces  [][]byte
@@ -201,7 +202,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		asked := e == j.Entry && j.Cause == event.Request
 		p.write = e.Key != storage.Key{} && (p.root != e.stored || e.stale && asked || j.mustWrite(&p))
 		if p.keep = e.owed.keep; p.keep == "" {
-			p.keep = q.Shelf.Rules.Keep(e.header.Load(), e.Schema.Version, j.pinned)
+			p.keep = q.Shelf.Rules.Keep(e.Key.Space, e.header.Load(), e.Schema.Version, j.pinned)
 		}
 		q.hold(j, e.owed.writes)
 		e.owed, e.flight = owed{}, j
@@ -229,7 +230,7 @@ func (j *Job) mustWrite(p *pin) bool {
 
 func (j *Job) keepsHistory() bool {
 	for i := range j.pins {
-		if j.pins[i].write && j.pins[i].keep != "" {
+		if p := &j.pins[i]; p.write && (p.keep != "" || p.hasManyPartners()) {
 			return true
 		}
 	}

@@ -54,7 +54,7 @@ func NewQueue(v *vault.Vault, settings *rules.Settings, clock platform.Clock, co
 		writing:  map[storage.Key]*Job{},
 	}
 	q.encoders, q.writers, q.drained.L = newStage(q.encodeWaiting), newStage(q.writeReady), &q.mu
-	q.Shelf = history.Shelf{Vault: v, Rules: settings.History, Limit: settings.MaxRecordSize, Write: q.Write}
+	q.Shelf = history.Shelf{Vault: v, Rules: settings.History, Limit: settings.MaxRecordSize, AutosaveSlots: settings.Slots.AutosaveSlots, Write: q.Write}
 	return q
 }
 

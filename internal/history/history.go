@@ -28,6 +28,10 @@ type Shelf struct {
 	Vault *vault.Vault
 	Rules rules.History
 	Limit int64
+	// AutosaveSlots is how many slots the autosaves go round.
+	AutosaveSlots int
+	// Fail, unless nil, hears of history that could not be written or pruned.
+	Fail func(what string, err error)
 	// Write commits writes together and waits for the result.
 	Write func(...storage.Write) error
 }
@@ -40,8 +44,9 @@ type Version struct {
 	vault.Listed
 }
 
-// Keep puts what is stored at key into history, if there is anything. A
-// version kept by time is a courtesy, so its failure stops no save.
+// Keep puts what is stored at key into history, if there is anything, and prunes
+// the history. A version kept by time is a courtesy, so its failure is only
+// reported, and stops no save.
 func (s *Shelf) Keep(key storage.Key, reason rules.Reason) error {
 	if reason == "" {
 		return nil
@@ -49,14 +54,22 @@ func (s *Shelf) Keep(key storage.Key, reason rules.Reason) error {
 	writes, err := s.copyOut(key, reason)
 	if err == nil && len(writes) > 0 {
 		err = s.Write(writes...)
+		if err == nil {
+			s.report(key, s.prune(key, reason, writes[0].Key))
+		}
 	}
-	if reason != rules.KeptByTime {
-		return err
+	s.report(key, err)
+	if reason == rules.KeptByTime {
+		return nil
 	}
-	if err == nil {
-		s.prune(key)
+	return err
+}
+
+// report tells of a failure, unless it is only that the storage has been shut.
+func (s *Shelf) report(key storage.Key, err error) {
+	if err != nil && s.Fail != nil && s.Vault.Err() == nil {
+		s.Fail("keeping the history of "+key.Name, err)
 	}
-	return nil
 }
 
 func (s *Shelf) copyOut(key storage.Key, reason rules.Reason) ([]storage.Write, error) {
@@ -109,27 +122,39 @@ func Remove(keys ...storage.Key) []storage.Write {
 	return writes
 }
 
-// prune leaves a failure to the next time.
-func (s *Shelf) prune(key storage.Key) {
-	versions, _ := s.List(s.Vault.Context(), key)
-	var timed []storage.Key
-	for _, version := range versions {
-		if version.Reason == rules.KeptByTime && !version.Pinned && version.Err == nil {
-			timed = append(timed, version.Key)
+// items returns the keys of all that is in the history of some records.
+func (s *Shelf) items(ctx context.Context, records []storage.Key) (all []storage.Key, err error) {
+	for _, key := range records {
+		keys, err := s.Vault.List(ctx, storage.History, key.Name)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, keys...)
 	}
-	if len(timed) > s.Rules.Kept {
-		_ = s.Write(Remove(timed[s.Rules.Kept:]...)...)
+	return all, nil
+}
+
+// ownItems returns the part of history that goes wherever the record at key goes.
+// That is all of it, unless other autosave slots are left to share it.
+func (s *Shelf) ownItems(key storage.Key) ([]storage.Key, error) {
+	sharers, othersExist, err := s.sharers(s.Vault.Context(), key)
+	if err != nil || othersExist {
+		return nil, err
 	}
+	return s.items(s.Vault.Context(), sharers)
 }
 
 // List returns the versions of the record at key, newest first.
 func (s *Shelf) List(ctx context.Context, key storage.Key) ([]Version, error) {
-	keys, err := s.Vault.List(ctx, storage.History, key.Name)
+	sharers, _, err := s.sharers(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	heads, err := s.Vault.Heads(ctx, keys)
+	keys, err := s.items(ctx, sharers)
+	if err != nil {
+		return nil, err
+	}
+	heads, err := s.Vault.Heads(ctx, slices.DeleteFunc(keys, func(key storage.Key) bool { return key.Item == PartnersItem }))
 	versions := make([]Version, len(heads))
 	for i, listed := range heads {
 		id, pinned := strings.CutSuffix(listed.Key.Item, pinMark)
@@ -140,7 +165,12 @@ func (s *Shelf) List(ctx context.Context, key storage.Key) ([]Version, error) {
 		versions[i] = Version{ID: id, Reason: rules.Reason(reason), Pinned: pinned, Listed: listed}
 	}
 	slices.SortFunc(versions, func(a, b Version) int {
+		byCounter := 0
+		if len(sharers) > 1 { // each autosave slot counts its own revisions
+			byCounter = cmp.Compare(b.Header.GetSlot().GetCounter(), a.Header.GetSlot().GetCounter())
+		}
 		return cmp.Or(
+			byCounter,
 			// Revisions start again where a record that could not be read was replaced.
 			cmp.Compare(b.Header.GetCreatedAt(), a.Header.GetCreatedAt()),
 			cmp.Compare(b.Header.GetRevision(), a.Header.GetRevision()),
@@ -177,7 +207,7 @@ func (s *Shelf) Pin(key storage.Key, id string, pinned bool) error {
 	if err != nil || version.Pinned == pinned {
 		return err
 	}
-	moved := storage.Key{Space: storage.History, Name: key.Name, Item: id}
+	moved := storage.Key{Space: storage.History, Name: version.Key.Name, Item: id}
 	if pinned {
 		moved.Item += pinMark
 	}
@@ -186,7 +216,7 @@ func (s *Shelf) Pin(key storage.Key, id string, pinned bool) error {
 
 // Clear returns the writes that delete a record's history and, last, the record.
 func (s *Shelf) Clear(key storage.Key) ([]storage.Write, error) {
-	keys, err := s.Vault.List(s.Vault.Context(), storage.History, key.Name)
+	keys, err := s.ownItems(key)
 	return Remove(append(keys, key)...), err
 }
 
@@ -218,7 +248,7 @@ func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 // Move returns the writes that give one record's history to another. A
 // version too damaged to read stays where it is.
 func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {
-	keys, err := s.Vault.List(s.Vault.Context(), storage.History, from.Name)
+	keys, err := s.ownItems(from)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // AutomaticSlot returns the name of one of the runtime's own slots. number,
@@ -31,6 +32,30 @@ var automatic = regexp.MustCompile(`^@(autosave-[0-9]+|checkpoint|resume)(:.*)?$
 
 // IsAutomatic reports whether a name leads to one of the runtime's own slots.
 func IsAutomatic(name string) bool { return automatic.MatchString(names.Fold(name)) }
+
+// MostAutosaveSlots bounds Slots.AutosaveSlots.
+const MostAutosaveSlots = 100
+
+var (
+	autosaveName = regexp.MustCompile(`^@autosave-[0-9]+(:.*)?$`)
+	autosaveStem = regexp.MustCompile(`^-autosave-[0-9]+[a-z0-9-]*_[0-9a-f]{32}$`)
+)
+
+// IsAutosave reports whether key has the form of an autosave slot's.
+func IsAutosave(key storage.Key) bool {
+	stem, isSlot := names.SlotStem(key)
+	return isSlot && autosaveStem.MatchString(stem)
+}
+
+// AutosavesWith returns the first count autosave slots of a slot's owner, or
+// none if it is no autosave slot.
+func AutosavesWith(slot string, count int) (keys []storage.Key) {
+	match := autosaveName.FindStringSubmatch(names.Fold(slot))
+	for number := 1; match != nil && number <= count; number++ {
+		keys = append(keys, names.Slot(AutomaticSlot(ToAutosaves, number, "")+match[1]))
+	}
+	return keys
+}
 
 // CheckSlot refuses a bad slot name.
 func CheckSlot(name string) error { return names.Check("slot name", name, names.MaxSlotName) }

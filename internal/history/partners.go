@@ -1,0 +1,86 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// PartnersItem is the one item in a record's history that is no version. It is a
+// header alone, and lists the partners for which the record's own had no room.
+const PartnersItem = "partners"
+
+func partnersKey(key storage.Key) storage.Key {
+	return storage.Key{Space: storage.History, Name: key.Name, Item: PartnersItem}
+}
+
+// ListPartners returns the write that adds the partners in a record's stored
+// header to its list. After a failure, which it reports, it returns none, and
+// the header has to go on carrying them.
+func (s *Shelf) ListPartners(key storage.Key, stored *messages.Header) []storage.Write {
+	old, err := s.Vault.Head(s.Vault.Context(), partnersKey(key), false)
+	if err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+		s.report(key, err)
+		return nil
+	}
+	list := &messages.Header{CreatedAt: stored.GetCreatedAt()}
+	list.Partners = rules.PartnersSince(list, stored, old.Header)
+	pieces, err := record.Build(list, nil, record.Body{}, s.Limit)
+	if err != nil {
+		s.report(key, err)
+		return nil
+	}
+	return []storage.Write{Put(partnersKey(key), pieces...)}
+}
+
+// PartnersSince names, newest first, the records that changed together with the
+// one at key after a version of it. It can be asked before or after that version
+// is restored. What cannot be read is left out, since it must not stop a restore.
+func (s *Shelf) PartnersSince(key storage.Key, version *messages.Header) []string {
+	return partnerNames(version, s.knownHeaders(key))
+}
+
+// PartnersAtFallback is PartnersSince for the copy that was loaded in place of
+// a damaged one. If not even the header of that one is left, it adds the loaded
+// copy's own group, which is the best guess at the next.
+func (s *Shelf) PartnersAtFallback(key storage.Key, loaded *messages.Header) []string {
+	headers := s.knownHeaders(key)
+	if !slices.ContainsFunc(headers, func(h *messages.Header) bool { return h.GetRevision() > loaded.GetRevision() }) {
+		headers = append(headers, &messages.Header{CommittedWith: loaded.GetCommittedWith()})
+	}
+	return partnerNames(loaded, headers)
+}
+
+func partnerNames(version *messages.Header, headers []*messages.Header) (names []string) {
+	for _, partner := range rules.PartnersSince(version, headers...) {
+		names = append(names, partner.GetName())
+	}
+	return names
+}
+
+// knownHeaders returns the headers of a record's copies, of its versions and of
+// its list of partners. Those that cannot be read are nil.
+func (s *Shelf) knownHeaders(key storage.Key) (headers []*messages.Header) {
+	ctx := s.Vault.Context()
+	copies, _ := s.Vault.Copies(ctx, key)
+	for _, found := range copies {
+		// A damaged copy comes with whatever its store wraps round it.
+		if start := bytes.Index(found.Data, []byte(record.Magic)); start >= 0 {
+			head, _, _ := record.ParseHead(found.Data[start:])
+			headers = append(headers, head.Header)
+		}
+	}
+	items, _ := s.Vault.List(ctx, storage.History, key.Name)
+	heads, _ := s.Vault.Heads(ctx, items)
+	for _, head := range heads {
+		headers = append(headers, head.Header)
+	}
+	return headers
+}
