@@ -64,6 +64,7 @@ func NewHome(ctx context.Context, env *Env, store storage.Store, person string, 
 		Prepare: settings.Users.Prepare, PlatformInterface: settings.Users.PlatformInterface, After: after,
 	})
 	h.Queue = commit.NewQueue(h.Vault, settings, env.Clock, &env.Report.Counters, func() { env.Committed(h) })
+	h.Queue.Shelf.Fail = env.Report.Fail
 	if h.IO = supervisors.NewPool(localReaders); h.Vault.IsShared() {
 		h.IO = supervisors.NewPool(sharedReaders)
 	}

@@ -1,17 +1,14 @@
 package seats
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
-	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -179,26 +176,10 @@ func (s *Seat) read(ask bool) (*messages.Header, error) {
 	s.Install(commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced})
 	told := header
 	if stored.Recovered {
-		told = &messages.Header{CommittedWith: s.companionsOfCopies(header)}
+		told = &messages.Header{CommittedWith: s.Queue.Shelf.PartnersAtFallback(s.Key, header)}
 	}
 	s.home.ReportCopies(s.record(), stored, told)
 	return header, nil
-}
-
-// companionsOfCopies names the records that were committed with the loaded
-// copy, and with the damaged one if its header has survived.
-func (s *Seat) companionsOfCopies(loaded *messages.Header) []string {
-	with := slices.Clone(loaded.GetCommittedWith())
-	copies, _ := s.home.Vault.Copies(s.home.Vault.Context(), s.Key) // no reason to fail the load
-	for _, found := range copies {
-		// A damaged copy comes with whatever its store wraps round it.
-		if start := bytes.Index(found.Data, []byte(record.Magic)); found.Err != nil && start >= 0 {
-			head, _, _ := record.ParseHead(found.Data[start:])
-			with = append(with, head.Header.GetCommittedWith()...)
-		}
-	}
-	slices.Sort(with)
-	return slices.Compact(with)
 }
 
 func (s *Seat) fetch(ask bool) (storage.Record, error) {

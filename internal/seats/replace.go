@@ -3,7 +3,6 @@ package seats
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
@@ -46,10 +45,8 @@ func (s *Seat) restore(version string) (replaced bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	with := slices.Concat(s.Header().GetCommittedWith(), origin.GetCommittedWith())
 	if replaced, err = s.replace(root, origin, rules.BeforeRestore); replaced {
-		slices.Sort(with)
-		s.home.Env.Report.Send(event.Restored{Record: s.record(), CommittedWith: slices.Compact(with)})
+		s.home.Env.Report.Send(event.Restored{Record: s.record(), CommittedWith: s.Queue.Shelf.PartnersSince(s.Key, origin)})
 	}
 	return replaced, err
 }

@@ -225,12 +225,8 @@ func (w *Writer) write(cargo *Cargo, slot string, along []commit.Companion) erro
 		return nil // a later save got here first
 	}
 	found.RunEnded = errors.Is(w.checkRun(&cargo.First, there, true), errs.RunEnded)
-	reason := w.Env.Settings.History.Keep(found.Header, w.Schema.Version, now)
-	if found.Displaced(save.Play.ID, byHand) {
-		reason = rules.Replaced
-	}
 
-	header := rules.NextHeader(found.Header, slot, reason, now)
+	header := rules.NextHeader(found.Header, slot, "", now)
 	w.Schema.Stamp(header, save.Play.Origin)
 	header.Slot = proto.CloneOf(save.Details)
 	header.Slot.Cause, header.Slot.Kind = messages.Cause(save.Cause), rules.SlotKind(save.Target, messages.Cause(save.Cause))
@@ -249,10 +245,10 @@ func (w *Writer) write(cargo *Cargo, slot string, along []commit.Companion) erro
 		along, makeCurrent = w.changeCurrent(map[string]string{w.owner(&cargo.First): slot}, cargo.Order)
 		job.Along = append(job.Along, along...)
 	}
-	if job.Writes, err = w.encode(key, header, thumbnail, root); err != nil {
+	if err := w.Home.Queue.Shelf.BeforeSlotSave(header, found, byHand); err != nil {
 		return err
 	}
-	if err := w.Home.Queue.Shelf.Keep(key, reason); err != nil {
+	if job.Writes, err = w.encode(key, header, thumbnail, root); err != nil {
 		return err
 	}
 	if err := w.Home.Queue.Do(job); err != nil {
