@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -38,14 +39,20 @@ func (c *restoreCommand) Run(t *tool) error {
 }
 
 func (c *restoreCommand) restore(t *tool, s, from *saves.Store, r saves.Record) error {
-	if err := s.Restore(t.ctx, r, from, c.Version, t.confirm); err != nil {
+	result := outcome{Place: s.Place, Record: r.Ref, Version: c.Version}
+	if err := s.Restore(t.ctx, r, from, c.Version, func(savedAt time.Time, partners []string) error {
+		if result.CommittedWith = partners; partners != nil {
+			t.out.Warn("warning: these changed together with %s since that version, and do not go back: %s", r.Ref, quoted(partners))
+		}
+		return t.confirm("Put version %s of %s back, saved %s? What it holds now goes into its history.", c.Version, r.Ref, saves.ShowTime(savedAt))
+	}); err != nil {
 		return err
 	}
 	version := "version " + c.Version
 	if from != s {
 		version = "the backup's " + version
 	}
-	return t.report(outcome{Place: s.Place, Record: r.Ref, Version: c.Version}, "Restored %s to %s. Whatever it held is in its history.", r.Ref, version)
+	return t.report(result, "Restored %s to %s. Whatever it held is in its history.", r.Ref, version)
 }
 
 type eraseCommand struct{ recordArgs }

@@ -103,6 +103,8 @@ func (g *game) do(ts *testscript.TestScript, verb string, args []string) error {
 		return wait(gift.Send(g.rt, args[0], number(args[1]), savepoint.IdempotencyKey(args[2])))
 	case "trade": // HOLDER...
 		return g.trade(args)
+	case "pay": // FROM TO... GOLD: one trade with each
+		return g.pay(args[0], args[1:len(args)-1], number(args[len(args)-1]))
 	case "total": // GOLD HOLDER...
 		total := 0
 		for _, name := range args[1:] {
@@ -170,7 +172,7 @@ func (g *game) open(ts *testscript.TestScript, store string, options []string) (
 	}
 	g.joined = map[string]holder{}
 	if g.rt, err = savepoint.Open(context.Background(), config); err == nil {
-		g.rt.Game().SetAutosave(false)
+		g.rt.Game().SetAutosave(slices.Contains(options, "autosave"))
 	}
 	return err
 }
@@ -233,6 +235,25 @@ func (g *game) goldOf(name string) (amount int, err error) {
 	return amount, err
 }
 
+func (g *game) pay(payer string, payees []string, amount int) error {
+	from, err := g.holder(payer)
+	for _, name := range payees {
+		to, joinErr := g.holder(name)
+		if err = errors.Join(err, joinErr); err == nil {
+			err = g.transfer(from.(stored), to.(stored), amount)
+		}
+	}
+	return err
+}
+
+func (g *game) transfer(from, to stored, amount int) error {
+	return wait(g.rt.Transact(func(tx *savepoint.Tx) error {
+		*gold.Edit(tx.Of(from)) -= amount
+		*gold.Edit(tx.Of(to)) += amount
+		return nil
+	}, from, to))
+}
+
 // trade passes gold round in a ring, and saves each holder alone too, until the game closes.
 func (g *game) trade(names []string) error {
 	var ring []stored
@@ -249,11 +270,7 @@ func (g *game) trade(names []string) error {
 		for i := 0; ctx.Err() == nil; i++ {
 			from, to := ring[i%len(ring)], ring[(i+1)%len(ring)]
 			// Close reports whatever these leave unsaved.
-			_ = wait(g.rt.Transact(func(tx *savepoint.Tx) error {
-				*gold.Edit(tx.Of(from)) -= i
-				*gold.Edit(tx.Of(to)) += i
-				return nil
-			}, from, to))
+			_ = g.transfer(from, to, i)
 			_ = from.Update(func(s *savepoint.State) error {
 				odd.Edit(s).ID++
 				return nil

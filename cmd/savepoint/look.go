@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/document"
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
@@ -78,6 +79,12 @@ func summaryCells(s saves.Summary, runEnded bool) []string {
 	}
 	if s.Level != "" {
 		details = append(details, "in "+s.Level)
+	}
+	if s.Location != "" {
+		details = append(details, "at "+s.Location)
+	}
+	if s.PlayTime > 0 {
+		details = append(details, fmt.Sprint("played ", time.Duration(s.PlayTime)*time.Second))
 	}
 	return []string{saves.ShowTime(s.SavedAt), fmt.Sprint(s.Revision), fmt.Sprint("v", s.DataVersion), fmt.Sprint(s.Size), cmp.Or(strings.Join(details, ", "), "-")}
 }

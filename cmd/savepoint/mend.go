@@ -48,6 +48,9 @@ func (t *tool) describe(findings []saves.Finding, places []saves.Place) {
 		}
 		t.out.Line("  would load: %s", f.Loads)
 		t.out.Line("  repair:     %s", remedyOf(f))
+		if f.CommittedWith != nil {
+			t.out.Line("  stay ahead: %s", quoted(f.CommittedWith))
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/console"
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
@@ -85,6 +86,8 @@ type outcome struct {
 	Version string    `json:"version,omitempty"`
 	File    string    `json:"file,omitempty"`
 	*saves.Erased
+	// CommittedWith is as in event.Restored.
+	CommittedWith []string `json:"committedWith,omitempty"`
 }
 
 // report prints a result: as JSON if that was asked for, and otherwise in one line.
@@ -95,6 +98,8 @@ func (t *tool) report(result any, format string, args ...any) error {
 	t.out.Line(format, args...)
 	return nil
 }
+
+func quoted(names []string) string { return strings.Trim(fmt.Sprintf("%q", names), "[]") }
 
 func count(n int, noun string) string {
 	if n != 1 {

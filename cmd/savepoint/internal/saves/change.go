@@ -23,9 +23,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// Confirm asks before a change, and returns nil to go ahead.
-type Confirm func(format string, args ...any) error
-
 func kindName(kind messages.RecordKind) string { return event.Kind(kind).String() }
 
 // claim keeps servers from a record until the store is closed. A folder's lock does that already.
@@ -148,23 +145,27 @@ func CheckImport(parsed *record.Record, slot string) error {
 }
 
 // Restore puts back a version from this store or a backup of it, and what the
-// record held into history.
-func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, confirm Confirm) error {
+// record held into history. confirm gets when the version was saved, and the
+// records that have changed together with this one since.
+func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, confirm func(savedAt time.Time, partners []string) error) error {
 	if id == Current && from == s || r.Key.Item != "" || r.Key == names.Ledger {
 		return errs.New(errs.InvalidInput, `only an earlier version of a slot, profile, world or the settings can be restored; "savepoint history" lists them`)
 	}
 	if err := s.claim(r.Key); err != nil {
 		return err
 	}
-	parsed, err := s.restored(ctx, r.Key, from, id)
+	parsed, err := from.Load(ctx, r.Key, id)
 	if err != nil {
+		return err
+	}
+	partners := s.Queue.Shelf.PartnersSince(r.Key, parsed.Header)
+	if err := s.makeNext(ctx, r.Key, parsed); err != nil {
 		return err
 	}
 	if err := s.makeNewest(ctx, parsed.Header.GetSlot()); err != nil {
 		return err
 	}
-	savedAt := ShowTime(summarise(record.Head{Header: parsed.Header}, nil).SavedAt)
-	if err := confirm("Put version %s of %s back, saved %s? What it holds now goes into its history.", id, r.Ref, savedAt); err != nil {
+	if err := confirm(summarise(record.Head{Header: parsed.Header}, nil).SavedAt, partners); err != nil {
 		return err
 	}
 	if err := s.Queue.Shelf.Keep(r.Key, rules.BeforeRestore); err != nil {
@@ -173,18 +174,14 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	return s.putRecord(r.Key, parsed)
 }
 
-// restored returns a version as the record's next. Its ledger and its receipts
+// makeNext turns a version into the record's next. Its ledger and its receipts
 // for mail stay those of the latest version that can be read.
-func (s *Store) restored(ctx context.Context, key storage.Key, from *Store, id string) (*record.Record, error) {
-	parsed, err := from.Load(ctx, key, id)
-	if err != nil {
-		return nil, err
-	}
+func (s *Store) makeNext(ctx context.Context, key storage.Key, parsed *record.Record) error {
 	_, latest, err := s.newestSound(ctx, key)
 	if errors.Is(err, errs.Damaged) {
 		latest = new(*parsed) // all that is left is in the backup
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	isReceipts := func(section *record.Section) bool { return section.Name == seats.Receipts.Name() }
 	parsed.Body.Sections = slices.DeleteFunc(slices.Clone(parsed.Body.Sections), isReceipts)
@@ -202,7 +199,7 @@ func (s *Store) restored(ctx context.Context, key storage.Key, from *Store, id s
 	if rule := ruleOf(key); rule.keyOf != nil && rule.keyOf(name) != key {
 		name = refOf(key, parsed.Header).Name
 	}
-	return parsed, s.renew(ctx, parsed, over, name)
+	return s.renew(ctx, parsed, over, name)
 }
 
 // newestSound returns the first of a record's versions that passes every check.
@@ -240,7 +237,7 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 				writes[i].Owned = s.IsShared()
 			case write.Key.Space == storage.Mail:
 				erased.Letters++
-			default:
+			case write.Key.Item != history.PartnersItem:
 				erased.Versions++
 			}
 		}

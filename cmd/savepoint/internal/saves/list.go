@@ -27,6 +27,9 @@ type Summary struct {
 	Label    string `json:"label,omitempty"`
 	SlotKind string `json:"slotKind,omitempty"`
 	Level    string `json:"level,omitempty"`
+	Location string `json:"location,omitempty"`
+	// PlayTime is in whole seconds.
+	PlayTime int64  `json:"playTime,omitempty"`
 	IsRun    bool   `json:"isRun,omitempty"`
 	Error    string `json:"error,omitempty"`
 }
@@ -36,6 +39,7 @@ func summarise(head record.Head, err error) Summary {
 	summary := Summary{
 		Revision: header.GetRevision(), DataVersion: header.GetDataVersion(), Size: head.Size,
 		Label: cmp.Or(slot.GetTitle(), header.GetLabel()), Level: slot.GetLevel(), IsRun: slot.GetRunSave() > 0,
+		Location: slot.GetLocation(), PlayTime: slot.GetPlayTime() / int64(time.Second),
 	}
 	if header.GetSavedAt() != 0 {
 		summary.SavedAt = time.Unix(0, header.GetSavedAt()).UTC()

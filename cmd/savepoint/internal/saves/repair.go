@@ -44,7 +44,10 @@ func (s *Store) mend(ctx context.Context, f Finding) error {
 		writes[0].Owned = s.IsShared()
 		return s.Queue.Write(writes...)
 	case FromHistory:
-		parsed, err := s.restored(ctx, f.key, s, f.From.ID)
+		parsed, err := s.Load(ctx, f.key, f.From.ID)
+		if err == nil {
+			err = s.makeNext(ctx, f.key, parsed)
+		}
 		if err != nil {
 			return err
 		}

@@ -43,6 +43,9 @@ type Finding struct {
 	Remedy Remedy `json:"repair,omitempty"`
 	// From is the version in history that the remedy takes.
 	From *Version `json:"from,omitempty"`
+	// CommittedWith names the records that changed together with this one since
+	// the copy or version that the remedy takes.
+	CommittedWith []string `json:"committedWith,omitempty"`
 
 	key     storage.Key
 	damaged []storage.Copy
@@ -64,6 +67,12 @@ func (s *Store) Gone(ctx context.Context, keys []storage.Key) (gone []Entry, err
 			continue
 		}
 		seen[key] = true
+		// An autosave slot that was deleted leaves its versions to the others.
+		if shared, err := s.Queue.Shelf.IsShared(ctx, key); err != nil {
+			return nil, err
+		} else if shared {
+			continue
+		}
 		newest, parsed, err := s.newestSound(ctx, key)
 		if err == nil && newest.ID != Current {
 			gone = append(gone, s.entryOf(ctx, key, record.Head{Header: parsed.Header, Size: newest.Size}, nil))
@@ -193,11 +202,15 @@ func (s *Store) prescribe(ctx context.Context, f *Finding, forked bool) {
 		f.Remedy = KeepLoser
 	case f.good != nil:
 		f.Remedy = FromCopy
+		if head, _, _ := record.ParseHead(f.good); f.key.Item == "" {
+			f.CommittedWith = s.Queue.Shelf.PartnersSince(f.key, head.Header)
+		}
 	case f.key.Item != "":
 		f.Remedy = Withdraw
 	default:
 		if version, parsed, err := s.newestSound(ctx, f.key); err == nil {
 			f.Remedy, f.From, f.Record = FromHistory, &version, refOf(f.key, parsed.Header)
+			f.CommittedWith = s.Queue.Shelf.PartnersSince(f.key, parsed.Header)
 		}
 	}
 }
