@@ -43,12 +43,14 @@ func (f *fixture) versionsAreFrom(versions []savepoint.Version, start time.Time,
 	}
 }
 
-func TestHistoryKeepsFiveVersionsAnHourApartBesidesPinnedOnes(t *testing.T) {
-	run(t, noAutosave, func(f *fixture) {
+func TestHistoryKeepsFiveVersionsAndFourHoursBesidesPinnedOnes(t *testing.T) {
+	config := noAutosave
+	config.History = savepoint.HistoryConfig{Gap: time.Hour, Days: -1}
+	run(t, config, func(f *fixture) {
 		p, world, start := f.account("ann"), f.room("cave"), time.Now()
 		f.done(f.game().New("cave"))
 		var ofSlot, ofPlayer string
-		for minute := 0; minute <= 510; minute += 30 {
+		for minute := 0; minute <= 750; minute += 30 {
 			f.give(p, minute+1)
 			f.give(world, minute+1)
 			f.done(p.Save())
@@ -62,16 +64,16 @@ func TestHistoryKeepsFiveVersionsAnHourApartBesidesPinnedOnes(t *testing.T) {
 		}
 		f.crash()
 		p = f.account("ann")
-		f.versionsAreFrom(f.versionsOfRecord(f.room("cave")), start, 450, 390, 330, 270, 210)
-		f.versionsAreFrom(f.versionsOfRecord(p), start, 450, 390, 330, 270, 210, 30)
-		f.versionsAreFrom(f.versionsOfSlot("slot"), start, 450, 390, 330, 270, 210, 30)
+		f.versionsAreFrom(f.versionsOfRecord(f.room("cave")), start, 690, 630, 570, 510, 450, 390, 330, 270, 210)
+		f.versionsAreFrom(f.versionsOfRecord(p), start, 690, 630, 570, 510, 450, 390, 330, 270, 210, 30)
+		f.versionsAreFrom(f.versionsOfSlot("slot"), start, 690, 630, 570, 510, 450, 390, 330, 270, 210, 30)
 
 		f.done(p.Restore(ofPlayer))
 		f.has(p, 31)
 		f.done(f.game().Pin("slot", ofSlot, false))
-		f.slotHolds("slot", 511)
+		f.slotHolds("slot", 751)
 		f.saveGold("slot", 1)
-		f.versionsAreFrom(f.versionsOfSlot("slot"), start, 510, 450, 390, 330, 270)
+		f.versionsAreFrom(f.versionsOfSlot("slot"), start, 750, 690, 630, 570, 510, 450, 390, 330, 270)
 		f.fails(f.game().Restore("slot", ofSlot), savepoint.ErrNotFound)
 		f.fails(p.Pin("../x", true), savepoint.ErrNotFound)
 	})

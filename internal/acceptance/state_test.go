@@ -254,6 +254,7 @@ func TestEachBoundedSettingTakesItsBoundsAndNothingPastThem(t *testing.T) {
 		"Slots.AutosaveSlots":       {func(c *config, n int64) { c.Slots.AutosaveSlots = int(n) }, 100, 1, "3"},
 		"Slots.AutosaveEvery":       {func(c *config, n int64) { c.Slots.AutosaveEvery = time.Duration(n) }, int64(time.Second), -1, "1m0s"},
 		"History.Kept":              {func(c *config, n int64) { c.History.Kept = int(n) }, 1000, 1, "5"},
+		"History.Days":              {func(c *config, n int64) { c.History.Days = int(n) }, 1000, 1, "7"},
 		"Sharing.MaxImportSize":     {func(c *config, n int64) { c.Sharing.MaxImportSize = n }, 2048 * mib, 1, fmt.Sprint(64 * mib)},
 		"Lifecycle.MinimumGap":      {func(c *config, n int64) { c.Lifecycle.MinimumGap = time.Duration(n) }, int64(600 * time.Second), 1, "5s"},
 		"Lifecycle.SessionEndLimit": {func(c *config, n int64) { c.Lifecycle.SessionEndLimit = time.Duration(n) }, int64(time.Hour), 1, "1h0m0s"},
