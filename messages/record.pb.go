@@ -238,7 +238,9 @@ type Header struct {
 	// Records that were in a group commit with an earlier revision and not with
 	// this one, newest first. When there are many, they move to the item
 	// "partners" of the record's history, which has them in this field too.
-	Partners []*Partner `protobuf:"bytes,16,rep,name=partners,proto3" json:"partners,omitempty"`
+	// Each is the last revision that it shared, the length of its name (both as
+	// varints) and the name.
+	Partners []byte `protobuf:"bytes,16,opt,name=partners,proto3" json:"partners,omitempty"`
 	// The time between the record's saves, added up without the pauses, in
 	// nanoseconds. It spaces out history. Slots have their play time instead.
 	TimeInUse     int64 `protobuf:"varint,17,opt,name=time_in_use,json=timeInUse,proto3" json:"time_in_use,omitempty"`
@@ -381,7 +383,7 @@ func (x *Header) GetCounterLeap() uint64 {
 	return 0
 }
 
-func (x *Header) GetPartners() []*Partner {
+func (x *Header) GetPartners() []byte {
 	if x != nil {
 		return x.Partners
 	}
@@ -391,60 +393,6 @@ func (x *Header) GetPartners() []*Partner {
 func (x *Header) GetTimeInUse() int64 {
 	if x != nil {
 		return x.TimeInUse
-	}
-	return 0
-}
-
-// Partner is a record that changed together with this one.
-type Partner struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The last revision of this record that was committed with it.
-	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Partner) Reset() {
-	*x = Partner{}
-	mi := &file_savepoint_record_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Partner) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Partner) ProtoMessage() {}
-
-func (x *Partner) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Partner.ProtoReflect.Descriptor instead.
-func (*Partner) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *Partner) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Partner) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
 	}
 	return 0
 }
@@ -477,7 +425,7 @@ type SlotHeader struct {
 
 func (x *SlotHeader) Reset() {
 	*x = SlotHeader{}
-	mi := &file_savepoint_record_proto_msgTypes[2]
+	mi := &file_savepoint_record_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -489,7 +437,7 @@ func (x *SlotHeader) String() string {
 func (*SlotHeader) ProtoMessage() {}
 
 func (x *SlotHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[2]
+	mi := &file_savepoint_record_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -502,7 +450,7 @@ func (x *SlotHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotHeader.ProtoReflect.Descriptor instead.
 func (*SlotHeader) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_record_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *SlotHeader) GetKind() SlotKind {
@@ -602,7 +550,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_savepoint_record_proto_msgTypes[3]
+	mi := &file_savepoint_record_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +562,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[3]
+	mi := &file_savepoint_record_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +575,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{3}
+	return file_savepoint_record_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Run) GetNewestSave() uint64 {
@@ -655,7 +603,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\xa1\x06\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\x8d\x06\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -674,8 +622,8 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\x0echosen_profile\x18\f \x01(\tR\rchosenProfile\x12H\n" +
 	"\rcurrent_slots\x18\r \x03(\v2#.savepoint.Header.CurrentSlotsEntryR\fcurrentSlots\x12/\n" +
 	"\x04runs\x18\x0e \x03(\v2\x1b.savepoint.Header.RunsEntryR\x04runs\x12!\n" +
-	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x12.\n" +
-	"\bpartners\x18\x10 \x03(\v2\x12.savepoint.PartnerR\bpartners\x12\x1e\n" +
+	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x12\x1a\n" +
+	"\bpartners\x18\x10 \x01(\fR\bpartners\x12\x1e\n" +
 	"\vtime_in_use\x18\x11 \x01(\x03R\ttimeInUse\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -683,10 +631,7 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\tRunsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\"9\n" +
-	"\aPartner\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\xc3\x03\n" +
+	"\f_readable_by\"\xc3\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.savepoint.SlotKindR\x04kind\x12&\n" +
@@ -749,34 +694,32 @@ func file_savepoint_record_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_savepoint_record_proto_goTypes = []any{
 	(RecordKind)(0),    // 0: savepoint.RecordKind
 	(SlotKind)(0),      // 1: savepoint.SlotKind
 	(Cause)(0),         // 2: savepoint.Cause
 	(*Header)(nil),     // 3: savepoint.Header
-	(*Partner)(nil),    // 4: savepoint.Partner
-	(*SlotHeader)(nil), // 5: savepoint.SlotHeader
-	(*Run)(nil),        // 6: savepoint.Run
-	nil,                // 7: savepoint.Header.CurrentSlotsEntry
-	nil,                // 8: savepoint.Header.RunsEntry
-	nil,                // 9: savepoint.SlotHeader.TagsEntry
+	(*SlotHeader)(nil), // 4: savepoint.SlotHeader
+	(*Run)(nil),        // 5: savepoint.Run
+	nil,                // 6: savepoint.Header.CurrentSlotsEntry
+	nil,                // 7: savepoint.Header.RunsEntry
+	nil,                // 8: savepoint.SlotHeader.TagsEntry
 }
 var file_savepoint_record_proto_depIdxs = []int32{
 	0, // 0: savepoint.Header.kind:type_name -> savepoint.RecordKind
-	5, // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
-	7, // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
-	8, // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
-	4, // 4: savepoint.Header.partners:type_name -> savepoint.Partner
-	1, // 5: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
-	2, // 6: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
-	9, // 7: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
-	6, // 8: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4, // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
+	6, // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
+	7, // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
+	1, // 4: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
+	2, // 5: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
+	8, // 6: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
+	5, // 7: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_record_proto_init() }
@@ -791,7 +734,7 @@ func file_savepoint_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_record_proto_rawDesc), len(file_savepoint_record_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   7,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -49,7 +49,7 @@ func TestARestoreNamesTheNewestHundredWhileSavesStaySmall(t *testing.T) {
 		f.done(ann.Pin(first.ID, true))
 		paid := f.payEach(ann, "player", 120)
 		for range 2 { // a circle of regulars must not crowd out the others
-			f.payEach(ann, "player", 20)
+			f.payEach(ann, "player", 50)
 		}
 		for _, version := range f.versionsOfRecord(ann) {
 			if version.Err != nil || version.Size > first.Size+400 {
@@ -58,7 +58,7 @@ func TestARestoreNamesTheNewestHundredWhileSavesStaySmall(t *testing.T) {
 		}
 		f.restart()
 		f.done(f.account("ann").Restore(first.ID))
-		mustMatch(f, awaitEvent[event.Restored](f).CommittedWith, slices.Concat(paid[100:], paid[:80]))
+		mustMatch(f, awaitEvent[event.Restored](f).CommittedWith, slices.Concat(paid[70:], paid[:50]))
 	})
 }
 
@@ -67,7 +67,7 @@ func TestAFallbackNamesWhoeverTradedSinceTheOtherCopy(t *testing.T) {
 		f.payEach(f.fundedAccount("ann", 101), "before", 1)
 		f.restart()
 		ann := f.account("ann")
-		paid := f.payEach(ann, "player", 30)
+		paid := f.payEach(ann, "player", 50)
 		f.give(ann, 5)
 		f.close()
 		f.Disk.Damage(f.files("id_ann_a")[0], -1)
@@ -79,7 +79,7 @@ func TestAFallbackNamesWhoeverTradedSinceTheOtherCopy(t *testing.T) {
 
 func TestEraseRemovesTheListOfPartners(t *testing.T) {
 	run(t, serverConfig(), func(f *fixture) {
-		f.payEach(f.account("ann"), "player", 30)
+		f.payEach(f.account("ann"), "player", 50)
 		f.restart()
 		mustMatch(f, len(f.files("id_ann/partners")), 1)
 		f.done(f.Runtime.Erase("ann"))

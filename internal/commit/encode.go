@@ -41,9 +41,8 @@ func (q *Queue) keepHistory(j *Job) {
 // hasManyPartners reports whether the stored header has too many earlier
 // partners to pass on. Those in the pin's own group are named anyway.
 func (p *pin) hasManyPartners() bool {
-	earlier := p.entry.Header().GetPartners()
-	return len(earlier) > rules.PartnersInHeader &&
-		len(rules.PartnersBesides(earlier, othersOf(p.members, p.entry))) > rules.PartnersInHeader
+	earlier := rules.Partners(p.entry.Header().GetPartners())
+	return len(earlier) > rules.PartnerBytes && len(earlier.Besides(othersOf(p.members, p.entry))) > rules.PartnerBytes
 }
 
 // encode makes the job's commit, and reports whether it writes anything.
@@ -96,7 +95,7 @@ func (j *Job) encodePin(p *pin) error {
 	if p.listing != nil {
 		p.header.Partners = nil
 	}
-	p.header.Partners = rules.PartnersBesides(p.header.Partners, p.header.CommittedWith)
+	p.header.Partners = rules.Partners(p.header.Partners).Besides(p.header.CommittedWith)
 	e.Queue.Shelf.Rules.NoteSave(e.Key.Space, p.header, stored, p.keep)
 	e.Schema.Stamp(p.header, stored)
 	for _, amend := range p.owed.amends {

@@ -44,7 +44,7 @@ func (s *Shelf) ListPartners(key storage.Key, stored *messages.Header) []storage
 // one at key after a version of it. It can be asked before or after that version
 // is restored. What cannot be read is left out, since it must not stop a restore.
 func (s *Shelf) PartnersSince(key storage.Key, version *messages.Header) []string {
-	return partnerNames(version, s.knownHeaders(key))
+	return rules.PartnersSince(version, s.knownHeaders(key)...).Names()
 }
 
 // PartnersAtFallback is PartnersSince for the copy that was loaded in place of
@@ -55,14 +55,7 @@ func (s *Shelf) PartnersAtFallback(key storage.Key, loaded *messages.Header) []s
 	if !slices.ContainsFunc(headers, func(h *messages.Header) bool { return h.GetRevision() > loaded.GetRevision() }) {
 		headers = append(headers, &messages.Header{CommittedWith: loaded.GetCommittedWith()})
 	}
-	return partnerNames(loaded, headers)
-}
-
-func partnerNames(version *messages.Header, headers []*messages.Header) (names []string) {
-	for _, partner := range rules.PartnersSince(version, headers...) {
-		names = append(names, partner.GetName())
-	}
-	return names
+	return rules.PartnersSince(loaded, headers...).Names()
 }
 
 // knownHeaders returns the headers of a record's copies, of its versions and of
