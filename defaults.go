@@ -14,6 +14,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -119,7 +120,7 @@ func (l LifecycleConfig) settings(f *findings) rules.Lifecycle {
 	return rules.Lifecycle{
 		Client:          l.Client,
 		SaveOnFocusLoss: l.SaveOnFocusLoss,
-		Target:          rules.Target(inRange(f, "Lifecycle.Target", l.Target, ToAutosaves, ToAutosaves, ToResumeSlot)),
+		Target:          messages.Target(inRange(f, "Lifecycle.Target", l.Target, ToAutosaves, ToAutosaves, ToResumeSlot)),
 		Unsaved:         slices.Clone(l.LevelsWithoutAutosave),
 		AnyLevel:        l.SaveInAnyLevel,
 		RespectBlocks:   l.RespectSaveBlocks,

@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/game"
-	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
-	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/messages"
 )
 
 // Game is the state that goes into save slots, and can be rewound by loading one.
 // Until New or a load it is [ErrNoGame].
-type Game struct{ game *game.Game }
+type Game struct{ game *actors.Game }
 
 // Game returns the runtime's one game.
 func (rt *Runtime) Game() *Game { return &rt.game }
@@ -26,49 +28,52 @@ func (g *Game) Update(fn func(*State) error) error {
 	if err := g.game.Err(); err != nil {
 		return err
 	}
-	return live.Update(g.game, asState, fn)
+	return update(g.game, fn)
 }
 
 // View runs fn on one whole state, read only. It waits for nobody.
-func (g *Game) View(fn func(*State) error) error { return live.View(g.game, asState, fn) }
+func (g *Game) View(fn func(*State) error) error { return view(g.game, fn) }
 
 // New begins a playthrough from the defaults, in a level.
-func (g *Game) New(level string) *Op { return (*Op)(g.game.New(level, "")) }
+func (g *Game) New(level string) *Op {
+	return g.ask("begin a game", "", &messages.NewGame{Level: level}, actors.CheckLevel(level))
+}
+
+func (g *Game) ask(verb, subject string, request proto.Message, fault error) *Op {
+	return asOp(g.game.Ask(verb, subject, request, fault))
+}
 
 // Continue loads the newest save, passing over ended runs. With none it is
 // [ErrNotFound]. Under named or provider keys it takes the first player's.
-func (g *Game) Continue() *Op { return (*Op)(g.game.Load("", nil)) }
+func (g *Game) Continue() *Op { return asOp(g.game.Load("", nil, nil)) }
 
 // Load replaces the whole game with a slot's, or changes nothing. Level then
 // gives the level to open. Saves asked for meanwhile are [ErrBusy].
-func (g *Game) Load(slot string) *Op {
-	if err := rules.CheckSlot(slot); err != nil {
-		return ended(err)
-	}
-	return (*Op)(g.game.Load(slot, nil))
-}
+func (g *Game) Load(slot string) *Op { return asOp(g.game.Load(slot, nil, rules.CheckSlot(slot))) }
 
 // LoadParts replaces only some parts of the game with a slot's.
 func (g *Game) LoadParts(slot string, parts ...Definition) *Op {
-	definitions, err := g.partsOf(parts)
-	if err = cmp.Or(rules.CheckSlot(slot), err); err != nil {
-		return ended(err)
-	}
-	return (*Op)(g.game.Load(slot, definitions))
+	names, err := g.namesOf(parts)
+	return asOp(g.game.Load(slot, names, cmp.Or(rules.CheckSlot(slot), err)))
 }
 
-func (g *Game) partsOf(parts Schema) ([]state.Definition, error) {
+func (g *Game) namesOf(parts Schema) (names []string, err error) {
 	definitions, err := parts.definitions()
-	if err == nil && (len(parts) == 0 || !g.game.Holds(definitions)) {
+	for _, part := range definitions {
+		if g.game.Has(part) {
+			names = append(names, part.Name())
+		}
+	}
+	if err == nil && (len(parts) == 0 || len(names) < len(parts)) {
 		err = errs.New(errs.InvalidInput, "name one or more parts, all from Config.Game")
 	}
-	return definitions, err
+	return names, err
 }
 
 // SaveOption is an option of a slot save.
 type SaveOption func(*saveOptions)
 
-type saveOptions struct{ game.Extras }
+type saveOptions struct{ *messages.SaveGame }
 
 // WithTitle gives this save a title other than the game's.
 func WithTitle(title string) SaveOption { return func(o *saveOptions) { o.Title = &title } }
@@ -83,12 +88,15 @@ func WithThumbnail(picture []byte) SaveOption {
 	return func(o *saveOptions) { o.Thumbnail = slices.Clone(picture) }
 }
 
-func extrasOf(opts []SaveOption) game.Extras {
-	var o saveOptions
+func saveTo(slot string) *messages.SaveGame {
+	return &messages.SaveGame{Target: messages.Target_TARGET_NAMED_SLOT, Slot: slot, Cause: messages.Cause_CAUSE_REQUEST}
+}
+
+func (g *Game) save(save *messages.SaveGame, opts []SaveOption, fault error) *Op {
 	for _, apply := range opts {
-		apply(&o)
+		apply(&saveOptions{save})
 	}
-	return o.Extras
+	return g.ask("save the game", save.GetSlot(), save, fault)
 }
 
 // Save saves the game as it is now, with the local players' profiles, into a
@@ -96,35 +104,47 @@ func extrasOf(opts []SaveOption) game.Extras {
 // a run it goes to the run's slot. If the Op ends with nil, the save survives a
 // power cut; after a storage error it is tried again.
 func (g *Game) Save(slot string, opts ...SaveOption) *Op {
-	return (*Op)(g.game.Save(slot, extrasOf(opts)))
+	return g.save(saveTo(slot), opts, rules.CheckOwnSlot(slot))
 }
 
 // SaveParts saves only some parts into a slot, and leaves the rest of it as it is.
 func (g *Game) SaveParts(slot string, parts ...Definition) *Op {
-	definitions, err := g.partsOf(parts)
-	if err != nil {
-		return ended(err)
-	}
-	return (*Op)(g.game.Save(slot, game.Extras{Parts: definitions}))
+	save := saveTo(slot)
+	var err error
+	save.Parts, err = g.namesOf(parts)
+	return g.save(save, nil, cmp.Or(err, rules.CheckOwnSlot(slot)))
 }
 
 // Checkpoint saves the game into the checkpoint slot.
-func (g *Game) Checkpoint(opts ...SaveOption) *Op { return (*Op)(g.game.Checkpoint(extrasOf(opts))) }
+func (g *Game) Checkpoint(opts ...SaveOption) *Op {
+	save := &messages.SaveGame{Target: messages.Target_TARGET_CHECKPOINT_SLOT, Cause: messages.Cause_CAUSE_CHECKPOINT}
+	if g.game.Settings.Slots.CheckpointToCurrent {
+		save.Target = messages.Target_TARGET_CURRENT_SLOT
+	}
+	return g.save(save, opts, nil)
+}
 
 // BlockSaves refuses saves and checkpoints with [ErrBlocked], and puts off timed
 // autosaves, until release is called. The name appears in those errors.
-func (g *Game) BlockSaves(name string) (release func()) { return g.game.Block(name) }
+func (g *Game) BlockSaves(name string) (release func()) {
+	g.game.Tell(&messages.BlockSaves{Name: name})
+	return sync.OnceFunc(func() { g.game.Tell(&messages.BlockSaves{Name: name, Release: true}) })
+}
 
 // SetAutosave stops or starts the game's timed and lifecycle saves. Profiles
 // save themselves regardless.
-func (g *Game) SetAutosave(on bool) { g.game.SetAutosave(on) }
+func (g *Game) SetAutosave(on bool) { g.game.Tell(&messages.SetAutosave{On: on}) }
 
 // Travel moves to a level, with play going on.
-func (g *Game) Travel(level string) *Op { return (*Op)(g.game.Move(level, true)) }
+func (g *Game) Travel(level string) *Op { return g.changeLevel(level, true) }
 
 // OpenLevel is any other change of level, such as to a title screen. If it
 // leaves play, unsaved changes are autosaved first.
-func (g *Game) OpenLevel(level string) *Op { return (*Op)(g.game.Move(level, false)) }
+func (g *Game) OpenLevel(level string) *Op { return g.changeLevel(level, false) }
+
+func (g *Game) changeLevel(level string, travel bool) *Op {
+	return g.ask("go to level", level, &messages.ChangeLevel{Level: level, Travel: travel}, actors.CheckLevel(level))
+}
 
 // Level returns the level that the game is in.
 func (g *Game) Level() string { return g.game.Status().Level }
@@ -135,28 +155,31 @@ func (g *Game) InPlay() bool { return g.game.Status().InPlay }
 
 // SetInPlay says whether the game is in play. Off lasts until the next level,
 // and autosaves unsaved changes first.
-func (g *Game) SetInPlay(inPlay bool) { g.game.SetInPlay(inPlay) }
+func (g *Game) SetInPlay(inPlay bool) {
+	g.ask("leave or resume play", "", &messages.SetInPlay{InPlay: inPlay}, nil)
+}
 
 // PlayTime returns the time spent in play, across loads.
-func (g *Game) PlayTime() time.Duration { return g.game.Status().PlayTime }
+func (g *Game) PlayTime() time.Duration { return g.game.PlayTime() }
 
 // SetTitle sets the title that this playthrough's saves carry.
-func (g *Game) SetTitle(title string) { g.game.Describe(&title, nil) }
+func (g *Game) SetTitle(title string) { g.game.Describe(&messages.DescribeGame{Title: &title}) }
 
 // SetLocation sets a name for where the player is, which saves carry.
-func (g *Game) SetLocation(location string) { g.game.Describe(nil, &location) }
+func (g *Game) SetLocation(location string) {
+	g.game.Describe(&messages.DescribeGame{Location: &location})
+}
 
 // HoldThumbnail keeps a picture for the saves that are given none, until the
 // level changes.
-func (g *Game) HoldThumbnail(picture []byte) { g.game.HoldThumbnail(slices.Clone(picture)) }
+func (g *Game) HoldThumbnail(picture []byte) {
+	g.game.Describe(&messages.DescribeGame{Thumbnail: append([]byte{}, picture...)})
+}
 
 // StartRun begins a new game that is bound to one slot, and saves it. Every
 // save of it goes there, and no older copy of it loads again.
 func (g *Game) StartRun(slot, level string) *Op {
-	if err := rules.CheckOwnSlot(slot); err != nil {
-		return ended(err)
-	}
-	return (*Op)(g.game.New(level, slot))
+	return g.ask("begin a game", slot, &messages.NewGame{Level: level, RunSlot: slot}, cmp.Or(rules.CheckOwnSlot(slot), actors.CheckLevel(level)))
 }
 
 // RunSlot returns the slot of the run in play, or "".
@@ -168,4 +191,4 @@ func (g *Game) RunSlot() string { return g.game.Status().RunSlot }
 // rewards, unless nil, runs first as an Update of the game, and so does not
 // nest in another. What it gives the players, through With, comes exactly once.
 // If it fails, the run goes on.
-func (g *Game) EndRun(rewards func(*State) error) *Op { return (*Op)(g.game.EndRun(onScope(rewards))) }
+func (g *Game) EndRun(rewards func(*State) error) *Op { return asOp(g.game.EndRun(onScope(rewards))) }

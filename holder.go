@@ -2,57 +2,80 @@ package savepoint
 
 import (
 	"context"
+	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/savepoint-runtime/savepoint/actors"
+	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/live"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
 
 // record is what players, worlds and the settings have in common.
-type record struct{ handle *seats.Handle }
+type record struct {
+	rt     *Runtime
+	handle *live.Handle
+	local  bool // it is a local player's
+}
 
 // Update runs fn as a transaction: if it returns an error or panics, nothing
 // changes. It waits for other Updates of the same state, never for the storage.
 // While a load is under way it gives [ErrBusy], and after a failed one that error.
 func (r *record) Update(fn func(*State) error) error {
-	if err := r.handle.Env.Err(); err != nil {
+	if err := r.rt.system.Err(); err != nil {
 		return err
 	}
-	return live.Update(r.handle, asState, fn)
+	return update(r.handle, fn)
 }
 
 // View runs fn on one whole state, read only. It waits for nobody.
-func (r *record) View(fn func(*State) error) error { return live.View(r.handle, asState, fn) }
+func (r *record) View(fn func(*State) error) error { return view(r.handle, fn) }
 
 // Loaded returns the latest load. It ends with nil where there was no record, too.
-func (r *record) Loaded() *Op { return (*Op)(r.handle.Loaded()) }
+func (r *record) Loaded() *Op { return asOp(r.handle.Loaded()) }
 
 // Save saves now what would otherwise save itself soon. If the Op ends with
 // nil, every Update so far survives a power cut. After a failure the changes
 // stay in memory and are tried again.
-func (r *record) Save() *Op { return (*Op)(r.handle.Save()) }
+func (r *record) Save() *Op { return asOp(r.rt.system.Save(r.handle)) }
 
-// Reload reads again a record whose load failed. One that is usable is left as it is.
-func (r *record) Reload() *Op { return (*Op)(r.handle.Reload()) }
+// Reload reads again a record whose load failed, or looks again for a local
+// player's profile. One that is usable is left as it is.
+func (r *record) Reload() *Op {
+	if r.rt.system.IsUsable(r.handle) {
+		return ended(nil)
+	}
+	return r.load("load", &messages.LoadRecord{})
+}
 
 // Reset puts what is stored, readable or not, into history, and starts again
-// from the defaults.
-func (r *record) Reset() *Op { return (*Op)(r.handle.Replace("reset", &messages.ResetRecord{})) }
+// from the defaults. A local player who has no profile gets one.
+func (r *record) Reset() *Op { return r.load("reset", &messages.ResetRecord{}) }
 
 // History returns the earlier versions, newest first, also if the load failed.
 func (r *record) History(ctx context.Context) ([]Version, error) {
-	versions, err := r.handle.History(ctx)
+	versions, err := r.rt.system.History(ctx, r.handle)
 	return versionsOf(versions), err
 }
 
 // Pin keeps a version in history however old it gets, or stops doing so.
 func (r *record) Pin(versionID string, pinned bool) *Op {
-	return (*Op)(r.handle.Pin(versionID, pinned))
+	return asOp(r.rt.system.Pin(r.handle, versionID, pinned))
 }
 
 // Restore goes back to a version in history, and puts the present one there.
 func (r *record) Restore(versionID string) *Op {
-	return (*Op)(r.handle.Replace("restore", &messages.RestoreRecord{Version: versionID}))
+	return r.load("restore", &messages.RestoreRecord{Version: versionID})
+}
+
+// load sends a request that replaces the state. A local player's goes by way of
+// the coordinator, so that it does not overtake a switch of profiles.
+func (r *record) load(verb string, request proto.Message) *Op {
+	if r.local {
+		return asOp(r.rt.system.Coordinate(r.handle, verb+" the profile", r.handle.Name(), request, r.handle.Ended()))
+	}
+	return asOp(r.rt.system.Load(r.handle, verb, request))
 }
 
 // Settings is one record outside every slot and profile, for volume, keys and
@@ -62,18 +85,46 @@ type Settings struct{ record }
 // Settings returns the settings, which have loaded by the time Open returns.
 // Where users are kept apart they are the saving user's as of now, have loaded
 // when SignIn ends, and end with [ErrSignedOut].
-func (rt *Runtime) Settings() *Settings { return rt.settingsIn(rt.system.Roster.Saving()) }
+func (rt *Runtime) Settings() *Settings { return rt.settingsAt(actors.GuestPlace) }
 
-func (rt *Runtime) settingsIn(home *seats.Home, err error) *Settings {
-	if err != nil {
-		return &Settings{record{rt.refused(err)}}
-	}
-	return &Settings{record{home.Options}}
+func (rt *Runtime) settingsAt(place int) *Settings {
+	return &Settings{record{rt: rt, handle: rt.system.SettingsAt(place)}}
 }
 
-// refused returns a handle whose every use gives err.
-func (rt *Runtime) refused(err error) *seats.Handle {
-	handle := seats.NewHandle(rt.system.Env)
-	handle.End(err)
-	return handle
+// Version is an earlier version of a slot, profile or world.
+type Version struct {
+	// ID is what Pin and Restore take.
+	ID string
+	// Reason is why it was kept: "timed", "migration", "reset", "restore",
+	// "replaced", "left", "fork" or "repair".
+	Reason      string
+	Pinned      bool
+	SavedAt     time.Time
+	DataVersion int
+	Size        int64
+	// PlayTime, Level and Location are a slot's, as in [SlotInfo].
+	PlayTime        time.Duration
+	Level, Location string
+	// Err says why it cannot be restored.
+	Err error
+}
+
+func versionsOf(kept []history.Version) []Version {
+	versions := make([]Version, len(kept))
+	for i, v := range kept {
+		slot := v.Header.GetSlot()
+		versions[i] = Version{
+			ID: v.ID, Reason: string(v.Reason), Pinned: v.Pinned, SavedAt: savedAt(v.Header),
+			DataVersion: int(v.Header.GetDataVersion()), Size: v.Size, Err: v.Err,
+			PlayTime: time.Duration(slot.GetPlayTime()), Level: slot.GetLevel(), Location: slot.GetLocation(),
+		}
+	}
+	return versions
+}
+
+func savedAt(header *messages.Header) time.Time {
+	if header.GetSavedAt() == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, header.GetSavedAt())
 }

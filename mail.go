@@ -1,9 +1,9 @@
 package savepoint
 
 import (
+	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
 )
 
 // Mail is a kind of letter, holding a T. A letter reaches an account wherever
@@ -48,12 +48,11 @@ func IdempotencyKey(key string) MailOption { return func(o *mailOptions) { o.key
 // 1,000 letters is [ErrOverloaded]. After a storage error the runtime goes on
 // trying, so send it again only with an [IdempotencyKey].
 func (m *Mail[T]) Send(rt *Runtime, account string, letter T, opts ...MailOption) *Op {
-	post := rt.system.Roster.Root.Post
 	envelope, err := m.envelope(rt, account, letter, opts)
 	if err != nil {
 		return ended(err)
 	}
-	return (*Op)(post.Send(envelope))
+	return asOp(rt.system.Send(envelope))
 }
 
 // SendIn sends a letter from inside an Update or Transact. It is committed with
@@ -63,18 +62,15 @@ func (m *Mail[T]) SendIn(rt *Runtime, s *State, account string, letter T, opts .
 	if err != nil {
 		return err
 	}
-	return rt.system.Roster.Root.Post.SendIn(s.scope(), envelope)
+	return rt.system.SendIn(s.scope, envelope)
 }
 
-func (m *Mail[T]) envelope(rt *Runtime, account string, letter T, opts []MailOption) (e seats.Envelope, err error) {
-	if err := rt.system.Env.Admit(0); err != nil {
-		return e, err
-	}
+func (m *Mail[T]) envelope(rt *Runtime, account string, letter T, opts []MailOption) (e actors.Letter, err error) {
 	var o mailOptions
 	for _, apply := range opts {
 		apply(&o)
 	}
-	e = seats.Envelope{Kind: rt.system.Env.Profile.Mail[m.Name()], To: account, Key: o.key}
+	e = actors.Letter{Kind: rt.system.LettersCalled(m.Name()), To: account, Key: o.key}
 	if e.Kind == nil || !e.Kind.Layout.Has(m.contents.part) {
 		return e, errs.New(errs.InvalidInput, "mail %q is not in Config.Mail; add it", m.Name())
 	}

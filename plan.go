@@ -10,7 +10,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 )
 
@@ -29,7 +28,6 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 	if err = cmp.Or(err, c.checkVersions()); err != nil {
 		return actors.Plan{}, err
 	}
-	env := &seats.Env{Settings: settings}
 	// The first failure is kept, and the rest of the plan is then thrown away.
 	compile := func(kind event.Kind, field string, parts Schema, step func(Migration) func(*OldRecord) error, own ...state.Definition) schema.Schema {
 		compiled := c.schema(kind, settings.MaxRecordSize, step)
@@ -44,31 +42,39 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 		return compiled
 	}
 	var receipts []state.Definition
-	letters := map[string]*seats.Letters{}
+	letters := map[string]*actors.Letters{}
 	for _, mail := range c.Mail {
 		if mail == nil || letters[mail.Name()] != nil {
 			return actors.Plan{}, errs.New(errs.InvalidInput, "Config.Mail holds nil, or two kinds with one name")
 		}
 		contents, apply := mail.letters()
-		letters[mail.Name()] = &seats.Letters{Name: mail.Name(), Schema: compile(event.Letter, "Mail", Schema{contents}, nil), Apply: apply}
-		receipts = []state.Definition{seats.Receipts}
+		letters[mail.Name()] = &actors.Letters{Name: mail.Name(), Schema: compile(event.Letter, "Mail", Schema{contents}, nil), Apply: apply}
+		receipts = []state.Definition{actors.Receipts}
 	}
-	env.Kinds = seats.Kinds{
-		Profile: seats.Kind{Schema: compile(event.Profile, "Profile", c.Profile, func(m Migration) func(*OldRecord) error { return m.Profile }, receipts...), Mail: letters},
-		World:   seats.Kind{Schema: compile(event.World, "World", c.World, func(m Migration) func(*OldRecord) error { return m.World })},
-		Options: seats.Kind{Schema: compile(event.Settings, "Settings", c.Settings, func(m Migration) func(*OldRecord) error { return m.Settings }), Quiet: len(c.Settings) == 0},
-		Ledger:  seats.Kind{Schema: compile(event.Ledger, "ledger", nil, nil), Quiet: true},
-		Outbox:  seats.Kind{Schema: compile(event.Letter, "Mail", nil, nil), Quiet: true},
+	kinds := actors.Kinds{
+		Profile:      actors.Kind{Schema: compile(event.Profile, "Profile", c.Profile, func(m Migration) func(*OldRecord) error { return m.Profile }, receipts...), Mail: letters},
+		World:        actors.Kind{Schema: compile(event.World, "World", c.World, func(m Migration) func(*OldRecord) error { return m.World })},
+		GameSettings: actors.Kind{Schema: compile(event.Settings, "Settings", c.Settings, func(m Migration) func(*OldRecord) error { return m.Settings }), Quiet: len(c.Settings) == 0},
+		Ledger:       actors.Kind{Schema: compile(event.Ledger, "ledger", nil, nil), Quiet: true},
+		Outbox:       actors.Kind{Schema: compile(event.Letter, "Mail", nil, nil), Quiet: true},
 	}
 	// The ledger holds none of the game's data, so every build must read it.
-	env.Ledger.Version, env.Ledger.ReadableBy = 0, nil
+	kinds.Ledger.Version, kinds.Ledger.ReadableBy = 0, nil
 	if adopt := c.Adopt; adopt != nil {
-		env.Profile.Adopt = func(ctx context.Context, key string, s *live.Scope) error { return adopt(ctx, key, asState(s)) }
+		kinds.Profile.Adopt = func(ctx context.Context, key string, s *live.Scope) error { return adopt(ctx, key, asState(s)) }
 	}
 	game := compile(event.Slot, "Game", c.Game, func(m Migration) func(*OldRecord) error { return m.Game })
+	gameParts := map[string]state.Definition{}
+	definitions, _ := c.Game.definitions() // compile has kept any error
+	for _, part := range definitions {
+		gameParts[part.Name()] = part
+	}
 	return actors.Plan{
-		Env: env, Game: &game, GameHooks: c.Hooks.ofGame(),
-		ProfilesHooked: c.Hooks.BeforeProfileSave != nil, Provider: c.Profiles.Provider,
+		Settings: settings, Kinds: kinds, Provider: c.Profiles.Provider,
+		Game: actors.GamePlan{
+			Schema: game, Parts: gameParts, Hooks: c.Hooks.ofGame(),
+			PlayersCapture: c.Hooks.BeforeProfileSave != nil, PlayersShow: c.Hooks.AfterProfileLoad != nil,
+		},
 	}, err
 }
 
@@ -110,7 +116,7 @@ func (c *Config) schema(kind event.Kind, limit int64, step func(Migration) func(
 	return s
 }
 
-func (h Hooks) ofGame() (hooks seats.Hooks) {
+func (h Hooks) ofGame() (hooks live.Hooks) {
 	if h.BeforeGameSave != nil {
 		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return h.BeforeGameSave(asState(s), cause) }
 	}
@@ -121,7 +127,7 @@ func (h Hooks) ofGame() (hooks seats.Hooks) {
 }
 
 // hooksOf binds the hooks of players or worlds to one of them.
-func hooksOf[H Holder](holder H, before func(H, *State, event.Cause) error, after func(H, *State) error) (hooks seats.Hooks) {
+func hooksOf[H Holder](holder H, before func(H, *State, event.Cause) error, after func(H, *State) error) (hooks live.Hooks) {
 	if before != nil {
 		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return before(holder, asState(s), cause) }
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -24,6 +25,7 @@ import (
 // Runtime is an open save system.
 type Runtime struct {
 	system *actors.System
+	store  storage.Store
 	hooks  Hooks
 	game   Game
 }
@@ -45,7 +47,7 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 		plan.Store = folder.New(c.Dir)
 	}
 	_, located := plan.Store.(storage.Located)
-	sharing := &plan.Env.Settings.Sharing
+	sharing := &plan.Settings.Sharing
 	sharing.HasFiles = (located || sharing.Documents != "") && (c.Platform == nil || c.Platform.HasFiles())
 	if c.Platform != nil {
 		plan.PrimaryPlace, plan.Sources = c.Platform.PrimaryPlace(), append(plan.Sources, c.Platform)
@@ -53,19 +55,21 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if c.Lifecycle.Source != nil {
 		plan.Sources = append(plan.Sources, c.Lifecycle.Source)
 	}
-	plan.Env.Clock = cmp.Or[platform.Clock](c.Clock, platform.SystemClock{})
-	plan.Env.Report = report.New(cmp.Or(c.Logger, stderrLogger()).Named("savepoint"), maps.Clone(c.NoticeTexts))
+	plan.Report = report.New(cmp.Or(c.Logger, stderrLogger()).Named("savepoint"), maps.Clone(c.NoticeTexts))
+	if plan.Clock = (platform.SystemClock{}); c.Clock != nil {
+		plan.Clock = guardedClock{c.Clock, plan.Report}
+	}
 	for _, finding := range f {
-		plan.Env.Report.Diagnose(finding.Code, finding.Text, "%s", finding.Text)
+		plan.Report.Diagnose(finding.Code, finding.Text, "%s", finding.Text)
 	}
 	if lister, lists := c.Platform.(platform.SaveLister); lists && !c.Users.NoSaveInfo {
-		plan.Sources = append(plan.Sources, &saveinfo.Answerer{Lister: lister, Settings: plan.Env.Settings, Report: plan.Env.Report})
+		plan.Sources = append(plan.Sources, &saveinfo.Answerer{Lister: lister, Settings: plan.Settings, Report: plan.Report})
 	}
 	system, err := actors.Start(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{system: system, hooks: c.Hooks, game: Game{system.Game}}, nil
+	return &Runtime{system: system, store: plan.Store, hooks: c.Hooks, game: Game{system.Game}}, nil
 }
 
 // checkDir refuses what would make a folder that nobody meant. It never repeats
@@ -80,6 +84,30 @@ func checkDir(dir string) error {
 	return nil
 }
 
+// guardedClock is the game's own Clock. The runtime asks it everywhere, so the
+// system's stands in for a call that panics, and the save goes on.
+type guardedClock struct {
+	clock  platform.Clock
+	report *report.Reporter
+}
+
+func (c guardedClock) Now() (now time.Time) {
+	defer c.orElse(func() { now = time.Now() })
+	return c.clock.Now()
+}
+
+func (c guardedClock) AfterFunc(d time.Duration, f func()) (timer platform.Timer) {
+	defer c.orElse(func() { timer = time.AfterFunc(d, f) })
+	return c.clock.AfterFunc(d, f)
+}
+
+func (c guardedClock) orElse(standIn func()) {
+	if cause := recover(); cause != nil {
+		c.report.Fail("a call of Config.Clock", errs.New(errs.InvalidInput, "it panicked: %v", cause))
+		standIn()
+	}
+}
+
 func stderrLogger() *zap.Logger {
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zap.WarnLevel))
@@ -89,12 +117,12 @@ func stderrLogger() *zap.Logger {
 // so far and what happened during Open. stop, or Close, closes it. A subscriber
 // that falls 4,096 events behind delays nothing; it gets an [event.Dropped].
 func (rt *Runtime) Events() (events <-chan event.Event, stop func()) {
-	return rt.system.Env.Report.Subscribe()
+	return rt.system.Report.Subscribe()
 }
 
 // Poll runs the [Hooks] that are due. A game with hooks calls it once a frame,
 // outside any Update; a game without never needs to.
-func (rt *Runtime) Poll() { rt.system.Env.Hooks.Poll() }
+func (rt *Runtime) Poll() { rt.system.Polls.Poll() }
 
 // Flush returns once everything asked for earlier has ended, running hooks
 // meanwhile and releasing what waits for a storage's preparation or a player's
@@ -106,7 +134,7 @@ func (rt *Runtime) Flush(ctx context.Context) error { return rt.system.Flush(ctx
 // and waits until ctx's deadline or else the moment's limit. It runs hooks, and
 // leaves the runtime open.
 func (rt *Runtime) Report(ctx context.Context, moment platform.Moment) error {
-	return rt.system.Report(ctx, moment, true)
+	return rt.system.Moment(ctx, moment, true)
 }
 
 // Close saves the game in play and all else that has changed, and stops. It
@@ -120,24 +148,79 @@ func (rt *Runtime) Close(ctx context.Context) error { return rt.system.Close(ctx
 // whoever was. It is needed only where the storage keeps users apart, and no
 // Platform reports it. The Op ends once the player there, if any, has loaded.
 func (rt *Runtime) SignIn(place int, person string) *Op {
-	return (*Op)(rt.system.Roster.SignIn(place, person))
+	return asOp(rt.system.SignIn(place, person, false))
 }
 
 // SignOut says that the person at a place has gone. Where users are kept apart
 // their storage is out of reach at once, and unsaved changes are dropped: if
 // there is time, Report a SessionEnd first. With one folder it is that moment.
-func (rt *Runtime) SignOut(place int) *Op { return (*Op)(rt.system.Roster.SignOut(place)) }
+func (rt *Runtime) SignOut(place int) *Op { return asOp(rt.system.SignOut(place)) }
 
 // FreeBytes returns the room left in the storage of the slots, and whether
 // that storage can tell.
 func (rt *Runtime) FreeBytes(ctx context.Context) (free uint64, known bool, err error) {
-	home, err := rt.system.Roster.Saving()
-	if err != nil {
-		return 0, false, err
-	}
-	measured, err := home.Vault.FreeBytes(ctx)
+	measured, err := rt.system.FreeBytes(ctx)
 	if measured == nil || err != nil {
 		return 0, false, err
 	}
 	return *measured, true, nil
 }
+
+// Stats are a runtime's totals since Open, and what it holds now. Package
+// metrics gives them to Prometheus.
+type Stats struct {
+	// Commits have become durable; they wrote or deleted Records, in Bytes.
+	Commits, Records, Bytes uint64
+	// Latency sorts the commits by the time from being queued to being durable,
+	// and LatencyTotal is the sum of those times.
+	Latency      []LatencyBucket
+	LatencyTotal time.Duration
+	// Failures counts failed saves by cause: "storage_failed", "low_storage",
+	// "invalid_input", "taken_over" and "signed_out".
+	Failures      map[string]uint64
+	ActorRestarts uint64
+	// Handovers counts the profiles given to another server that asked. Lost
+	// counts the records taken while the lease had lapsed, and Reverted the
+	// members of their groups that went back to what is stored.
+	Handovers, Lost, Reverted uint64
+
+	// Profiles and Worlds are in memory.
+	Profiles, Worlds int
+	// QueueDepth is the number of commits that wait or are under way.
+	QueueDepth int
+	// OldestUnsaved is the age of the oldest change to a profile, a world or the
+	// settings that is not durable yet, or zero.
+	OldestUnsaved time.Duration
+}
+
+// LatencyBucket counts the commits that took at most UpTo.
+type LatencyBucket struct {
+	UpTo    time.Duration
+	Commits uint64
+}
+
+// Stats returns the figures as of now. It does no I/O, and works after Close.
+func (rt *Runtime) Stats() Stats {
+	census, c := rt.system.Count(), &rt.system.Report.Counters
+	s := Stats{
+		Records: c.Records.Load(), Bytes: c.Bytes.Load(), LatencyTotal: time.Duration(c.LatencyTotal.Load()),
+		Failures: map[string]uint64{}, ActorRestarts: c.ActorRestarts.Load(),
+		Handovers: c.Handovers.Load(), Lost: c.Lost.Load(), Reverted: c.Reverted.Load(),
+		Profiles: census.Profiles, Worlds: census.Worlds, QueueDepth: census.QueueDepth, OldestUnsaved: census.OldestUnsaved,
+	}
+	// Commits is summed from the buckets, so that no bucket can pass it.
+	for i := range c.Latency {
+		if s.Commits += c.Latency[i].Load(); i < len(report.LatencyBounds) {
+			s.Latency = append(s.Latency, LatencyBucket{report.LatencyBounds[i], s.Commits})
+		}
+	}
+	for i, cause := range report.FailureCauses {
+		s.Failures[cause.Label] = c.Failures[i].Load()
+	}
+	return s
+}
+
+// Health returns nil while saving works, and otherwise why it does not: the
+// lease has lapsed, a save has waited 10 s, a save that is still owed has failed
+// for any reason, or the runtime is closed. It does no I/O, and mends by itself.
+func (rt *Runtime) Health() error { return rt.system.Health() }

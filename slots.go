@@ -1,15 +1,19 @@
 package savepoint
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/event"
-	"github.com/savepoint-runtime/savepoint/internal/game"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
-	"github.com/savepoint-runtime/savepoint/internal/slots"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
 
@@ -35,7 +39,10 @@ func (k SlotKind) String() string {
 // SlotInfo is what a slot's header says of it.
 type SlotInfo struct {
 	// Name is as it was typed. Those of automatic slots start with "@".
-	Name            string
+	Name string
+	// ID is another name for this very slot, which every call takes in place of
+	// Name. Under named or provider keys it reaches another profile's slot.
+	ID              string
 	Title           string
 	Kind            SlotKind
 	Cause           event.Cause
@@ -57,10 +64,11 @@ type SlotInfo struct {
 	Err error
 }
 
-func slotInfoOf(listed slots.Listed) SlotInfo {
+func slotInfoOf(listed actors.ListedSlot) SlotInfo {
 	details := listed.Header.GetSlot()
+	id, _ := names.SlotStem(listed.Key)
 	return SlotInfo{
-		Name: listed.Name, Title: details.GetTitle(), Kind: SlotKind(details.GetKind()), Cause: event.Cause(details.GetCause()),
+		Name: listed.Name, ID: id, Title: details.GetTitle(), Kind: SlotKind(details.GetKind()), Cause: event.Cause(details.GetCause()),
 		Level: details.GetLevel(), Location: details.GetLocation(),
 		SavedAt: savedAt(listed.Header), PlayTime: time.Duration(details.GetPlayTime()),
 		DataVersion: int(listed.Header.GetDataVersion()), Size: listed.Size,
@@ -69,7 +77,7 @@ func slotInfoOf(listed slots.Listed) SlotInfo {
 	}
 }
 
-func slotInfosOf(all []slots.Listed) []SlotInfo {
+func slotInfosOf(all []actors.ListedSlot) []SlotInfo {
 	infos := make([]SlotInfo, len(all))
 	for i, listed := range all {
 		infos[i] = slotInfoOf(listed)
@@ -79,9 +87,9 @@ func slotInfosOf(all []slots.Listed) []SlotInfo {
 
 // Slots lists the slots, newest first. It reads their headers only.
 func (g *Game) Slots(ctx context.Context) ([]SlotInfo, error) {
-	return game.Ask(ctx, g.game, nil, func(w *slots.Writer, first *slots.First) ([]SlotInfo, error) {
+	return actors.Read(ctx, g.game, false, nil, func(w *actors.SlotWork) ([]SlotInfo, error) {
 		all, err := w.List(ctx)
-		return slotInfosOf(w.MarkEnded(first, all)), err
+		return slotInfosOf(w.MarkEnded(all)), err
 	})
 }
 
@@ -94,28 +102,39 @@ func (g *Game) SlotsOf(ctx context.Context, profileKey string) ([]SlotInfo, erro
 // CurrentSlot returns the slot last loaded or saved by hand, or "". It holds
 // across restarts. A new game, or the load of an automatic slot, has none.
 func (g *Game) CurrentSlot(ctx context.Context) (string, error) {
-	return game.Ask(ctx, g.game, nil, func(w *slots.Writer, first *slots.First) (string, error) { return w.Current(first), nil })
+	return actors.Read(ctx, g.game, true, nil, func(w *actors.SlotWork) (string, error) { return w.Current(), nil })
 }
 
 // Thumbnail returns a slot's picture, or nil, without reading its body.
 func (g *Game) Thumbnail(ctx context.Context, slot string) ([]byte, error) {
-	return game.Ask(ctx, g.game, rules.CheckSlot(slot), func(w *slots.Writer, _ *slots.First) ([]byte, error) {
+	return actors.Read(ctx, g.game, true, rules.CheckSlot(slot), func(w *actors.SlotWork) ([]byte, error) {
 		return w.Thumbnail(ctx, slot)
 	})
 }
 
 // Delete removes a slot and its history for good. It works on a full disk.
 func (g *Game) Delete(slot string) *Op {
-	return (*Op)(g.game.Send("delete slot", slot, nil, &messages.DeleteSlot{Slot: slot}, &slots.Cargo{}))
+	return g.askOf("delete slot", slot, nil, &messages.SlotRequest{Action: &messages.SlotRequest_Delete{Delete: &messages.DeleteSlot{Slot: slot}}})
 }
 
 // Rename gives a slot another name. It never overwrites ([ErrSlotExists]), and
 // refuses a change of case alone.
-func (g *Game) Rename(from, to string) *Op { return (*Op)(g.game.Rename(from, to)) }
+func (g *Game) Rename(from, to string) *Op {
+	fault := rules.CheckOwnSlot(to)
+	if fault == nil && names.Slot(from) == names.Slot(to) {
+		fault = errs.New(errs.InvalidInput, "%q and %q are one slot: names that differ only in case are the same", from, to)
+	}
+	rename := &messages.RenameSlot{From: from, To: to}
+	return g.askOf("rename slot", from, fault, &messages.SlotRequest{Action: &messages.SlotRequest_Rename{Rename: rename}})
+}
+
+func (g *Game) askOf(verb, slot string, fault error, request *messages.SlotRequest) *Op {
+	return g.ask(verb, slot, request, cmp.Or(rules.CheckSlot(slot), fault))
+}
 
 // History returns a slot's earlier versions, newest first.
 func (g *Game) History(ctx context.Context, slot string) ([]Version, error) {
-	return game.Ask(ctx, g.game, rules.CheckSlot(slot), func(w *slots.Writer, _ *slots.First) ([]Version, error) {
+	return actors.Read(ctx, g.game, true, rules.CheckSlot(slot), func(w *actors.SlotWork) ([]Version, error) {
 		versions, err := w.History(ctx, slot)
 		return versionsOf(versions), err
 	})
@@ -123,12 +142,80 @@ func (g *Game) History(ctx context.Context, slot string) ([]Version, error) {
 
 // Pin keeps a version in a slot's history however old it gets, or stops doing so.
 func (g *Game) Pin(slot, versionID string, pinned bool) *Op {
-	request := &messages.PinVersion{Slot: slot, Version: versionID, Pinned: pinned}
-	return (*Op)(g.game.Send("pin a version of slot", slot, nil, request, &slots.Cargo{}))
+	pin := &messages.PinSlot{Slot: slot, Version: versionID, Pinned: pinned}
+	return g.askOf("pin a version of slot", slot, nil, &messages.SlotRequest{Action: &messages.SlotRequest_Pin{Pin: pin}})
 }
 
 // Restore puts a version from history back into its slot, and what the slot held
 // into history. The game in play is not changed: Load the slot.
 func (g *Game) Restore(slot, versionID string) *Op {
-	return (*Op)(g.game.Send("restore slot", slot, nil, &messages.RestoreSlot{Slot: slot, Version: versionID}, &slots.Cargo{}))
+	restore := &messages.RestoreSlot{Slot: slot, Version: versionID}
+	return g.askOf("restore slot", slot, nil, &messages.SlotRequest{Action: &messages.SlotRequest_Restore{Restore: restore}})
+}
+
+// HasFiles reports whether Export, Exports and Import work here. They need a
+// platform whose players can reach files, and either a storage with a folder or
+// Sharing.InDocuments. Otherwise they are [ErrInvalidInput].
+func (rt *Runtime) HasFiles() bool { return rt.system.Settings.Sharing.HasFiles }
+
+// Export writes a slot's newest valid copy to a file in the folder of exports,
+// whole or not at all. name is 1 to 64 letters, digits, "_", "-" and inner
+// spaces. It replaces an earlier export, but no other file ([ErrNameCollision]).
+func (g *Game) Export(slot, name string) *Op {
+	export := &messages.ExportSlot{Slot: slot, File: name}
+	fault := g.checkFile(name, names.CheckFile("export name", name))
+	return g.askOf("export slot", slot, fault, &messages.SlotRequest{Action: &messages.SlotRequest_Export{Export: export}})
+}
+
+// checkFile returns why a file cannot be used, given the fault in its name.
+func (g *Game) checkFile(name string, fault error) error {
+	if err := g.game.CheckFiles(); err != nil {
+		return err
+	}
+	if fault != nil {
+		g.game.Report.Diagnose(event.ExportNameInvalid, names.Safe(name), "%v", fault)
+	}
+	return fault
+}
+
+// Exports lists the saves among the first 1,000 files in the folder of exports,
+// newest first, under the names that Import takes. It reads their headers only.
+func (g *Game) Exports(ctx context.Context) ([]SlotInfo, error) {
+	return actors.Read(ctx, g.game, false, g.game.CheckFiles(), func(w *actors.SlotWork) ([]SlotInfo, error) {
+		all, err := w.Exports(ctx)
+		return slotInfosOf(w.MarkEnded(all)), err
+	})
+}
+
+// Import is ImportBytes of a file in the folder of exports.
+func (g *Game) Import(slot, name string) *Op {
+	// Others name that file, so it need not follow the rule for our own names.
+	const longestFileName = 255
+	fault := names.Check("export name", name, longestFileName)
+	if fault == nil && strings.Contains(name, "/") {
+		fault = errs.New(errs.InvalidInput, "%q is a path; give a name that Exports lists, or read the file and use ImportBytes", name)
+	}
+	return g.importSlot(&messages.ImportSlot{Slot: slot, File: name}, g.checkFile(name, fault))
+}
+
+func (g *Game) importSlot(m *messages.ImportSlot, fault error) *Op {
+	fault = cmp.Or(fault, rules.CheckOwnSlot(m.GetSlot()))
+	return g.askOf("import into slot", m.GetSlot(), fault, &messages.SlotRequest{Action: &messages.SlotRequest_Import{Import: m}})
+}
+
+// ExportBytes returns a slot's newest valid copy, for ImportBytes on any machine.
+func (g *Game) ExportBytes(ctx context.Context, slot string) ([]byte, error) {
+	return actors.Read(ctx, g.game, true, rules.CheckSlot(slot), func(w *actors.SlotWork) ([]byte, error) {
+		pieces, err := w.Export(slot)
+		return bytes.Join(pieces, nil), err
+	})
+}
+
+// ImportBytes stores an exported save in a slot that is free ([ErrSlotExists]).
+// It trusts nothing in data, and stores nothing unless every check passes.
+func (g *Game) ImportBytes(slot string, data []byte) *Op {
+	if err := g.game.Settings.Sharing.CheckImportSize(int64(len(data))); err != nil {
+		return g.importSlot(&messages.ImportSlot{Slot: slot}, err)
+	}
+	return g.importSlot(&messages.ImportSlot{Slot: slot, Data: slices.Clone(data)}, nil)
 }

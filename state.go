@@ -1,22 +1,43 @@
 package savepoint
 
 import (
+	"context"
+
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
 	"github.com/savepoint-runtime/savepoint/internal/live"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // State is one holder's parts, for as long as the callback that got it runs.
 // Using it afterwards, or from another goroutine, is a mistake.
-type State live.Scope
+type State struct{ scope *live.Scope }
 
-func asState(s *live.Scope) *State { return (*State)(s) }
+func asState(s *live.Scope) *State { return &State{s} }
 
-func (s *State) scope() *live.Scope { return (*live.Scope)(s) }
+// newState is asState of a new scope, in one allocation.
+func newState() *State {
+	both := new(struct {
+		state State
+		scope live.Scope
+	})
+	both.state.scope = &both.scope
+	return &both.state
+}
 
-func (s *State) draft() *state.Draft { return s.scope().Draft() }
+func (s *State) draft() *state.Draft { return s.scope.Draft() }
+
+func update(access live.Access, fn func(*State) error) error {
+	s := newState()
+	return s.scope.Update(access, func() error { return fn(s) })
+}
+
+func view(access live.Access, fn func(*State) error) error {
+	s := newState()
+	return s.scope.View(access, func() error { return fn(s) })
+}
 
 // onScope adapts a callback on a State; nil stays nil.
 func onScope(use func(*State) error) func(*live.Scope) error {
@@ -26,6 +47,20 @@ func onScope(use func(*State) error) func(*live.Scope) error {
 	return func(s *live.Scope) error { return use(asState(s)) }
 }
 
+// savepointtest and the harness make States and Ops, which needs no public API this way.
+func init() {
+	probe.StateOf = func(s *live.Scope) any { return asState(s) }
+	probe.OpOf = func(op *supervisors.Op) any { return asOp(op) }
+	probe.Define = func(part probe.Part) (state.Definition, error) {
+		definition, _ := part.(Definition)
+		all, err := Schema{definition}.definitions()
+		if err != nil {
+			return nil, err
+		}
+		return all[0], nil
+	}
+}
+
 // With brings a player into the running Update or View of a world that it has
 // entered, or of the game. All change together, or not at all; and the players
 // and world that change are saved together from then on.
@@ -33,29 +68,32 @@ func (s *State) With(p *Player) (*State, error) {
 	if !s.draft().Open() {
 		panic("savepoint: With on a State whose callback has returned")
 	}
-	host := s.scope().Holder()
-	if host == nil || p == nil || host.Realm != &p.handle.Env.Realm || host.Schema.Kind != event.World && host.Schema.Kind != event.Slot {
+	host := s.scope.Holder()
+	if host == nil || p == nil || host.Shared != p.handle.Shared || host.Schema.Kind != event.World && host.Schema.Kind != event.Slot {
 		return nil, errs.New(errs.InvalidInput, "With takes a player of this runtime into a world's or the game's Update; for players alone use Transact")
 	}
 	inGame := host.Schema.Kind == event.Slot
-	other, err := s.scope().With(p.handle, inGame, func() error {
+	other, err := s.scope.With(p.handle, inGame, func() error {
 		if _, err := p.handle.Resolve(); err != nil || inGame || p.handle.IsIn(host) {
 			return err
 		}
 		return errs.New(errs.InvalidInput, "player %q is not in world %q; call Enter, or use Transact", p.Key(), host.Name)
 	})
-	return asState(other), err
+	if err != nil {
+		return nil, err
+	}
+	return asState(other), nil
 }
 
 // Holder is a [*Player] or a [*World].
-type Holder interface{ held() *seats.Handle }
+type Holder interface{ held() *live.Handle }
 
 // Tx is a running [Runtime.Transact].
-type Tx live.Tx
+type Tx struct{ tx *live.Tx }
 
 // Of returns the state of one of the transaction's holders. It panics for any other.
 func (tx *Tx) Of(h Holder) *State {
-	s := (*live.Tx)(tx).Of(h.held())
+	s := tx.tx.Of(h.held())
 	if s == nil {
 		panic("savepoint: Tx.Of a holder that was not given to Transact, or after it has returned")
 	}
@@ -65,15 +103,44 @@ func (tx *Tx) Of(h Holder) *State {
 // Transact runs fn, on the caller's goroutine, as one Update of all the
 // holders, and saves them. No crash can keep one's change and lose another's.
 //
-// The Op gives fn's error, or else says that the change is durable. After a
-// storage error the change stands, and is saved when the storage is back: do
-// not run it again.
+// The Op gives fn's error, or else says that the change is durable. After
+// [ErrNotDurable] the change stands, and its save is tried again: do not run it again.
 func (rt *Runtime) Transact(fn func(*Tx) error, with ...Holder) *Op {
-	handles := make([]*seats.Handle, len(with))
+	return rt.transact(fn, with, false)
+}
+
+// TransactWithHooks is Transact for holders whose state is in the game's own
+// objects. At the next Poll it runs their before-save hooks, then fn, and then
+// their after-load hooks, so that fn sees the objects and they get its change.
+// If none of them has [Hooks], it is Transact.
+func (rt *Runtime) TransactWithHooks(fn func(*Tx) error, with ...Holder) *Op {
+	return rt.transact(fn, with, true)
+}
+
+func (rt *Runtime) transact(fn func(*Tx) error, with []Holder, hooks bool) *Op {
+	handles := make([]*live.Handle, len(with))
 	for i, holder := range with {
 		if holder != nil {
 			handles[i] = holder.held()
 		}
 	}
-	return (*Op)(rt.system.Env.Transact(handles, func(tx *live.Tx) error { return fn((*Tx)(tx)) }))
+	return asOp(rt.system.Transact(handles, hooks, func(tx *live.Tx) error { return fn(&Tx{tx}) }))
 }
+
+// Op is an operation that has taken its place in line. It runs whether or not
+// anybody waits for it, and ends exactly once. Saves that merge end together.
+type Op struct{ op *supervisors.Op }
+
+func asOp(op *supervisors.Op) *Op { return &Op{op} }
+
+func ended(err error) *Op { return asOp(supervisors.Ended(err)) }
+
+// Wait returns the operation's result. If ctx ends first, it returns an error
+// that wraps ctx's, and the operation goes on.
+func (op *Op) Wait(ctx context.Context) error { return op.op.Wait(ctx) }
+
+// Done returns a channel that is closed when the operation ends.
+func (op *Op) Done() <-chan struct{} { return op.op.Done() }
+
+// Err returns the operation's result, or [ErrPending] until it has ended.
+func (op *Op) Err() error { return op.op.Err() }

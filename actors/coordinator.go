@@ -1,53 +1,324 @@
 package actors
 
 import (
-	"github.com/savepoint-runtime/savepoint/internal/local"
+	"cmp"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
-	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// coordinator is the actor that hands out profiles to local players. Within a
-// storage it serves one at a time, in the order asked; one person's slow
-// storage holds up nobody else.
-func coordinator(roster *local.Roster) supervisors.Handler[local.Errand] {
-	return func(r supervisors.Request[local.Errand]) *Op {
-		step, done := coordinatorStep(roster, r), &Op{}
-		var load *Op
-		done.Then(func(err error) {
-			if load == nil {
-				roster.NoteUnserved(r.Cargo, err)
-				r.Op.Finish(err)
-			} else {
-				load.Then(r.Op.Finish)
-			}
-		})
-		r.Cargo.Home.Assigning.Do(done, func() (err error) {
-			load, err = step()
-			return err
-		})
-		return nil
+// GuestPlace is the place of a player without a platform user.
+const GuestPlace = -1
+
+// coordinator is the actor that owns the places, the local players, and who has
+// which profile. It publishes a roster of them after each message.
+type coordinator struct {
+	*host
+	stores    *storeMaker
+	machine   *store
+	lifecycle *ref
+	game      *ref
+	provider  func(place int, person string) string
+	roster    *atomic.Pointer[roster]
+
+	people    map[int32]person // by place
+	signedOut []*store         // that are still closing
+	players   []player         // in the order that they joined
+	// saving is the storage of the slots, or nil; savingPlace is whose that is.
+	saving      *store
+	savingPlace int32
+	// first is the first player's profile. One who has left stands in until there
+	// is another, so that the game they leave behind is still saved as theirs.
+	first *messages.Owner
+	told  *messages.PlayersChanged
+
+	assignments []assignment // in the order asked
+	serial      uint64       // numbers storages and assignments
+}
+
+// person is whoever is signed in at a place.
+type person struct {
+	id    string
+	store *store
+}
+
+// player is a local player.
+type player struct {
+	handle   *live.Handle
+	place    int32
+	position int // among the players, which gives a guest their key
+	epoch    uint32
+	profile  *messages.Profile // that they have, or nil
+	owner    *messages.Owner   // their latest assignment, and what it has found
+}
+
+func newCoordinator(s *System, stores *storeMaker, plan Plan) *coordinator {
+	co := &coordinator{
+		host: s.host, stores: stores, machine: s.machine, lifecycle: &s.lifecycle, game: &s.Game.actor, provider: plan.Provider, roster: s.roster,
+		people: map[int32]person{}, savingPlace: int32(plan.PrimaryPlace), serial: machineID, told: &messages.PlayersChanged{},
+	}
+	if !co.keepsApart() {
+		co.saving, co.told.Storage = s.machine, machineID
+	}
+	co.publish()
+	return co
+}
+
+// Unshare is called before each message, so that a crash can put the state back.
+func (co *coordinator) Unshare() {
+	co.people, co.signedOut = maps.Clone(co.people), slices.Clone(co.signedOut)
+	co.players, co.assignments = slices.Clone(co.players), slices.Clone(co.assignments)
+}
+
+func (co *coordinator) Receive(c *actorContext) {
+	c.Do(co.publish) // first, so that whoever hears of a change finds it in the roster
+	co.players = slices.DeleteFunc(co.players, func(p player) bool { return p.handle.Ended() != nil })
+	switch m := c.Message.(type) {
+	case *messages.SignIn:
+		co.signIn(c, m)
+	case *messages.SignOut:
+		co.signOutAsked(c, m.GetPlace())
+	case *messages.StorageClosed:
+		co.signedOut = slices.DeleteFunc(co.signedOut, func(s *store) bool { return s.id == m.GetStorage() })
+	case *messages.JoinPlayer:
+		co.join(c, m)
+	case *messages.PlayerLeft: // they are off the list already
+	case *messages.Stopping:
+		co.stop(c, c.Err())
+		return
+	default:
+		co.receiveAboutProfiles(c)
+	}
+	co.reviewSaving(c)
+	co.serve(c)
+	co.tellGame(c)
+}
+
+func (co *coordinator) keepsApart() bool { return co.stores.perUser != nil }
+
+// findPlayer returns a player that matches, or nil.
+func (co *coordinator) findPlayer(match func(player) bool) *player {
+	if i := slices.IndexFunc(co.players, match); i >= 0 {
+		return &co.players[i]
+	}
+	return nil
+}
+
+func (co *coordinator) playerAt(place int32) *player {
+	return co.findPlayer(func(p player) bool { return p.place == place })
+}
+
+func (co *coordinator) playerOf(handle *live.Handle) *player {
+	return co.findPlayer(func(p player) bool { return p.handle == handle })
+}
+
+func (co *coordinator) join(c *actorContext, m *messages.JoinPlayer) {
+	switch {
+	case m.GetPlace() != GuestPlace && co.playerAt(m.GetPlace()) != nil:
+		c.Finish(c.Op, errs.New(errs.InUse, "a player has joined at place %d already; Leave first", m.GetPlace()))
+		return
+	case len(co.players) > rules.MaxPlace:
+		c.Finish(c.Op, errs.New(errs.Overloaded, "there are %d local players already", len(co.players)))
+		return
+	}
+	position := len(co.players)
+	for co.findPlayer(func(p player) bool { return p.place == GuestPlace && p.position == position }) != nil {
+		position++
+	}
+	co.players = append(co.players, player{handle: c.Beside.sender, place: m.GetPlace(), position: position})
+	c.When(c.Beside.sender.Done(), &messages.PlayerLeft{})
+	co.reviewSaving(c)
+	request := from(c.Beside.sender, &messages.LoadRecord{}, c.Op)
+	if m.GetProfile() != "" {
+		request.Message = &messages.UseProfile{Key: m.GetProfile()}
+	}
+	co.assign(c, request)
+}
+
+func (co *coordinator) placeOf(id string) (place int32, signedIn bool) {
+	for place, who := range co.people {
+		if who.id == id {
+			return place, true
+		}
+	}
+	return 0, false
+}
+
+// signIn puts a person at a place, in place of whoever was there. The request
+// ends when their storage is ready, and the player at that place is loaded.
+func (co *coordinator) signIn(c *actorContext, m *messages.SignIn) {
+	place, id, op := m.GetPlace(), m.GetPerson(), c.Op
+	if err := co.Err(); err != nil {
+		c.Finish(op, err)
+		return
+	}
+	at, signedIn := co.placeOf(id)
+	if co.keepsApart() && m.GetByPlatform() && (!signedIn || at != place) {
+		if co.signOut(c, place); signedIn {
+			co.signOut(c, at)
+		}
+		signedIn = false
+	}
+	announce := func() { co.Report.Send(event.SignedIn{Place: int(place), Person: id}) }
+	switch err := cmp.Or(CheckPlace(int(place)), names.Check("person", id, names.MaxAccountKey)); {
+	case err != nil || co.keepsApart() && signedIn && at == place:
+		c.Finish(op, err)
+	case !co.keepsApart():
+		co.people[place] = person{id, co.machine}
+		c.Do(announce)
+		c.Finish(op, nil)
+	case signedIn:
+		c.Finish(op, errs.New(errs.InUse, "%q is signed in at place %d; sign them out there first", id, at))
+	default:
+		co.signOut(c, place)
+		c.Do(announce)
+		steps := []*Op{co.startUser(c, place, id)}
+		co.reviewSaving(c)
+		if p := co.playerAt(place); p != nil {
+			steps = append(steps, co.findAgain(c, p))
+		}
+		c.Do(func() { op.Follow(steps...) })
 	}
 }
 
-// coordinatorStep returns a step, which returns the load that it starts, if any.
-func coordinatorStep(roster *local.Roster, r supervisors.Request[local.Errand]) func() (*Op, error) {
-	errand := r.Cargo
-	switch m := r.Message.(type) {
-	case *messages.FindProfile, *messages.ResetRecord, *messages.RestoreRecord:
-		return func() (*Op, error) { return roster.Pass(errand, m) }
-	case *messages.UseProfile:
-		return func() (*Op, error) { return roster.Use(errand, m.GetKey(), m.GetDiscard()) }
-	case *messages.CreateProfile:
-		return func() (*Op, error) { return nil, roster.Create(errand, m.GetKey(), m.GetName()) }
-	case *messages.RenameProfile:
-		return func() (*Op, error) { return nil, roster.Rename(errand, m.GetKey(), m.GetName()) }
-	case *messages.DeleteProfile:
-		return func() (*Op, error) { return nil, roster.Delete(errand, m.GetKey()) }
-	case *messages.ListProfiles:
-		return func() (_ *Op, err error) {
-			*errand.Named, err = roster.ListNamed(errand.Home)
-			return nil, err
+// startUser returns an operation that ends when the person's storage is ready.
+func (co *coordinator) startUser(c *actorContext, place int32, id string) *Op {
+	var after *Op // their storage opens only once it has closed from last time
+	for _, earlier := range co.signedOut {
+		if earlier.person == id {
+			after = &earlier.closed
 		}
 	}
-	panic(unexpected(r.Message))
+	co.serial++
+	s, prepared := co.stores.forPerson(co.serial, place, id, after), &Op{}
+	co.people[place] = person{id, s}
+	c.Spawn(&s.user)
+	c.Do(func() { s.prepare(prepared) })
+	return prepared
+}
+
+func (co *coordinator) signOutAsked(c *actorContext, place int32) {
+	op := c.Op
+	switch {
+	case co.Err() != nil:
+		c.Finish(op, co.Err())
+	case co.keepsApart():
+		closings := co.signOut(c, place)
+		c.Do(func() { op.Follow(closings...) })
+	default: // with one folder saving goes on, and this is the end of a session
+		co.announceSignOut(c, place)
+		delete(co.people, place)
+		c.Ask(co.lifecycle, &messages.MomentCame{Moment: messages.Moment_MOMENT_SESSION_END}, op)
+	}
+}
+
+func errSignedOut(place int32) error {
+	return errs.New(errs.SignedOut, "the user at place %d has signed out; call SignIn", place)
+}
+
+// signOut empties a place, and returns the closing of the storage of whoever was there.
+func (co *coordinator) signOut(c *actorContext, place int32) (closings []*Op) {
+	s, reason := co.people[place].store, errSignedOut(place)
+	if s == nil {
+		return nil
+	}
+	c.Do(func() {
+		s.close(reason)
+		s.closed.Then(func(err error) {
+			if err != nil {
+				co.Report.Fail("closing the storage of a user who signed out", err)
+			}
+		})
+	})
+	out := co.describeSignOut(place)
+	if p := co.playerAt(place); p != nil {
+		co.clear(c, p, reason)
+	}
+	delete(co.people, place)
+	co.signedOut = append(co.signedOut, s)
+	c.Do(func() { co.Report.Send(out) })
+	c.Tell(&s.user, &messages.SignOutUser{})
+	c.When(&s.closed, &messages.StorageClosed{Storage: s.id})
+	co.reviewSaving(c)
+	return []*Op{&s.closed}
+}
+
+func (co *coordinator) announceSignOut(c *actorContext, place int32) {
+	out := co.describeSignOut(place)
+	c.Do(func() { co.Report.Send(out) })
+}
+
+func (co *coordinator) describeSignOut(place int32) event.SignedOut {
+	who := co.people[place]
+	out := event.SignedOut{Place: int(place), Person: who.id, WasSavingUser: co.keepsApart() && who.store == co.saving}
+	if p := co.playerAt(place); p != nil {
+		out.Profile = p.profile.GetAddress().GetName()
+	}
+	return out
+}
+
+// clear leaves a player with no profile, and nothing of the last one to be seen.
+func (co *coordinator) clear(c *actorContext, p *player, reason error) {
+	p.epoch++
+	p.profile, p.owner = nil, nil
+	handle, epoch := p.handle, p.epoch
+	c.Do(func() { handle.Clear(epoch, reason) })
+}
+
+var errSavingUserChanged = errs.New(errs.SignedOut, "a guest's profile is kept with the saving user, who has changed")
+
+// reviewSaving finds the saving user, and moves the guests' profiles there.
+func (co *coordinator) reviewSaving(c *actorContext) {
+	if !co.keepsApart() || co.Err() != nil {
+		return
+	}
+	if first := co.findPlayer(func(p player) bool { return p.place != GuestPlace }); first != nil && !co.Settings.Users.PrimarySaves {
+		co.savingPlace = first.place
+	}
+	who, place := co.people[co.savingPlace], int(co.savingPlace)
+	if who.store == co.saving {
+		return
+	}
+	if co.saving, co.first = who.store, nil; who.store != nil {
+		c.Do(func() { co.Report.Send(event.SavingUserChanged{Place: place, Person: who.id}) })
+	}
+	for i := range co.players {
+		if p := &co.players[i]; p.place == GuestPlace && co.Settings.Profiles.KeepGuests {
+			co.detach(c, p, false)
+			co.clear(c, p, errSavingUserChanged)
+			co.findAgain(c, p)
+		}
+	}
+	co.tellGame(c)
+}
+
+// tellGame tells the game where slots are kept and who plays first, if that has changed.
+func (co *coordinator) tellGame(c *actorContext) {
+	if len(co.players) > 0 {
+		co.first = co.players[0].owner
+	}
+	now := &messages.PlayersChanged{First: co.first}
+	if co.saving != nil {
+		now.Storage = co.saving.id
+	}
+	if now.GetStorage() != co.told.GetStorage() || now.GetFirst() != co.told.GetFirst() {
+		co.told = now
+		c.Tell(co.game, now)
+	}
+}
+
+func (co *coordinator) stop(c *actorContext, reason error) {
+	for _, p := range co.players {
+		c.Do(func() { p.handle.End(reason, true) })
+	}
+	for _, a := range co.assignments {
+		c.Finish(a.Op, reason)
+	}
 }

@@ -1,86 +1,66 @@
 package actors
 
 import (
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform"
-	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// gap is the lifecycle watcher's memory, which outlives its crashes.
-type gap struct {
-	mu       sync.Mutex
+// lifecycleWatcher is the actor that turns moments into saves, and gathers their answers.
+type lifecycleWatcher struct {
+	*host
+	game   *ref
+	roster *atomic.Pointer[roster]
+	// lastSave is when a moment last saved, which starts the minimum gap.
 	lastSave time.Time
-	putOff   platform.Timer
 }
 
-func (g *gap) begin(at time.Time) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if at.After(g.lastSave) {
-		g.lastSave = at
+func (w *lifecycleWatcher) Receive(c *actorContext) {
+	switch m := c.Message.(type) {
+	case *messages.MomentCame:
+		w.answer(c, m)
+	case *messages.RetrySaves:
+		w.saveAll(c, event.Retry, c.Op)
+	case *messages.Stopping:
+	default:
+		panic(unexpected(m))
 	}
 }
 
-// cancelPutOff needs g.mu.
-func (g *gap) cancelPutOff() {
-	if g.putOff != nil {
-		g.putOff.Stop()
-		g.putOff = nil
-	}
-}
-
-// announce tells the watcher of a moment. Its Op ends when the saves that the
-// moment calls for have; asked ends as soon as they have been asked for.
-func (s *System) announce(moment platform.Moment) (op, asked *Op) {
-	op, asked = s.Env.Requests.Begin("the saves at", moment.String()), &Op{}
-	op.Then(asked.Finish)
-	s.lifecycle.Post(&messages.MomentCame{Moment: messages.Moment(moment)}, op, asked)
-	return op, asked
-}
-
-// lifecycleWatcher is the actor that turns moments into saves.
-func (s *System) lifecycleWatcher(r supervisors.Request[*Op]) *Op {
-	m, ok := r.Message.(*messages.MomentCame)
-	if !ok {
-		panic(unexpected(r.Message))
-	}
-	now := s.Env.Clock.Now()
-	s.gap.mu.Lock()
-	response := s.Env.Settings.Lifecycle.Respond(platform.Moment(m.GetMoment()), s.gap.lastSave, now)
-	if response.Save {
-		if s.gap.cancelPutOff(); !response.OnlyIfChanged {
-			s.gap.lastSave = now
+func (w *lifecycleWatcher) answer(c *actorContext, m *messages.MomentCame) {
+	now, op := c.Now(), c.Op
+	response := w.Settings.Lifecycle.Respond(platform.Moment(m.GetMoment()), w.lastSave, now)
+	if !response.Save {
+		if response.PutOff > 0 && w.Err() == nil {
+			c.SetTimer(response.PutOff, m)
 		}
-	} else if response.PutOff > 0 && s.Env.Err() == nil {
-		s.gap.cancelPutOff()
-		s.gap.putOff = s.Env.Clock.AfterFunc(response.PutOff, func() { s.announce(platform.FocusLost) })
+		c.Finish(op, nil)
+		return
 	}
-	s.gap.mu.Unlock()
-
-	var saves []*Op
-	if response.Save {
-		var ifChanged func()
-		if response.OnlyIfChanged {
-			ifChanged = func() { s.gap.begin(now) }
-		}
-		saves = append([]*Op{s.Game.SaveForMoment(ifChanged)}, s.saveUnsaved(event.Lifecycle)...)
+	if op == nil { // the timer has brought back a moment that was put off
+		op = w.begin(c, "the saves at", platform.FocusLost.String())
 	}
-	r.Cargo.Finish(nil)
-	r.Op.Follow(saves...)
-	return nil
+	w.lastSave = now
+	c.StopTimer()
+	w.saveAll(c, event.Lifecycle, op, c.Ask(w.game, w.lifecycleSave(), w.begin(c, "save the game", "")))
 }
 
-// saveUnsaved saves the changed records, and the slots whose saves had failed.
-func (s *System) saveUnsaved(cause event.Cause) (saves []*Op) {
-	for _, w := range s.Game.Writers() {
-		saves = append(saves, w.RetryNow())
-	}
-	for _, home := range s.Roster.Homes() {
-		saves = append(saves, home.SaveAll(cause))
-	}
-	return saves
+func (h *host) lifecycleSave() *messages.SaveGame {
+	return &messages.SaveGame{Target: h.Settings.Lifecycle.Target, Cause: messages.Cause_CAUSE_LIFECYCLE}
+}
+
+// saveAll saves the changed records, and the slots whose saves had failed. op
+// ends when those have, and the saves that have been asked for already.
+func (w *lifecycleWatcher) saveAll(c *actorContext, cause event.Cause, op *Op, saves ...*Op) {
+	saves = append(saves, c.Ask(w.game, &messages.RetrySlots{}, &Op{}))
+	stores := w.roster.Load().stores
+	c.Do(func() {
+		for _, store := range stores {
+			saves = append(saves, store.saveAll(cause))
+		}
+		op.Follow(saves...)
+	})
 }

@@ -1,46 +1,302 @@
 package actors
 
 import (
-	"github.com/savepoint-runtime/savepoint/internal/slots"
+	"slices"
+	"sync/atomic"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// slotWriter is the actor of one storage's slots. It does one thing at a time,
-// so each request sees all before it.
-func slotWriter(w *slots.Writer) supervisors.Handler[*slots.Cargo] {
-	return func(r supervisors.Request[*slots.Cargo]) *Op {
-		return w.Run(r.Op, r.Cargo, slotStep(w, r))
+// slots is the slots of one storage, as others see them.
+type slots struct {
+	*store
+	game    *Game
+	writer  ref
+	encoder state.Encoder // used by the work under way
+
+	failure atomic.Pointer[error]    // of the oldest save that is owed
+	lent    atomic.Pointer[SlotWork] // for the question whose turn it is
+}
+
+func (s *store) defineSlotWriter(game *Game) *ref {
+	s.slots = &slots{store: s, game: game}
+	return supervisors.Define(&s.slots.writer, "slot writer", &slotWriter{slots: s.slots, memory: &messages.SlotMemory{}})
+}
+
+// owed returns the error of a save of the game that has failed and is not made good. s may be nil.
+func (s *slots) owed() error {
+	if s == nil || s.vault.Err() != nil {
+		return nil
+	}
+	return loadError(&s.failure)
+}
+
+// slotWriter is the actor that owns one storage's slots, and the one answer to
+// "is this game saved?". It serves one request at a time, so each sees all before it.
+type slotWriter struct {
+	*slots
+	order uint64 // numbers the requests
+	line  []slotRequest
+	// current is the request under way, if it has an Action, and work its work.
+	current slotRequest
+	work    *Op
+	// offered is a load that the game has yet to take, and found what it found.
+	// Until then only questions are served.
+	offered slotRequest
+	found   *messages.SlotsChanged
+	memory  *messages.SlotMemory
+	saved
+}
+
+// slotRequest is a request, or several saves that have merged.
+type slotRequest struct {
+	*messages.SlotRequest
+	root    *state.Root
+	order   uint64
+	callers []caller
+	// A save is checked once it is known to be needed, and is retried if it has failed before.
+	checked, retried bool
+	// record is that of the slot which a game was loaded from, or a failed save was
+	// bound for; err is why that save failed.
+	record string
+	err    error
+}
+
+// caller is somebody who waits for a request.
+type caller struct {
+	op    *Op
+	cause event.Cause
+	// told says that the start of their save has been announced.
+	told bool
+}
+
+// Unshare is called before each message, so that a crash can put the state back.
+func (w *slotWriter) Unshare() { w.line, w.retries = slices.Clone(w.line), slices.Clone(w.retries) }
+
+func (w *slotWriter) Receive(c *actorContext) {
+	c.Do(w.publish) // first, so that whoever hears of a failure finds it in Health
+	switch m := c.Message.(type) {
+	case *messages.SlotRequest:
+		w.admit(c, m)
+	case *messages.RetrySlots:
+		if w.retryDue = false; w.Err() == nil && len(w.retries) > 0 {
+			w.enqueue(&messages.SlotRequest{Action: &messages.SlotRequest_Retry{Retry: m}}, nil, caller{op: w.begin(c, "save the game again", "")})
+		}
+	case *messages.Owner:
+		w.restamp(func(r *messages.SlotRequest) { r.Owner = settled(r.GetOwner(), m) })
+	case *messages.Hurry:
+		w.restamp(func(r *messages.SlotRequest) { r.Hurried = true })
+
+	case *messages.GameCompared:
+		w.compared(c, m.GetSame())
+	case *messages.SlotsChanged:
+		w.changed(c, m)
+	case *messages.LoadTaken:
+		w.loadTaken(c)
+	case *messages.SlotsReturned:
+		w.current = slotRequest{}
+
+	case *messages.Stopping:
+		w.stop(c, c.Err())
+		return
+	default:
+		panic(unexpected(m))
+	}
+	w.advance(c)
+}
+
+func (w *slotWriter) admit(c *actorContext, m *messages.SlotRequest) {
+	who := caller{op: c.Op}
+	save := m.GetSave()
+	if save != nil {
+		// An automatic save is announced only once it turns out to be needed.
+		if who.cause = event.Cause(save.GetCause()); isAsked(save.GetCause()) {
+			w.announce(c, &who)
+		}
+		if w.merge(m, c.Beside.root, who) {
+			return
+		}
+	}
+	// What the runtime asks for itself is never refused.
+	if len(w.line) >= rules.MaxBacklog && m.GetBegin() == nil && m.GetRetry() == nil && (save == nil || isAsked(save.GetCause())) {
+		w.end(c, slotRequest{SlotRequest: m, callers: []caller{who}}, save.GetSlot(), errOverloaded)
+		return
+	}
+	w.enqueue(m, c.Beside.root, who)
+}
+
+func (w *slotWriter) enqueue(m *messages.SlotRequest, root *state.Root, who caller) {
+	w.order++
+	w.line = append(w.line, slotRequest{SlotRequest: m, root: root, order: w.order, callers: []caller{who}})
+}
+
+// restamp changes whom the requests that wait, and the saves that are owed, are for.
+func (w *slotWriter) restamp(change func(*messages.SlotRequest)) {
+	for _, requests := range [][]slotRequest{w.line, w.retries} {
+		for i, r := range requests {
+			requests[i].SlotRequest = &messages.SlotRequest{Owner: r.GetOwner(), Hurried: r.GetHurried(), Action: r.GetAction()}
+			change(requests[i].SlotRequest)
+		}
 	}
 }
 
-func slotStep(w *slots.Writer, r supervisors.Request[*slots.Cargo]) func() error {
-	cargo := r.Cargo
-	switch m := r.Message.(type) {
-	case *messages.SaveSlot:
-		return func() error { return w.Save(cargo) }
-	case *messages.RetrySlots:
-		return w.Retry
-	case *messages.LoadSlot:
-		return func() error { return w.Load(cargo, m.GetSlot()) }
-	case *messages.BeginGame:
-		return func() error { return w.Begin(cargo, cargo.Play, "") }
-	case *messages.DeleteSlot:
-		return func() error { return w.Delete(cargo, m.GetSlot()) }
-	case *messages.RenameSlot:
-		return func() error { return w.Rename(cargo, m.GetFrom(), m.GetTo()) }
-	case *messages.ImportSlot:
-		return func() error { return w.Import(cargo, m.GetSlot()) }
-	case *messages.ImportFile:
-		return func() error { return w.ImportFile(cargo, m.GetSlot(), m.GetFile()) }
-	case *messages.ExportSlot:
-		return func() error { return w.ExportFile(m.GetSlot(), m.GetFile()) }
-	case *messages.RestoreSlot:
-		return func() error { return w.Restore(cargo, m.GetSlot(), m.GetVersion()) }
-	case *messages.PinVersion:
-		return func() error { return w.Pin(m.GetSlot(), m.GetVersion(), m.GetPinned()) }
-	case *messages.ReadSlots:
-		return cargo.Answer
+// awaitsOwner reports whether a request must wait to hear whose it is. A hurry
+// lets a save go ahead as nobody's. A load or a delete would hit the wrong slot.
+func (w *slotWriter) awaitsOwner(r slotRequest) bool {
+	ownSlots, inProfile := w.Settings.Profiles.OwnSlots(), w.Settings.Slots.LedgerInProfile
+	switch {
+	case r.GetOwner() == nil || r.GetOwner().GetFound():
+		return false
+	case r.GetSave() != nil || r.GetImport() != nil:
+		return !r.GetHurried()
+	case r.GetBegin() != nil:
+		return ownSlots && !r.GetHurried()
+	case r.GetRead() != nil:
+		return ownSlots && r.GetRead().GetNeedsOwner()
 	}
-	panic(unexpected(r.Message))
+	return ownSlots || inProfile
+}
+
+// advance begins requests until one is under way, or the next has to wait.
+func (w *slotWriter) advance(c *actorContext) {
+	for w.current.SlotRequest == nil && len(w.line) > 0 {
+		next := 0
+		if w.offered.SlotRequest != nil {
+			next = slices.IndexFunc(w.line, func(r slotRequest) bool { return r.GetRead() != nil && w.offered.GetLoad().GetAwaitsPoll() })
+		}
+		if next < 0 || w.awaitsOwner(w.line[next]) {
+			return
+		}
+		r := w.line[next]
+		w.line = slices.Delete(w.line, next, next+1)
+		w.start(c, r)
+	}
+}
+
+func (w *slotWriter) start(c *actorContext, r slotRequest) {
+	switch {
+	case w.vault.Err() != nil:
+		w.end(c, r, r.GetSave().GetSlot(), w.vault.Err())
+	case r.GetSave() != nil:
+		w.startSave(c, r)
+	case r.GetRetry() != nil:
+		w.startRetries(c, r)
+	case r.GetRead() != nil:
+		w.current = r
+		work := w.workFor(r)
+		c.Do(func() { w.lent.Store(work) })
+		c.Finish(r.callers[0].op, nil)
+	case r.GetBegin() != nil:
+		w.gameBegins(r)
+		w.run(c, r, func(work *SlotWork, _ *beside) error { return work.beginGame(r.GetBegin(), r.record) })
+	default:
+		w.run(c, r, func(work *SlotWork, found *beside) (err error) {
+			found.root, err = work.serve(r.SlotRequest)
+			return err
+		})
+	}
+}
+
+func (w *slotWriter) workFor(r slotRequest) *SlotWork {
+	return &SlotWork{slots: w.slots, owner: r.GetOwner(), order: r.order, result: &messages.SlotsChanged{Memory: proto.CloneOf(w.memory)}}
+}
+
+// run does a request's work on the storage, which answers with SlotsChanged.
+func (w *slotWriter) run(c *actorContext, r slotRequest, job func(*SlotWork, *beside) error) {
+	work := w.workFor(r)
+	w.current = r
+	w.work = c.Go(w.steps, work.result, func(found *beside) error { return job(work, found) })
+}
+
+// changed takes the result of the current request's work.
+func (w *slotWriter) changed(c *actorContext, m *messages.SlotsChanged) {
+	r, err, runWas := w.current, c.Err(), w.memory.GetRun()
+	w.current, w.work, w.memory = slotRequest{}, nil, m.GetMemory()
+	switch {
+	case r.GetSave() != nil:
+		w.saveEnded(c, r, m, err)
+		return
+	case r.GetLoad() != nil && err == nil:
+		w.offer(c, r, m)
+		return
+	case r.GetDelete() != nil:
+		// Even if it has failed: the slot may be gone, and a retry would bring it back.
+		w.slotReplaced(m.GetRecord(), r.GetDelete().GetSlot())
+	case r.GetRename() != nil && err == nil:
+		w.slotRenamed(m, runWas.GetRecord() == m.GetFormerRecord() && w.memory.GetRun().GetRecord() == m.GetRecord())
+		if run := w.memory.GetRun(); run.GetSlot() != runWas.GetSlot() {
+			c.Ask(&w.game.actor, &messages.RunRenamed{Instance: run.GetInstance(), Slot: run.GetSlot()}, r.callers[0].op)
+			return
+		}
+	case (r.GetImport() != nil || r.GetRestore() != nil) && err == nil:
+		w.slotReplaced(m.GetRecord(), m.GetSlot())
+	case r.GetRestore() != nil || r.GetRename() != nil:
+		w.notIn(m.GetRecord(), m.GetFormerRecord()) // a commit that failed may have landed
+	}
+	w.end(c, r, m.GetSlot(), err)
+}
+
+// offer hands the game what a load has found. Nothing changes here unless it takes it.
+func (w *slotWriter) offer(c *actorContext, r slotRequest, m *messages.SlotsChanged) {
+	r.root = c.Beside.root
+	w.offered, w.found = r, m
+	taken := &Op{}
+	c.When(taken, &messages.LoadTaken{})
+	take := &messages.TakeLoad{Storage: w.id, Slot: m.GetSlot(), Parts: r.GetLoad().GetParts(), Play: m.GetPlay(), Owner: r.GetOwner()}
+	c.Send(&w.game.actor, pinned(r.root, take, taken))
+}
+
+func (w *slotWriter) loadTaken(c *actorContext) {
+	r, found := w.offered, w.found
+	w.offered, w.found = slotRequest{}, nil
+	if c.Err() != nil || r.GetLoad().GetParts() != nil {
+		w.end(c, r, found.GetSlot(), c.Err())
+		return
+	}
+	// The rest is as for a new game, and goes ahead of all that waits.
+	if r.record = found.GetRecord(); found.GetUnsynced() {
+		r.root = nil
+	}
+	r.SlotRequest = &messages.SlotRequest{Owner: r.GetOwner(), Hurried: true, Action: &messages.SlotRequest_Begin{
+		Begin: &messages.BeginGame{Play: found.GetPlay(), Slot: found.GetSlot()},
+	}}
+	w.line = slices.Insert(w.line, 0, r)
+}
+
+// end reports a request's result, and ends the operations of all who wait for it.
+func (w *slotWriter) end(c *actorContext, r slotRequest, slot string, err error) {
+	c.Do(func() { w.slots.report(r, slot, err) })
+}
+
+func (s *slots) report(r slotRequest, slot string, err error) {
+	for _, who := range r.callers {
+		switch {
+		case who.told:
+			s.Report.Send(event.SlotSaveEnded{Slot: slot, Cause: who.cause, Err: err})
+		case r.GetLoad() != nil || r.GetBegin().GetSlot() != "":
+			s.Report.Loaded(s.about(event.Slot, slot), false, err)
+		}
+		if who.op != nil {
+			who.op.Finish(err)
+		}
+	}
+}
+
+// stop follows a sign-out or the runtime's end. A write that is under way gives its true result.
+func (w *slotWriter) stop(c *actorContext, reason error) {
+	unserved := append(w.line, w.offered)
+	if r, work := w.current, w.work; work != nil && r.GetLoad() == nil {
+		c.Do(func() { work.Then(func(err error) { w.slots.report(r, r.GetSave().GetSlot(), err) }) })
+	} else {
+		unserved = append(unserved, r)
+	}
+	for _, r := range unserved {
+		w.end(c, r, r.GetSave().GetSlot(), reason)
+	}
 }

@@ -4,44 +4,53 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/savepoint-runtime/savepoint/event"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
-	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// afterCommit has a storage measured, if that is due.
-func (s *System) afterCommit(home *seats.Home) {
-	if s.Env.Settings.LowStorageWarning == 0 || !home.Gauge.Begin(s.Env.Clock.Now()) {
-		return
-	}
-	op := &Op{}
-	op.Then(func(error) {
-		if home.Gauge.End() && home.Vault.Err() == nil {
-			s.afterCommit(home)
-		}
-	})
-	s.space.Post(&messages.MeasureSpace{}, op, home)
+// spaceMonitor is the actor that warns when one storage is filling up.
+type spaceMonitor struct {
+	store     *store
+	space     rules.Space
+	measuring bool
+	// again says that a commit came meanwhile, which the measurement may have missed.
+	again bool
 }
 
-// spaceMonitor is the actor that warns of a disk that is filling up.
-func (s *System) spaceMonitor(r supervisors.Request[*seats.Home]) *Op {
-	home, threshold := r.Cargo, s.Env.Settings.LowStorageWarning
-	switch m := r.Message.(type) {
-	case *messages.MeasureSpace:
-		home.IO.Schedule(func() {
-			free, _ := home.Vault.FreeBytes(home.Vault.Context()) // an error means unknown
-			s.space.Post(&messages.SpaceMeasured{FreeBytes: free}, r.Op, home)
-		})
+func (s *spaceMonitor) Receive(c *actorContext) {
+	switch m := c.Message.(type) {
+	case *messages.Committed:
+		s.again = true
 	case *messages.SpaceMeasured:
-		if home.Gauge.Measured(m.FreeBytes, threshold, s.Env.Clock.Now()) {
-			reporter := s.Env.Report
-			reporter.Log.Warn("storage space is low", zap.Uint64("free", m.GetFreeBytes()), zap.Uint64("threshold", threshold))
-			reporter.Send(event.LowStorage{Person: home.Person, Free: m.GetFreeBytes(), Threshold: threshold})
-			reporter.Notify(event.NoticeLowStorage)
+		s.measuring = false
+		if threshold := s.store.Settings.LowStorageWarning; s.space.Measured(m.FreeBytes, threshold, c.Now()) {
+			c.Do(func() { s.warn(m.GetFreeBytes(), threshold) })
 		}
-		r.Op.Finish(nil)
+	case *messages.Stopping:
+		return
 	default:
-		panic(unexpected(r.Message))
+		panic(unexpected(m))
 	}
-	return nil
+	if s.again && !s.measuring {
+		s.again = false
+		s.measureIfDue(c)
+	}
+}
+
+func (s *spaceMonitor) measureIfDue(c *actorContext) {
+	store := s.store
+	if s.measuring = s.space.Due(c.Now()) && store.vault.Err() == nil; s.measuring {
+		measured := &messages.SpaceMeasured{}
+		c.Go(store.io, measured, func(*beside) error {
+			measured.FreeBytes, _ = store.vault.FreeBytes(store.ctx()) // an error means unknown
+			return nil
+		})
+	}
+}
+
+func (s *spaceMonitor) warn(free, threshold uint64) {
+	reporter := s.store.Report
+	reporter.Log.Warn("storage space is low", zap.Uint64("free", free), zap.Uint64("threshold", threshold))
+	reporter.Send(event.LowStorage{Person: s.store.person, Free: free, Threshold: threshold})
+	reporter.Notify(event.NoticeLowStorage)
 }

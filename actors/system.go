@@ -1,177 +1,139 @@
-// Package actors holds a runtime's actors, and starts and stops them. Each is a
-// thin shell: it turns messages into steps on state that lives outside it, so
-// a crash loses nothing. Games use the root package instead.
-//
-//	runtime ─┬─ coordinator
-//	         ├─ lifecycle watcher
-//	         ├─ space monitor
-//	         ├─ user (one per place) ─┬─ profile
-//	         │                        └─ slot writer, settings, run ledger
-//	         └─ shard (a few) ── profile, world
-//
-// With one folder for everybody, the slot writer, the settings and the ledger
-// are children of the runtime.
 package actors
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync/atomic"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/backup"
-	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/game"
 	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
-	"github.com/savepoint-runtime/savepoint/internal/hooks"
-	"github.com/savepoint-runtime/savepoint/internal/local"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/report"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
-	"github.com/savepoint-runtime/savepoint/internal/slots"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/platform"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// Op is an operation.
-type Op = supervisors.Op
-
-// shardCount spreads accounts over parents, so that joins spawn side by side
-// and one parent's crash restarts only a share of them.
-const shardCount = 8
-
 // Plan is what a system is started from.
 type Plan struct {
-	// Env has its Clock, Report, Kinds and Settings.
-	Env   *seats.Env
-	Store storage.Store
+	Settings *rules.Settings
+	Clock    platform.Clock
+	Report   *report.Reporter
+	Store    storage.Store
+	Sources  []platform.Source
+	// PrimaryPlace is that of the platform's primary user.
+	PrimaryPlace int
+	// Provider, unless nil, gives a joining player's account key.
+	Provider func(place int, person string) string
 
-	Game           *schema.Schema
-	GameHooks      seats.Hooks
-	ProfilesHooked bool
-	Provider       func(place int, person string) string
-	PrimaryPlace   int
-	Sources        []platform.Source
+	Kinds
+	Game GamePlan
 }
 
-// System is a running runtime.
-type System struct {
-	Env    *seats.Env
-	Roster *local.Roster
-	Game   *game.Game
+// Kinds are the kinds of record that stay in memory while they are in use.
+type Kinds struct {
+	Profile, World, GameSettings, Ledger, Outbox Kind
+}
 
-	tree      *supervisors.Tree
-	shards    [shardCount]*supervisors.Node
-	nextShard atomic.Uint32
-	lifecycle *supervisors.Actor[*Op]
-	space     *supervisors.Actor[*seats.Home]
-	gap       gap
-	unwatch   []func()
-	closing   closing
+// Kind is what the records of one kind have in common.
+type Kind struct {
+	schema.Schema
+	// Quiet kinds are the runtime's own, and send events only when they fail.
+	Quiet bool
+	// Adopt, unless nil, fills a record that does not exist yet.
+	Adopt func(ctx context.Context, key string, s *live.Scope) error
+	// Mail are the letters that it takes, by name.
+	Mail map[string]*Letters
+}
+
+// GamePlan describes the game that goes into slots.
+type GamePlan struct {
+	schema.Schema
+	// Parts are its parts and tables, by name.
+	Parts map[string]state.Definition
+	Hooks live.Hooks
+	// PlayersCapture and PlayersShow say that profiles have a before-save hook,
+	// and an after-load hook.
+	PlayersCapture, PlayersShow bool
+}
+
+// System is a running runtime: the addresses of its actors, and the calls that
+// the root package makes of them.
+type System struct {
+	*host
+	Game *Game
+
+	kinds                  *Kinds
+	machine                *store
+	roster                 *atomic.Pointer[roster]
+	tree                   *supervisors.Tree[beside]
+	coordinator, lifecycle ref
+	unwatch                []func()
+	beginClosing           context.CancelFunc
+	// closed ends with Close, and gaveUp when its caller has stopped waiting.
+	closed, gaveUp Op
 }
 
 // Start opens the store and starts the actors. ctx bounds only that.
 func Start(ctx context.Context, plan Plan) (*System, error) {
-	env, probes := plan.Env, probe.From(ctx)
-	s := &System{Env: env, closing: closing{done: &Op{}, gaveUp: &Op{}}}
-	env.Hooks = hooks.NewLine(env.Clock, env.Report)
-	env.Serve, env.Committed, env.Published = profile, s.afterCommit, probes.Published
-	root := seats.NewHome(ctx, env, plan.Store, "", nil)
-	if err := root.Vault.OpenNow(ctx); err != nil {
+	probes := probe.From(ctx)
+	h := &host{Settings: plan.Settings}
+	h.Clock, h.Report, h.Published = plan.Clock, plan.Report, probes.Published
+	h.Polls = live.NewPollQueue(h.Clock, h.Report)
+	s := &System{host: h, kinds: &plan.Kinds, roster: new(atomic.Pointer[roster])}
+	h.closing, s.beginClosing = context.WithCancel(context.Background())
+	s.Game = newGame(h, &plan.Game, s.roster)
+
+	stores := &storeMaker{host: h, values: context.WithoutCancel(ctx), kinds: s.kinds, game: s.Game, coordinator: &s.coordinator}
+	stores.perUser, _ = plan.Store.(storage.PerUser)
+	s.machine = stores.forMachine(plan.Store)
+	if err := openMachine(ctx, s.machine.vault); err != nil {
 		return nil, fmt.Errorf("opening the storage: %w", err)
 	}
-	// Whoever is missing from half a copy would be greeted as a new player.
-	if marks, _ := root.Vault.List(ctx, backup.Mark.Space, backup.Mark.Name); len(marks) > 0 {
-		root.Vault.Shut(backup.ErrUnfinished)
-		return nil, errors.Join(fmt.Errorf("opening the storage: %w", backup.ErrUnfinished), root.Vault.Close())
-	}
-
-	s.tree = supervisors.NewTree(supervisors.Options{Logger: env.Report.Log, Probe: probes.Message, Crashed: func(actor string, cause error) {
-		env.Report.ActorRestarts.Add(1)
-		env.Report.Send(event.ActorRestarted{Actor: actor, Err: cause})
-	}})
-	top := s.tree.Root
-	for i := range s.shards {
-		s.shards[i] = top.Child("shard " + strconv.Itoa(i))
-	}
-	s.lifecycle = supervisors.Start(top, "lifecycle watcher", s.lifecycleWatcher)
-	s.space = supervisors.Start(top, "space monitor", s.spaceMonitor)
-	root.Start(top)
-
-	s.Roster = &local.Roster{
-		Env: env, Base: context.WithoutCancel(ctx), Root: root, PrimaryPlace: plan.PrimaryPlace, Provider: plan.Provider,
-		StartUser: func(u *local.User) *supervisors.Actor[struct{}] {
-			return supervisors.Start(top, "user "+strconv.Itoa(u.Place), user(u))
-		},
-		SessionEnded: func() *Op {
-			op, _ := s.announce(platform.SessionEnd)
-			return op
-		},
-	}
-	s.Roster.PerUser, _ = plan.Store.(storage.PerUser)
-	s.Roster.Coordinator = supervisors.Start(top, "coordinator", coordinator(s.Roster))
-	s.Game = game.New(&slots.Shared{Env: env, Roster: s.Roster, Schema: plan.Game, Serve: slotWriter}, plan.GameHooks, plan.ProfilesHooked)
-	s.Roster.SavingMoved = s.Game.SavingMoved
-	s.Roster.Start()
+	coordinator := newCoordinator(s, stores, plan)
+	s.tree = supervisors.Start(supervisors.Options{Logger: h.Report.Log, Clock: h.Clock, Crashed: s.crashed, Probes: probes.Probes},
+		&s.machine.user,
+		supervisors.Define(&s.Game.actor, "game", &game{Game: s.Game, saving: coordinator.saving}),
+		supervisors.Define(&s.coordinator, "coordinator", coordinator),
+		supervisors.Define(&s.lifecycle, "lifecycle watcher", &lifecycleWatcher{host: h, game: &s.Game.actor, roster: s.roster}))
 
 	// Settings that cannot be read are unusable, and no reason not to play.
-	if loaded := root.Loaded(); loaded.Wait(ctx) != nil && loaded.IsOpen() {
-		env.Close()
+	if prepared := s.machine.prepare(&Op{}); prepared.Wait(ctx) != nil && prepared.IsOpen() {
+		h.Shared.Close()
 		return nil, errors.Join(fmt.Errorf("opening the storage: %w", context.Cause(ctx)), s.tearDown())
 	}
 	for _, source := range plan.Sources {
 		s.unwatch = append(s.unwatch, source.Watch(listener{s}))
 	}
 	if probes.Started != nil {
-		probes.Started(probe.Controls{Outline: top.Outline, Abort: s.abort})
+		probes.Started(probe.Controls{Outline: s.tree.Outline, Abort: s.abort})
 	}
-	env.Report.Opened()
+	h.Report.Opened()
 	return s, nil
 }
 
-// Shard returns a parent for the actor of an account or world.
-func (s *System) Shard() *supervisors.Node { return s.shards[s.nextShard.Add(1)%shardCount] }
-
-func unexpected(message proto.Message) string {
-	return "unexpected message " + string(proto.MessageName(message))
-}
-
-// listener is the system as the platform sees it.
-type listener struct{ *System }
-
-func (l listener) Moment(ctx context.Context, moment platform.Moment) error {
-	err := l.Report(ctx, moment, false)
-	limit := l.Env.Settings.Lifecycle.Limit(moment)
-	if !errors.Is(err, errs.Closed) || limit == 0 {
+func openMachine(ctx context.Context, v *vault.Vault) error {
+	if err := v.OpenNow(ctx); err != nil {
 		return err
 	}
-	// Close is making the saves, and the process may end as soon as this returns.
-	ctx, cancel := l.bounded(ctx, limit)
-	defer cancel()
-	if !l.await(ctx, false, l.closing.done) {
-		return l.pastLimit(ctx, moment)
+	// Whoever is missing from half a copy would be greeted as a new player.
+	if marks, _ := v.List(ctx, backup.Mark.Space, backup.Mark.Name); len(marks) > 0 {
+		v.Shut(backup.ErrUnfinished)
+		return errors.Join(backup.ErrUnfinished, v.Close())
 	}
-	return l.closing.done.Err()
+	return nil
 }
 
-func (l listener) SigningOut(ctx context.Context, _ int) error {
-	return l.Moment(ctx, platform.SessionEnd)
+func (s *System) crashed(actor string, cause error) {
+	s.Report.ActorRestarts.Add(1)
+	s.Report.Send(event.ActorRestarted{Actor: actor, Err: cause})
 }
 
-func (l listener) SignedIn(place int, person string) {
-	l.Roster.Arrive(place, person).Then(l.noteFailure("a sign-in"))
-}
-
-func (l listener) SignedOut(place int) { l.Roster.SignOut(place).Then(l.noteFailure("a sign-out")) }
-
-func (l listener) noteFailure(what string) func(error) {
-	return func(err error) {
-		if err != nil && l.Env.Err() == nil {
-			l.Env.Report.Fail(what, err)
-		}
-	}
-}
+// Vault returns the storage that is nobody's: the only one, unless users are kept apart.
+func (s *System) Vault() *vault.Vault { return s.machine.vault }

@@ -1,23 +1,73 @@
 package actors
 
 import (
-	"github.com/savepoint-runtime/savepoint/internal/local"
 	"github.com/savepoint-runtime/savepoint/messages"
-	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// user is the actor of one place. It supervises the profile there and, where
-// users are kept apart, all else of that person's; a sign-out stops them all.
-func user(u *local.User) supervisors.Handler[struct{}] {
-	return func(r supervisors.Request[struct{}]) *Op {
-		switch r.Message.(type) {
-		case *messages.PrepareUser:
-			u.Prepare(r.Op)
-		case *messages.SignOutUser:
-			u.Stop(r.Op)
-		default:
-			panic(unexpected(r.Message))
+// user is the actor above all the others of one storage: a person's, or the
+// machine's. A sign-out stops it, and so them.
+type user struct{ shard }
+
+func (u *user) Receive(c *actorContext) {
+	op, s := c.Op, u.store
+	switch c.Message.(type) {
+	case *messages.PrepareUser:
+		loads := []*Op{s.settings.Loaded(), s.ledger.Loaded()}
+		if s.post != nil {
+			loads = append(loads, s.outbox.Loaded())
 		}
-		return nil
+		// A record that cannot be read fails no sign-in. A storage that cannot be opened does.
+		c.Do(func() { op.Step(func(error) error { return s.vault.Trouble() }).Follow(loads...) })
+	case *messages.SignOutUser:
+		c.Stop(&s.user, s.vault.Err())
+	default:
+		u.shard.Receive(c)
 	}
+}
+
+// shard is a parent of profile actors. It starts one at the first request for
+// its record, and stops it when it has nothing left to do.
+type shard struct {
+	store       *store
+	coordinator *ref
+}
+
+func (s *shard) Receive(c *actorContext) {
+	switch m := c.Message.(type) {
+	case *messages.OpenRecord:
+		r, handle := s.recordAt(c, m.GetAddress()), c.Beside.sender
+		c.Do(func() { handle.Attach(&r.Holder, m.GetEpoch()) })
+		c.Send(&r.actor, c.Envelope)
+		if m.GetAssignment() != 0 {
+			c.Tell(s.coordinator, &messages.RecordOpened{Assignment: m.GetAssignment()})
+		}
+	case *messages.EraseRecord:
+		c.Send(&s.recordAt(c, m.GetAddress()).actor, c.Envelope)
+	case *messages.RelabelRecord:
+		c.Send(&s.recordAt(c, m.GetAddress()).actor, c.Envelope)
+	case *messages.RetireRecord:
+		if r := s.store.find(keyOf(m.GetAddress())); r != nil && r.passedOn == m.GetRequests() {
+			r.retire(c)
+		}
+	case *messages.Stopping:
+	default:
+		panic(unexpected(m))
+	}
+}
+
+// recordAt returns the record for a request that is about to be passed on.
+func (s *shard) recordAt(c *actorContext, at *messages.Address) *liveRecord {
+	key := keyOf(at)
+	r := s.store.find(key)
+	isNew := r == nil
+	if isNew {
+		r = s.store.newRecord(at, key)
+		c.Spawn(&r.actor)
+	}
+	c.Do(func() {
+		if r.passedOn++; isNew {
+			s.store.records.Add(&r.Holder)
+		}
+	})
+	return r
 }

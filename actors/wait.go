@@ -1,8 +1,8 @@
 package actors
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +12,12 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform"
 )
+
+// These are the calls that wait for the actors. Their limits are kept on the
+// caller's goroutine, so that they hold whatever becomes of an actor.
 
 // await waits for ops, and reports whether they ended before ctx did. On the
 // game's goroutine it runs hooks meanwhile.
@@ -22,12 +26,12 @@ func (s *System) await(ctx context.Context, poll bool, ops ...*Op) bool {
 		for op.IsOpen() {
 			var hooksWait <-chan struct{}
 			if poll {
-				hooksWait = s.Env.Hooks.Waiting()
+				hooksWait = s.Polls.Waiting()
 			}
 			select {
 			case <-op.Done():
 			case <-hooksWait:
-				s.Env.Hooks.Poll()
+				s.Polls.Poll()
 			case <-ctx.Done():
 				return !slices.ContainsFunc(ops, (*Op).IsOpen)
 			}
@@ -36,51 +40,73 @@ func (s *System) await(ctx context.Context, poll bool, ops ...*Op) bool {
 	return true
 }
 
+// ownerGrace is how long a hurry still waits for the first player's profile. A
+// search that is merely under way ends well within it, and a save that goes
+// ahead without its owner is not one that their Continue finds.
+const ownerGrace = 500 * time.Millisecond
+
+// hurry releases what waits for a storage's preparation, or for the first player's profile.
+func (s *System) hurry() (stop func() bool) {
+	roster := s.roster.Load()
+	for _, store := range roster.stores {
+		store.vault.Hurry()
+	}
+	if !roster.searching {
+		return func() bool { return false }
+	}
+	return s.Clock.AfterFunc(ownerGrace, func() { s.Game.actor.Tell(&messages.Hurry{}) }).Stop
+}
+
 // Flush releases what waits, and returns once all asked for earlier has ended.
 func (s *System) Flush(ctx context.Context) error {
-	if err := s.Env.Err(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
-	s.Env.Hooks.Poll()
-	s.Roster.Hurry()
+	s.Polls.Poll()
+	defer s.hurry()()
 	// Twice: an operation may leave a save behind, as leaving play does.
 	for range 2 {
-		if open := s.Env.Requests.Open(); !s.await(ctx, true, open...) {
+		if open := s.requests.Open(); !s.await(ctx, true, open...) {
 			return fmt.Errorf("stopped waiting for %s: %w", nameOpen(open), context.Cause(ctx))
 		}
 	}
 	return nil
 }
 
-// Report makes the saves that a moment calls for, and waits up to its limit.
-func (s *System) Report(ctx context.Context, moment platform.Moment, poll bool) error {
+// announce tells the watcher of a moment, and returns once it has asked for the saves.
+func (s *System) announce(moment platform.Moment) *Op {
+	op := s.requests.Begin("the saves at", moment.String())
+	s.lifecycle.Call(envelope{Message: &messages.MomentCame{Moment: messages.Moment(moment)}, Op: op})
+	s.Game.actor.Settle()
+	return op
+}
+
+// Moment makes the saves that a moment calls for, and waits up to its limit.
+func (s *System) Moment(ctx context.Context, moment platform.Moment, poll bool) error {
 	if moment < platform.Background || moment > platform.SessionEnd {
 		return errs.New(errs.InvalidInput, "%d is no moment", moment)
-	} else if err := s.Env.Admit(s.lifecycle.Backlog()); err != nil && (s.Env.Err() != nil || moment == platform.FocusLost || moment == platform.Foreground) {
+	}
+	limit := s.Settings.Lifecycle.Limit(moment)
+	// The last saves of a process are never refused as overload.
+	if err := s.admit(); err != nil && (s.Err() != nil || limit == 0) {
 		return err
 	}
-	earlier := s.Env.Requests.Open()
-	op, asked := s.announce(moment)
-	limit := s.Env.Settings.Lifecycle.Limit(moment)
+	earlier := s.requests.Open()
+	op := s.announce(moment)
 	if limit == 0 {
 		// Nobody waits for the disk, only for the snapshot to be taken.
-		if s.await(ctx, false, asked) && poll {
-			s.Env.Hooks.Poll()
+		if poll {
+			s.Polls.Poll()
 		}
 		return nil
 	}
 	ctx, cancel := s.bounded(ctx, limit)
 	defer cancel()
-	s.await(ctx, false, asked)
-	s.Roster.Hurry()
+	defer s.hurry()()
 	if !s.await(ctx, poll, append(earlier, op)...) {
 		return s.pastLimit(ctx, moment)
 	}
-	failures := []error{op.Err()}
-	for _, w := range s.Game.Writers() {
-		failures = append(failures, w.Unsaved()...) // earlier saves that have failed meanwhile
-	}
-	return cmp.Or(failures...)
+	return op.Err()
 }
 
 // bounded ends at the caller's deadline, or else after limit. A context that
@@ -93,7 +119,7 @@ func (s *System) bounded(ctx context.Context, limit time.Duration) (context.Cont
 		return context.WithCancel(ctx)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	timer := s.Env.Clock.AfterFunc(limit, func() { cancel(context.DeadlineExceeded) })
+	timer := s.Clock.AfterFunc(limit, func() { cancel(context.DeadlineExceeded) })
 	return ctx, func() {
 		timer.Stop()
 		cancel(nil)
@@ -102,14 +128,14 @@ func (s *System) bounded(ctx context.Context, limit time.Duration) (context.Cont
 
 func (s *System) pastLimit(ctx context.Context, moment platform.Moment) error {
 	err := fmt.Errorf("at %v, time ran out (%w); writing goes on, and earlier saves still load", moment, context.Cause(ctx))
-	if open := s.Env.Requests.Open(); len(open) > 0 {
+	if open := s.requests.Open(); len(open) > 0 {
 		err = fmt.Errorf("%w; still open: %s", err, nameOpen(open))
 	}
 	if unsaved := s.unsaved(); unsaved != nil {
 		err = fmt.Errorf("%w; %w", err, unsaved)
 	}
-	s.Env.Report.Log.Error("saves outlasted their limit", zap.Error(err))
-	s.Env.Report.Diagnose(event.WaitLimitPassed, "", "the saves at %v outlasted their limit; save less at once, or raise it in Config.Lifecycle", moment)
+	s.Report.Log.Error("saves outlasted their limit", zap.Error(err))
+	s.Report.Diagnose(event.WaitLimitPassed, "", "the saves at %v outlasted their limit; save less at once, or raise it in Config.Lifecycle", moment)
 	return err
 }
 
@@ -132,4 +158,41 @@ func nameAll(all []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(all[:mostNamed], ", "), len(all)-mostNamed)
 	}
 	return strings.Join(all, ", ")
+}
+
+// listener is the system as the platform sees it.
+type listener struct{ system *System }
+
+func (l listener) Moment(ctx context.Context, moment platform.Moment) error {
+	s := l.system
+	err := s.Moment(ctx, moment, false)
+	limit := s.Settings.Lifecycle.Limit(moment)
+	if !errors.Is(err, errs.Closed) || limit == 0 {
+		return err
+	}
+	// Close is making the saves, and the process may end as soon as this returns.
+	ctx, cancel := s.bounded(ctx, limit)
+	defer cancel()
+	if !s.await(ctx, false, &s.closed) {
+		return s.pastLimit(ctx, moment)
+	}
+	return s.closed.Err()
+}
+
+func (l listener) SigningOut(ctx context.Context, _ int) error {
+	return l.Moment(ctx, platform.SessionEnd)
+}
+
+func (l listener) SignedIn(place int, person string) {
+	l.noteFailure("a sign-in", l.system.SignIn(place, person, true))
+}
+
+func (l listener) SignedOut(place int) { l.noteFailure("a sign-out", l.system.SignOut(place)) }
+
+func (l listener) noteFailure(what string, op *Op) {
+	op.Then(func(err error) {
+		if err != nil && l.system.Err() == nil {
+			l.system.Report.Fail(what, err)
+		}
+	})
 }

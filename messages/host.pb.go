@@ -123,27 +123,27 @@ func (x *MomentCame) GetMoment() Moment {
 	return Moment_MOMENT_UNSPECIFIED
 }
 
-// MeasureSpace follows a commit, when a measurement is due.
-type MeasureSpace struct {
+// RetrySaves tries again whatever is still unsaved, while Close waits.
+type RetrySaves struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *MeasureSpace) Reset() {
-	*x = MeasureSpace{}
+func (x *RetrySaves) Reset() {
+	*x = RetrySaves{}
 	mi := &file_savepoint_host_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *MeasureSpace) String() string {
+func (x *RetrySaves) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*MeasureSpace) ProtoMessage() {}
+func (*RetrySaves) ProtoMessage() {}
 
-func (x *MeasureSpace) ProtoReflect() protoreflect.Message {
+func (x *RetrySaves) ProtoReflect() protoreflect.Message {
 	mi := &file_savepoint_host_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -155,9 +155,46 @@ func (x *MeasureSpace) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use MeasureSpace.ProtoReflect.Descriptor instead.
-func (*MeasureSpace) Descriptor() ([]byte, []int) {
+// Deprecated: Use RetrySaves.ProtoReflect.Descriptor instead.
+func (*RetrySaves) Descriptor() ([]byte, []int) {
 	return file_savepoint_host_proto_rawDescGZIP(), []int{1}
+}
+
+// Committed says that the storage has been written to.
+type Committed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Committed) Reset() {
+	*x = Committed{}
+	mi := &file_savepoint_host_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Committed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Committed) ProtoMessage() {}
+
+func (x *Committed) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_host_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Committed.ProtoReflect.Descriptor instead.
+func (*Committed) Descriptor() ([]byte, []int) {
+	return file_savepoint_host_proto_rawDescGZIP(), []int{2}
 }
 
 type SpaceMeasured struct {
@@ -170,7 +207,7 @@ type SpaceMeasured struct {
 
 func (x *SpaceMeasured) Reset() {
 	*x = SpaceMeasured{}
-	mi := &file_savepoint_host_proto_msgTypes[2]
+	mi := &file_savepoint_host_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -182,7 +219,7 @@ func (x *SpaceMeasured) String() string {
 func (*SpaceMeasured) ProtoMessage() {}
 
 func (x *SpaceMeasured) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_host_proto_msgTypes[2]
+	mi := &file_savepoint_host_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -195,7 +232,7 @@ func (x *SpaceMeasured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpaceMeasured.ProtoReflect.Descriptor instead.
 func (*SpaceMeasured) Descriptor() ([]byte, []int) {
-	return file_savepoint_host_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_host_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SpaceMeasured) GetFreeBytes() uint64 {
@@ -212,8 +249,10 @@ const file_savepoint_host_proto_rawDesc = "" +
 	"\x14savepoint/host.proto\x12\tsavepoint\"7\n" +
 	"\n" +
 	"MomentCame\x12)\n" +
-	"\x06moment\x18\x01 \x01(\x0e2\x11.savepoint.MomentR\x06moment\"\x0e\n" +
-	"\fMeasureSpace\"B\n" +
+	"\x06moment\x18\x01 \x01(\x0e2\x11.savepoint.MomentR\x06moment\"\f\n" +
+	"\n" +
+	"RetrySaves\"\v\n" +
+	"\tCommitted\"B\n" +
 	"\rSpaceMeasured\x12\"\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04H\x00R\tfreeBytes\x88\x01\x01B\r\n" +
@@ -239,12 +278,13 @@ func file_savepoint_host_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_host_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_savepoint_host_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_savepoint_host_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_savepoint_host_proto_goTypes = []any{
 	(Moment)(0),           // 0: savepoint.Moment
 	(*MomentCame)(nil),    // 1: savepoint.MomentCame
-	(*MeasureSpace)(nil),  // 2: savepoint.MeasureSpace
-	(*SpaceMeasured)(nil), // 3: savepoint.SpaceMeasured
+	(*RetrySaves)(nil),    // 2: savepoint.RetrySaves
+	(*Committed)(nil),     // 3: savepoint.Committed
+	(*SpaceMeasured)(nil), // 4: savepoint.SpaceMeasured
 }
 var file_savepoint_host_proto_depIdxs = []int32{
 	0, // 0: savepoint.MomentCame.moment:type_name -> savepoint.Moment
@@ -260,14 +300,14 @@ func file_savepoint_host_proto_init() {
 	if File_savepoint_host_proto != nil {
 		return
 	}
-	file_savepoint_host_proto_msgTypes[2].OneofWrappers = []any{}
+	file_savepoint_host_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_host_proto_rawDesc), len(file_savepoint_host_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

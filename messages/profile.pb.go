@@ -21,7 +21,303 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// LoadRecord reads the record unless it is in memory and usable.
+// Address says which record of a storage is meant.
+type Address struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  RecordKind             `protobuf:"varint,1,opt,name=kind,proto3,enum=savepoint.RecordKind" json:"kind,omitempty"`
+	// The profile's key, or the world's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// An account can be taken over, and takes mail.
+	Account bool `protobuf:"varint,3,opt,name=account,proto3" json:"account,omitempty"`
+	// A guest's profile or a match, which lives in memory only.
+	Unstored      bool `protobuf:"varint,4,opt,name=unstored,proto3" json:"unstored,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Address) Reset() {
+	*x = Address{}
+	mi := &file_savepoint_profile_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Address) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Address) ProtoMessage() {}
+
+func (x *Address) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Address.ProtoReflect.Descriptor instead.
+func (*Address) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Address) GetKind() RecordKind {
+	if x != nil {
+		return x.Kind
+	}
+	return RecordKind_RECORD_KIND_UNSPECIFIED
+}
+
+func (x *Address) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Address) GetAccount() bool {
+	if x != nil {
+		return x.Account
+	}
+	return false
+}
+
+func (x *Address) GetUnstored() bool {
+	if x != nil {
+		return x.Unstored
+	}
+	return false
+}
+
+// OpenRecord gives the record to the handle that sends it, and loads it.
+type OpenRecord struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// Which of the handle's people it is for. It is refused once they have gone.
+	Epoch uint32 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The coordinator's assignment that waits for RecordOpened, or 0.
+	Assignment    uint64 `protobuf:"varint,3,opt,name=assignment,proto3" json:"assignment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenRecord) Reset() {
+	*x = OpenRecord{}
+	mi := &file_savepoint_profile_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenRecord) ProtoMessage() {}
+
+func (x *OpenRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenRecord.ProtoReflect.Descriptor instead.
+func (*OpenRecord) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *OpenRecord) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *OpenRecord) GetEpoch() uint32 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *OpenRecord) GetAssignment() uint64 {
+	if x != nil {
+		return x.Assignment
+	}
+	return 0
+}
+
+// EraseRecord removes a record that nobody has, with its history and its mail.
+type EraseRecord struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// How many letters this runtime had sent by then. Later ones stay.
+	LettersSent   uint64 `protobuf:"varint,2,opt,name=letters_sent,json=lettersSent,proto3" json:"letters_sent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseRecord) Reset() {
+	*x = EraseRecord{}
+	mi := &file_savepoint_profile_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseRecord) ProtoMessage() {}
+
+func (x *EraseRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseRecord.ProtoReflect.Descriptor instead.
+func (*EraseRecord) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *EraseRecord) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *EraseRecord) GetLettersSent() uint64 {
+	if x != nil {
+		return x.LettersSent
+	}
+	return 0
+}
+
+// RelabelRecord changes a named profile's name.
+type RelabelRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Address       *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Label         string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RelabelRecord) Reset() {
+	*x = RelabelRecord{}
+	mi := &file_savepoint_profile_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RelabelRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RelabelRecord) ProtoMessage() {}
+
+func (x *RelabelRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RelabelRecord.ProtoReflect.Descriptor instead.
+func (*RelabelRecord) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RelabelRecord) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *RelabelRecord) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+// RetireRecord asks the parent to stop an actor that has nothing left to do.
+type RetireRecord struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// How many requests it has had from the parent. If more are on their way, it stays.
+	Requests      uint64 `protobuf:"varint,2,opt,name=requests,proto3" json:"requests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetireRecord) Reset() {
+	*x = RetireRecord{}
+	mi := &file_savepoint_profile_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetireRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetireRecord) ProtoMessage() {}
+
+func (x *RetireRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetireRecord.ProtoReflect.Descriptor instead.
+func (*RetireRecord) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RetireRecord) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *RetireRecord) GetRequests() uint64 {
+	if x != nil {
+		return x.Requests
+	}
+	return 0
+}
+
+// LoadRecord reads the record unless it is in memory, and shows it to the handle.
 type LoadRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -30,7 +326,7 @@ type LoadRecord struct {
 
 func (x *LoadRecord) Reset() {
 	*x = LoadRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[0]
+	mi := &file_savepoint_profile_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +338,7 @@ func (x *LoadRecord) String() string {
 func (*LoadRecord) ProtoMessage() {}
 
 func (x *LoadRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[0]
+	mi := &file_savepoint_profile_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,20 +351,23 @@ func (x *LoadRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRecord.ProtoReflect.Descriptor instead.
 func (*LoadRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{0}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{5}
 }
 
 // SaveRecord saves the record, with its group, if it has changed.
 type SaveRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cause         Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=savepoint.Cause" json:"cause,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Cause Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=savepoint.Cause" json:"cause,omitempty"`
+	// How often the record had gone back to what is stored, as of the changes to
+	// save. If it has done so again since, those are gone and the save fails.
+	Reverts       *uint32 `protobuf:"varint,2,opt,name=reverts,proto3,oneof" json:"reverts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SaveRecord) Reset() {
 	*x = SaveRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[1]
+	mi := &file_savepoint_profile_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -80,7 +379,7 @@ func (x *SaveRecord) String() string {
 func (*SaveRecord) ProtoMessage() {}
 
 func (x *SaveRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[1]
+	mi := &file_savepoint_profile_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -93,7 +392,7 @@ func (x *SaveRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveRecord.ProtoReflect.Descriptor instead.
 func (*SaveRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{1}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SaveRecord) GetCause() Cause {
@@ -101,6 +400,13 @@ func (x *SaveRecord) GetCause() Cause {
 		return x.Cause
 	}
 	return Cause_CAUSE_UNSPECIFIED
+}
+
+func (x *SaveRecord) GetReverts() uint32 {
+	if x != nil && x.Reverts != nil {
+		return *x.Reverts
+	}
+	return 0
 }
 
 // ReleaseRecord saves the record, and lets go of it if nobody has taken it since.
@@ -114,7 +420,7 @@ type ReleaseRecord struct {
 
 func (x *ReleaseRecord) Reset() {
 	*x = ReleaseRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[2]
+	mi := &file_savepoint_profile_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -126,7 +432,7 @@ func (x *ReleaseRecord) String() string {
 func (*ReleaseRecord) ProtoMessage() {}
 
 func (x *ReleaseRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[2]
+	mi := &file_savepoint_profile_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -139,7 +445,7 @@ func (x *ReleaseRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRecord.ProtoReflect.Descriptor instead.
 func (*ReleaseRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReleaseRecord) GetDiscard() bool {
@@ -160,7 +466,7 @@ type HandOver struct {
 
 func (x *HandOver) Reset() {
 	*x = HandOver{}
-	mi := &file_savepoint_profile_proto_msgTypes[3]
+	mi := &file_savepoint_profile_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -172,7 +478,7 @@ func (x *HandOver) String() string {
 func (*HandOver) ProtoMessage() {}
 
 func (x *HandOver) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[3]
+	mi := &file_savepoint_profile_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -185,7 +491,7 @@ func (x *HandOver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandOver.ProtoReflect.Descriptor instead.
 func (*HandOver) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{3}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HandOver) GetClaim() uint64 {
@@ -204,7 +510,7 @@ type ResetRecord struct {
 
 func (x *ResetRecord) Reset() {
 	*x = ResetRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[4]
+	mi := &file_savepoint_profile_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -216,7 +522,7 @@ func (x *ResetRecord) String() string {
 func (*ResetRecord) ProtoMessage() {}
 
 func (x *ResetRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[4]
+	mi := &file_savepoint_profile_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -229,7 +535,7 @@ func (x *ResetRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetRecord.ProtoReflect.Descriptor instead.
 func (*ResetRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{4}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{9}
 }
 
 // RestoreRecord goes back to a version in history.
@@ -242,7 +548,7 @@ type RestoreRecord struct {
 
 func (x *RestoreRecord) Reset() {
 	*x = RestoreRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[5]
+	mi := &file_savepoint_profile_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -254,7 +560,7 @@ func (x *RestoreRecord) String() string {
 func (*RestoreRecord) ProtoMessage() {}
 
 func (x *RestoreRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[5]
+	mi := &file_savepoint_profile_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -267,7 +573,7 @@ func (x *RestoreRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreRecord.ProtoReflect.Descriptor instead.
 func (*RestoreRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{5}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RestoreRecord) GetVersion() string {
@@ -277,65 +583,18 @@ func (x *RestoreRecord) GetVersion() string {
 	return ""
 }
 
-// RelabelRecord changes a named profile's name.
-type RelabelRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Label         string                 `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RelabelRecord) Reset() {
-	*x = RelabelRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RelabelRecord) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RelabelRecord) ProtoMessage() {}
-
-func (x *RelabelRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RelabelRecord.ProtoReflect.Descriptor instead.
-func (*RelabelRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *RelabelRecord) GetLabel() string {
-	if x != nil {
-		return x.Label
-	}
-	return ""
-}
-
 // PinVersion protects a version in history from being pruned, or stops doing so.
 type PinVersion struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	Pinned  bool                   `protobuf:"varint,2,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	// For the slot writer.
-	Slot          string `protobuf:"bytes,3,opt,name=slot,proto3" json:"slot,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	Pinned        bool                   `protobuf:"varint,2,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PinVersion) Reset() {
 	*x = PinVersion{}
-	mi := &file_savepoint_profile_proto_msgTypes[7]
+	mi := &file_savepoint_profile_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -347,7 +606,7 @@ func (x *PinVersion) String() string {
 func (*PinVersion) ProtoMessage() {}
 
 func (x *PinVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[7]
+	mi := &file_savepoint_profile_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -360,7 +619,7 @@ func (x *PinVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinVersion.ProtoReflect.Descriptor instead.
 func (*PinVersion) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PinVersion) GetVersion() string {
@@ -377,50 +636,6 @@ func (x *PinVersion) GetPinned() bool {
 	return false
 }
 
-func (x *PinVersion) GetSlot() string {
-	if x != nil {
-		return x.Slot
-	}
-	return ""
-}
-
-// EraseRecord removes the record, its history and its mail.
-type EraseRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *EraseRecord) Reset() {
-	*x = EraseRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *EraseRecord) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*EraseRecord) ProtoMessage() {}
-
-func (x *EraseRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use EraseRecord.ProtoReflect.Descriptor instead.
-func (*EraseRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{8}
-}
-
 // DeliverMail applies the letters that wait for the account.
 type DeliverMail struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -430,7 +645,7 @@ type DeliverMail struct {
 
 func (x *DeliverMail) Reset() {
 	*x = DeliverMail{}
-	mi := &file_savepoint_profile_proto_msgTypes[9]
+	mi := &file_savepoint_profile_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +657,7 @@ func (x *DeliverMail) String() string {
 func (*DeliverMail) ProtoMessage() {}
 
 func (x *DeliverMail) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[9]
+	mi := &file_savepoint_profile_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +670,7 @@ func (x *DeliverMail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverMail.ProtoReflect.Descriptor instead.
 func (*DeliverMail) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{9}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{12}
 }
 
 // RefreshObjects runs the after-load hook, once the state went back to what is stored.
@@ -467,7 +682,7 @@ type RefreshObjects struct {
 
 func (x *RefreshObjects) Reset() {
 	*x = RefreshObjects{}
-	mi := &file_savepoint_profile_proto_msgTypes[10]
+	mi := &file_savepoint_profile_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +694,7 @@ func (x *RefreshObjects) String() string {
 func (*RefreshObjects) ProtoMessage() {}
 
 func (x *RefreshObjects) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[10]
+	mi := &file_savepoint_profile_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,36 +707,716 @@ func (x *RefreshObjects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshObjects.ProtoReflect.Descriptor instead.
 func (*RefreshObjects) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{13}
+}
+
+// AwaitSaved ends when a failed save of the record has been made good.
+type AwaitSaved struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwaitSaved) Reset() {
+	*x = AwaitSaved{}
+	mi := &file_savepoint_profile_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwaitSaved) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwaitSaved) ProtoMessage() {}
+
+func (x *AwaitSaved) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwaitSaved.ProtoReflect.Descriptor instead.
+func (*AwaitSaved) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{14}
+}
+
+// ObjectsCaptured says that the before-save hook has run.
+type ObjectsCaptured struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ObjectsCaptured) Reset() {
+	*x = ObjectsCaptured{}
+	mi := &file_savepoint_profile_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ObjectsCaptured) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ObjectsCaptured) ProtoMessage() {}
+
+func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ObjectsCaptured.ProtoReflect.Descriptor instead.
+func (*ObjectsCaptured) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{15}
+}
+
+// RecordRead says that a load, a reset or a restore has put the state in place.
+type RecordRead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	IsNew bool                   `protobuf:"varint,1,opt,name=is_new,json=isNew,proto3" json:"is_new,omitempty"`
+	// Set if the load has looked for mail.
+	Mail          *MailDelivered `protobuf:"bytes,2,opt,name=mail,proto3" json:"mail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordRead) Reset() {
+	*x = RecordRead{}
+	mi := &file_savepoint_profile_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordRead) ProtoMessage() {}
+
+func (x *RecordRead) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordRead.ProtoReflect.Descriptor instead.
+func (*RecordRead) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *RecordRead) GetIsNew() bool {
+	if x != nil {
+		return x.IsNew
+	}
+	return false
+}
+
+func (x *RecordRead) GetMail() *MailDelivered {
+	if x != nil {
+		return x.Mail
+	}
+	return nil
+}
+
+type MailDelivered struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The letters that cannot be applied, and wait for the next join.
+	SetAside []string `protobuf:"bytes,1,rep,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
+	// Letters have been applied, and their removal may not be durable yet.
+	Applied bool `protobuf:"varint,2,opt,name=applied,proto3" json:"applied,omitempty"`
+	// There were too many letters for one round.
+	More          bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	Failed        bool `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MailDelivered) Reset() {
+	*x = MailDelivered{}
+	mi := &file_savepoint_profile_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MailDelivered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MailDelivered) ProtoMessage() {}
+
+func (x *MailDelivered) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MailDelivered.ProtoReflect.Descriptor instead.
+func (*MailDelivered) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *MailDelivered) GetSetAside() []string {
+	if x != nil {
+		return x.SetAside
+	}
+	return nil
+}
+
+func (x *MailDelivered) GetApplied() bool {
+	if x != nil {
+		return x.Applied
+	}
+	return false
+}
+
+func (x *MailDelivered) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+func (x *MailDelivered) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
+// StepEnded says that the last step of a request has ended.
+type StepEnded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepEnded) Reset() {
+	*x = StepEnded{}
+	mi := &file_savepoint_profile_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepEnded) ProtoMessage() {}
+
+func (x *StepEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepEnded.ProtoReflect.Descriptor instead.
+func (*StepEnded) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
+}
+
+// RecordUnloaded follows the attempt to free a record that nobody has.
+type RecordUnloaded struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if some of it is still unsaved.
+	Freed         bool `protobuf:"varint,1,opt,name=freed,proto3" json:"freed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordUnloaded) Reset() {
+	*x = RecordUnloaded{}
+	mi := &file_savepoint_profile_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordUnloaded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordUnloaded) ProtoMessage() {}
+
+func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordUnloaded.ProtoReflect.Descriptor instead.
+func (*RecordUnloaded) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *RecordUnloaded) GetFreed() bool {
+	if x != nil {
+		return x.Freed
+	}
+	return false
+}
+
+// RecordChanged follows the first Update since the record was last found saved.
+type RecordChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordChanged) Reset() {
+	*x = RecordChanged{}
+	mi := &file_savepoint_profile_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordChanged) ProtoMessage() {}
+
+func (x *RecordChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordChanged.ProtoReflect.Descriptor instead.
+func (*RecordChanged) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
+}
+
+// SaveDue is the actor's timer, for an autosave or a retry.
+type SaveDue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cause         Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=savepoint.Cause" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SaveDue) Reset() {
+	*x = SaveDue{}
+	mi := &file_savepoint_profile_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SaveDue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SaveDue) ProtoMessage() {}
+
+func (x *SaveDue) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SaveDue.ProtoReflect.Descriptor instead.
+func (*SaveDue) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SaveDue) GetCause() Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Cause_CAUSE_UNSPECIFIED
+}
+
+type SaveFailed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SaveFailed) Reset() {
+	*x = SaveFailed{}
+	mi := &file_savepoint_profile_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SaveFailed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SaveFailed) ProtoMessage() {}
+
+func (x *SaveFailed) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SaveFailed.ProtoReflect.Descriptor instead.
+func (*SaveFailed) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
+}
+
+// SaveLanded follows a save that ends a run of failures, or that another member
+// of the record's group started by its timer.
+type SaveLanded struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When that other member's save took its state, in Unix nanoseconds, or 0.
+	GroupSavedAt  int64 `protobuf:"fixed64,1,opt,name=group_saved_at,json=groupSavedAt,proto3" json:"group_saved_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SaveLanded) Reset() {
+	*x = SaveLanded{}
+	mi := &file_savepoint_profile_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SaveLanded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SaveLanded) ProtoMessage() {}
+
+func (x *SaveLanded) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SaveLanded.ProtoReflect.Descriptor instead.
+func (*SaveLanded) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *SaveLanded) GetGroupSavedAt() int64 {
+	if x != nil {
+		return x.GroupSavedAt
+	}
+	return 0
+}
+
+// RecordWanted says that another server waits for the record.
+type RecordWanted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordWanted) Reset() {
+	*x = RecordWanted{}
+	mi := &file_savepoint_profile_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordWanted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordWanted) ProtoMessage() {}
+
+func (x *RecordWanted) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordWanted.ProtoReflect.Descriptor instead.
+func (*RecordWanted) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
+}
+
+// ClaimLost says that another server took the record while the lease had lapsed.
+type ClaimLost struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimLost) Reset() {
+	*x = ClaimLost{}
+	mi := &file_savepoint_profile_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimLost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimLost) ProtoMessage() {}
+
+func (x *ClaimLost) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimLost.ProtoReflect.Descriptor instead.
+func (*ClaimLost) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
+}
+
+// RecordLost says that the state is gone, for the reason that the Op gives.
+type RecordLost struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordLost) Reset() {
+	*x = RecordLost{}
+	mi := &file_savepoint_profile_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordLost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordLost) ProtoMessage() {}
+
+func (x *RecordLost) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordLost.ProtoReflect.Descriptor instead.
+func (*RecordLost) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
+}
+
+// RecordReverted says that the state went back to what is stored.
+type RecordReverted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordReverted) Reset() {
+	*x = RecordReverted{}
+	mi := &file_savepoint_profile_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordReverted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordReverted) ProtoMessage() {}
+
+func (x *RecordReverted) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordReverted.ProtoReflect.Descriptor instead.
+func (*RecordReverted) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
+}
+
+type MailArrived struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MailArrived) Reset() {
+	*x = MailArrived{}
+	mi := &file_savepoint_profile_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MailArrived) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MailArrived) ProtoMessage() {}
+
+func (x *MailArrived) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MailArrived.ProtoReflect.Descriptor instead.
+func (*MailArrived) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
 }
 
 var File_savepoint_profile_proto protoreflect.FileDescriptor
 
 const file_savepoint_profile_proto_rawDesc = "" +
 	"\n" +
-	"\x17savepoint/profile.proto\x12\tsavepoint\x1a\x16savepoint/record.proto\"\f\n" +
+	"\x17savepoint/profile.proto\x12\tsavepoint\x1a\x16savepoint/record.proto\"~\n" +
+	"\aAddress\x12)\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\aaccount\x18\x03 \x01(\bR\aaccount\x12\x1a\n" +
+	"\bunstored\x18\x04 \x01(\bR\bunstored\"p\n" +
 	"\n" +
-	"LoadRecord\"4\n" +
+	"OpenRecord\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1e\n" +
+	"\n" +
+	"assignment\x18\x03 \x01(\x04R\n" +
+	"assignment\"^\n" +
+	"\vEraseRecord\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12!\n" +
+	"\fletters_sent\x18\x02 \x01(\x04R\vlettersSent\"S\n" +
+	"\rRelabelRecord\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\"X\n" +
+	"\fRetireRecord\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x1a\n" +
+	"\brequests\x18\x02 \x01(\x04R\brequests\"\f\n" +
+	"\n" +
+	"LoadRecord\"_\n" +
 	"\n" +
 	"SaveRecord\x12&\n" +
-	"\x05cause\x18\x01 \x01(\x0e2\x10.savepoint.CauseR\x05cause\")\n" +
+	"\x05cause\x18\x01 \x01(\x0e2\x10.savepoint.CauseR\x05cause\x12\x1d\n" +
+	"\areverts\x18\x02 \x01(\rH\x00R\areverts\x88\x01\x01B\n" +
+	"\n" +
+	"\b_reverts\")\n" +
 	"\rReleaseRecord\x12\x18\n" +
 	"\adiscard\x18\x01 \x01(\bR\adiscard\" \n" +
 	"\bHandOver\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\x04R\x05claim\"\r\n" +
 	"\vResetRecord\")\n" +
 	"\rRestoreRecord\x12\x18\n" +
-	"\aversion\x18\x01 \x01(\tR\aversion\"%\n" +
-	"\rRelabelRecord\x12\x14\n" +
-	"\x05label\x18\x01 \x01(\tR\x05label\"R\n" +
+	"\aversion\x18\x01 \x01(\tR\aversion\">\n" +
 	"\n" +
 	"PinVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
-	"\x06pinned\x18\x02 \x01(\bR\x06pinned\x12\x12\n" +
-	"\x04slot\x18\x03 \x01(\tR\x04slot\"\r\n" +
-	"\vEraseRecord\"\r\n" +
+	"\x06pinned\x18\x02 \x01(\bR\x06pinned\"\r\n" +
 	"\vDeliverMail\"\x10\n" +
-	"\x0eRefreshObjectsB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
+	"\x0eRefreshObjects\"\f\n" +
+	"\n" +
+	"AwaitSaved\"\x11\n" +
+	"\x0fObjectsCaptured\"Q\n" +
+	"\n" +
+	"RecordRead\x12\x15\n" +
+	"\x06is_new\x18\x01 \x01(\bR\x05isNew\x12,\n" +
+	"\x04mail\x18\x02 \x01(\v2\x18.savepoint.MailDeliveredR\x04mail\"r\n" +
+	"\rMailDelivered\x12\x1b\n" +
+	"\tset_aside\x18\x01 \x03(\tR\bsetAside\x12\x18\n" +
+	"\aapplied\x18\x02 \x01(\bR\aapplied\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\x12\x16\n" +
+	"\x06failed\x18\x04 \x01(\bR\x06failed\"\v\n" +
+	"\tStepEnded\"&\n" +
+	"\x0eRecordUnloaded\x12\x14\n" +
+	"\x05freed\x18\x01 \x01(\bR\x05freed\"\x0f\n" +
+	"\rRecordChanged\"1\n" +
+	"\aSaveDue\x12&\n" +
+	"\x05cause\x18\x01 \x01(\x0e2\x10.savepoint.CauseR\x05cause\"\f\n" +
+	"\n" +
+	"SaveFailed\"2\n" +
+	"\n" +
+	"SaveLanded\x12$\n" +
+	"\x0egroup_saved_at\x18\x01 \x01(\x10R\fgroupSavedAt\"\x0e\n" +
+	"\fRecordWanted\"\v\n" +
+	"\tClaimLost\"\f\n" +
+	"\n" +
+	"RecordLost\"\x10\n" +
+	"\x0eRecordReverted\"\r\n" +
+	"\vMailArrivedB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
 
 var (
 	file_savepoint_profile_proto_rawDescOnce sync.Once
@@ -535,28 +1430,54 @@ func file_savepoint_profile_proto_rawDescGZIP() []byte {
 	return file_savepoint_profile_proto_rawDescData
 }
 
-var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_savepoint_profile_proto_goTypes = []any{
-	(*LoadRecord)(nil),     // 0: savepoint.LoadRecord
-	(*SaveRecord)(nil),     // 1: savepoint.SaveRecord
-	(*ReleaseRecord)(nil),  // 2: savepoint.ReleaseRecord
-	(*HandOver)(nil),       // 3: savepoint.HandOver
-	(*ResetRecord)(nil),    // 4: savepoint.ResetRecord
-	(*RestoreRecord)(nil),  // 5: savepoint.RestoreRecord
-	(*RelabelRecord)(nil),  // 6: savepoint.RelabelRecord
-	(*PinVersion)(nil),     // 7: savepoint.PinVersion
-	(*EraseRecord)(nil),    // 8: savepoint.EraseRecord
-	(*DeliverMail)(nil),    // 9: savepoint.DeliverMail
-	(*RefreshObjects)(nil), // 10: savepoint.RefreshObjects
-	(Cause)(0),             // 11: savepoint.Cause
+	(*Address)(nil),         // 0: savepoint.Address
+	(*OpenRecord)(nil),      // 1: savepoint.OpenRecord
+	(*EraseRecord)(nil),     // 2: savepoint.EraseRecord
+	(*RelabelRecord)(nil),   // 3: savepoint.RelabelRecord
+	(*RetireRecord)(nil),    // 4: savepoint.RetireRecord
+	(*LoadRecord)(nil),      // 5: savepoint.LoadRecord
+	(*SaveRecord)(nil),      // 6: savepoint.SaveRecord
+	(*ReleaseRecord)(nil),   // 7: savepoint.ReleaseRecord
+	(*HandOver)(nil),        // 8: savepoint.HandOver
+	(*ResetRecord)(nil),     // 9: savepoint.ResetRecord
+	(*RestoreRecord)(nil),   // 10: savepoint.RestoreRecord
+	(*PinVersion)(nil),      // 11: savepoint.PinVersion
+	(*DeliverMail)(nil),     // 12: savepoint.DeliverMail
+	(*RefreshObjects)(nil),  // 13: savepoint.RefreshObjects
+	(*AwaitSaved)(nil),      // 14: savepoint.AwaitSaved
+	(*ObjectsCaptured)(nil), // 15: savepoint.ObjectsCaptured
+	(*RecordRead)(nil),      // 16: savepoint.RecordRead
+	(*MailDelivered)(nil),   // 17: savepoint.MailDelivered
+	(*StepEnded)(nil),       // 18: savepoint.StepEnded
+	(*RecordUnloaded)(nil),  // 19: savepoint.RecordUnloaded
+	(*RecordChanged)(nil),   // 20: savepoint.RecordChanged
+	(*SaveDue)(nil),         // 21: savepoint.SaveDue
+	(*SaveFailed)(nil),      // 22: savepoint.SaveFailed
+	(*SaveLanded)(nil),      // 23: savepoint.SaveLanded
+	(*RecordWanted)(nil),    // 24: savepoint.RecordWanted
+	(*ClaimLost)(nil),       // 25: savepoint.ClaimLost
+	(*RecordLost)(nil),      // 26: savepoint.RecordLost
+	(*RecordReverted)(nil),  // 27: savepoint.RecordReverted
+	(*MailArrived)(nil),     // 28: savepoint.MailArrived
+	(RecordKind)(0),         // 29: savepoint.RecordKind
+	(Cause)(0),              // 30: savepoint.Cause
 }
 var file_savepoint_profile_proto_depIdxs = []int32{
-	11, // 0: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
-	1,  // [1:1] is the sub-list for method output_type
-	1,  // [1:1] is the sub-list for method input_type
-	1,  // [1:1] is the sub-list for extension type_name
-	1,  // [1:1] is the sub-list for extension extendee
-	0,  // [0:1] is the sub-list for field type_name
+	29, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
+	0,  // 1: savepoint.OpenRecord.address:type_name -> savepoint.Address
+	0,  // 2: savepoint.EraseRecord.address:type_name -> savepoint.Address
+	0,  // 3: savepoint.RelabelRecord.address:type_name -> savepoint.Address
+	0,  // 4: savepoint.RetireRecord.address:type_name -> savepoint.Address
+	30, // 5: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
+	17, // 6: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
+	30, // 7: savepoint.SaveDue.cause:type_name -> savepoint.Cause
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_profile_proto_init() }
@@ -565,13 +1486,14 @@ func file_savepoint_profile_proto_init() {
 		return
 	}
 	file_savepoint_record_proto_init()
+	file_savepoint_profile_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_profile_proto_rawDesc), len(file_savepoint_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

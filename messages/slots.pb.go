@@ -21,15 +21,528 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type SaveSlot struct {
+// Target is where a save goes, outside a run.
+type Target int32
+
+const (
+	Target_TARGET_AUTOSAVES       Target = 0
+	Target_TARGET_CURRENT_SLOT    Target = 1
+	Target_TARGET_RESUME_SLOT     Target = 2
+	Target_TARGET_CHECKPOINT_SLOT Target = 3
+	Target_TARGET_NAMED_SLOT      Target = 4
+)
+
+// Enum value maps for Target.
+var (
+	Target_name = map[int32]string{
+		0: "TARGET_AUTOSAVES",
+		1: "TARGET_CURRENT_SLOT",
+		2: "TARGET_RESUME_SLOT",
+		3: "TARGET_CHECKPOINT_SLOT",
+		4: "TARGET_NAMED_SLOT",
+	}
+	Target_value = map[string]int32{
+		"TARGET_AUTOSAVES":       0,
+		"TARGET_CURRENT_SLOT":    1,
+		"TARGET_RESUME_SLOT":     2,
+		"TARGET_CHECKPOINT_SLOT": 3,
+		"TARGET_NAMED_SLOT":      4,
+	}
+)
+
+func (x Target) Enum() *Target {
+	p := new(Target)
+	*p = x
+	return p
+}
+
+func (x Target) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Target) Descriptor() protoreflect.EnumDescriptor {
+	return file_savepoint_slots_proto_enumTypes[0].Descriptor()
+}
+
+func (Target) Type() protoreflect.EnumType {
+	return &file_savepoint_slots_proto_enumTypes[0]
+}
+
+func (x Target) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Target.Descriptor instead.
+func (Target) EnumDescriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
+}
+
+// SlotRequest is one thing to do with the slots. They are done in order.
+type SlotRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whose slots are meant: the game's owner for a save, and else the first
+	// local player as of the request.
+	Owner *Owner `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Do not wait any longer for the owner to be found.
+	Hurried bool `protobuf:"varint,2,opt,name=hurried,proto3" json:"hurried,omitempty"`
+	// Types that are valid to be assigned to Action:
+	//
+	//	*SlotRequest_Save
+	//	*SlotRequest_Load
+	//	*SlotRequest_Begin
+	//	*SlotRequest_Delete
+	//	*SlotRequest_Rename
+	//	*SlotRequest_Import
+	//	*SlotRequest_Export
+	//	*SlotRequest_Restore
+	//	*SlotRequest_Pin
+	//	*SlotRequest_Read
+	//	*SlotRequest_Retry
+	Action        isSlotRequest_Action `protobuf_oneof:"action"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotRequest) Reset() {
+	*x = SlotRequest{}
+	mi := &file_savepoint_slots_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotRequest) ProtoMessage() {}
+
+func (x *SlotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotRequest.ProtoReflect.Descriptor instead.
+func (*SlotRequest) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *SlotRequest) GetOwner() *Owner {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetHurried() bool {
+	if x != nil {
+		return x.Hurried
+	}
+	return false
+}
+
+func (x *SlotRequest) GetAction() isSlotRequest_Action {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetSave() *SaveSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Save); ok {
+			return x.Save
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetLoad() *LoadSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Load); ok {
+			return x.Load
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetBegin() *BeginGame {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Begin); ok {
+			return x.Begin
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetDelete() *DeleteSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Delete); ok {
+			return x.Delete
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetRename() *RenameSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Rename); ok {
+			return x.Rename
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetImport() *ImportSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Import); ok {
+			return x.Import
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetExport() *ExportSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Export); ok {
+			return x.Export
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetRestore() *RestoreSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Restore); ok {
+			return x.Restore
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetPin() *PinSlot {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Pin); ok {
+			return x.Pin
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetRead() *ReadSlots {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Read); ok {
+			return x.Read
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetRetry() *RetrySlots {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Retry); ok {
+			return x.Retry
+		}
+	}
+	return nil
+}
+
+type isSlotRequest_Action interface {
+	isSlotRequest_Action()
+}
+
+type SlotRequest_Save struct {
+	Save *SaveSlot `protobuf:"bytes,3,opt,name=save,proto3,oneof"`
+}
+
+type SlotRequest_Load struct {
+	Load *LoadSlot `protobuf:"bytes,4,opt,name=load,proto3,oneof"`
+}
+
+type SlotRequest_Begin struct {
+	Begin *BeginGame `protobuf:"bytes,5,opt,name=begin,proto3,oneof"`
+}
+
+type SlotRequest_Delete struct {
+	Delete *DeleteSlot `protobuf:"bytes,6,opt,name=delete,proto3,oneof"`
+}
+
+type SlotRequest_Rename struct {
+	Rename *RenameSlot `protobuf:"bytes,7,opt,name=rename,proto3,oneof"`
+}
+
+type SlotRequest_Import struct {
+	Import *ImportSlot `protobuf:"bytes,8,opt,name=import,proto3,oneof"`
+}
+
+type SlotRequest_Export struct {
+	Export *ExportSlot `protobuf:"bytes,9,opt,name=export,proto3,oneof"`
+}
+
+type SlotRequest_Restore struct {
+	Restore *RestoreSlot `protobuf:"bytes,10,opt,name=restore,proto3,oneof"`
+}
+
+type SlotRequest_Pin struct {
+	Pin *PinSlot `protobuf:"bytes,11,opt,name=pin,proto3,oneof"`
+}
+
+type SlotRequest_Read struct {
+	Read *ReadSlots `protobuf:"bytes,12,opt,name=read,proto3,oneof"`
+}
+
+type SlotRequest_Retry struct {
+	Retry *RetrySlots `protobuf:"bytes,13,opt,name=retry,proto3,oneof"`
+}
+
+func (*SlotRequest_Save) isSlotRequest_Action() {}
+
+func (*SlotRequest_Load) isSlotRequest_Action() {}
+
+func (*SlotRequest_Begin) isSlotRequest_Action() {}
+
+func (*SlotRequest_Delete) isSlotRequest_Action() {}
+
+func (*SlotRequest_Rename) isSlotRequest_Action() {}
+
+func (*SlotRequest_Import) isSlotRequest_Action() {}
+
+func (*SlotRequest_Export) isSlotRequest_Action() {}
+
+func (*SlotRequest_Restore) isSlotRequest_Action() {}
+
+func (*SlotRequest_Pin) isSlotRequest_Action() {}
+
+func (*SlotRequest_Read) isSlotRequest_Action() {}
+
+func (*SlotRequest_Retry) isSlotRequest_Action() {}
+
+// Owner is a first local player's profile. It is absent if nobody has joined. As
+// a message, it tells those who wait for an assignment what that has found.
+type Owner struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The coordinator's assignment that finds the profile.
+	Assignment uint64 `protobuf:"varint,1,opt,name=assignment,proto3" json:"assignment,omitempty"`
+	Found      bool   `protobuf:"varint,2,opt,name=found,proto3" json:"found,omitempty"`
+	// Absent until it is found, and if the player turns out to have none.
+	Profile       *Profile `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Owner) Reset() {
+	*x = Owner{}
+	mi := &file_savepoint_slots_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Owner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Owner) ProtoMessage() {}
+
+func (x *Owner) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Owner.ProtoReflect.Descriptor instead.
+func (*Owner) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Owner) GetAssignment() uint64 {
+	if x != nil {
+		return x.Assignment
+	}
+	return 0
+}
+
+func (x *Owner) GetFound() bool {
+	if x != nil {
+		return x.Found
+	}
+	return false
+}
+
+func (x *Owner) GetProfile() *Profile {
+	if x != nil {
+		return x.Profile
+	}
+	return nil
+}
+
+// Profile is a profile in one of the runtime's storages.
+type Profile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Storage       uint64                 `protobuf:"varint,1,opt,name=storage,proto3" json:"storage,omitempty"`
+	Address       *Address               `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Profile) Reset() {
+	*x = Profile{}
+	mi := &file_savepoint_slots_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Profile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Profile) ProtoMessage() {}
+
+func (x *Profile) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Profile.ProtoReflect.Descriptor instead.
+func (*Profile) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Profile) GetStorage() uint64 {
+	if x != nil {
+		return x.Storage
+	}
+	return 0
+}
+
+func (x *Profile) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+// Playthrough is a game from its New or its load until the next.
+type Playthrough struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Random, and never stored. It tells this from other loads of the same save.
+	Instance uint64 `protobuf:"fixed64,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	// What its saves carry as their playthrough and their line.
+	Id   uint64 `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
+	Line uint64 `protobuf:"fixed64,3,opt,name=line,proto3" json:"line,omitempty"`
+	// The slot of a run.
+	RunSlot string `protobuf:"bytes,4,opt,name=run_slot,json=runSlot,proto3" json:"run_slot,omitempty"`
+	// The header of the slot that it was loaded from.
+	Origin        *Header `protobuf:"bytes,5,opt,name=origin,proto3" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Playthrough) Reset() {
+	*x = Playthrough{}
+	mi := &file_savepoint_slots_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Playthrough) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Playthrough) ProtoMessage() {}
+
+func (x *Playthrough) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Playthrough.ProtoReflect.Descriptor instead.
+func (*Playthrough) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Playthrough) GetInstance() uint64 {
+	if x != nil {
+		return x.Instance
+	}
+	return 0
+}
+
+func (x *Playthrough) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Playthrough) GetLine() uint64 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *Playthrough) GetRunSlot() string {
+	if x != nil {
+		return x.RunSlot
+	}
+	return ""
+}
+
+func (x *Playthrough) GetOrigin() *Header {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// SaveSlot saves the root beside it. A timed or lifecycle save, or one on
+// leaving play, is skipped if the game counts as saved.
+type SaveSlot struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target Target                 `protobuf:"varint,1,opt,name=target,proto3,enum=savepoint.Target" json:"target,omitempty"`
+	Slot   string                 `protobuf:"bytes,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	Cause  Cause                  `protobuf:"varint,3,opt,name=cause,proto3,enum=savepoint.Cause" json:"cause,omitempty"`
+	// If any, these parts are all that is saved into the slot.
+	Parts []string     `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
+	Play  *Playthrough `protobuf:"bytes,5,opt,name=play,proto3" json:"play,omitempty"`
+	// The title, location, play time and tags.
+	Details   *SlotHeader `protobuf:"bytes,6,opt,name=details,proto3" json:"details,omitempty"`
+	Thumbnail []byte      `protobuf:"bytes,7,opt,name=thumbnail,proto3" json:"thumbnail,omitempty"`
+	// These are saved too.
+	Players       []*Profile `protobuf:"bytes,8,rep,name=players,proto3" json:"players,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SaveSlot) Reset() {
 	*x = SaveSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[0]
+	mi := &file_savepoint_slots_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -41,7 +554,7 @@ func (x *SaveSlot) String() string {
 func (*SaveSlot) ProtoMessage() {}
 
 func (x *SaveSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[0]
+	mi := &file_savepoint_slots_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -54,57 +567,80 @@ func (x *SaveSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveSlot.ProtoReflect.Descriptor instead.
 func (*SaveSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{4}
 }
 
-// RetrySlots tries the saves that failed again.
-type RetrySlots struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RetrySlots) Reset() {
-	*x = RetrySlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RetrySlots) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RetrySlots) ProtoMessage() {}
-
-func (x *RetrySlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[1]
+func (x *SaveSlot) GetTarget() Target {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
+		return x.Target
 	}
-	return mi.MessageOf(x)
+	return Target_TARGET_AUTOSAVES
 }
 
-// Deprecated: Use RetrySlots.ProtoReflect.Descriptor instead.
-func (*RetrySlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{1}
+func (x *SaveSlot) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *SaveSlot) GetCause() Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Cause_CAUSE_UNSPECIFIED
+}
+
+func (x *SaveSlot) GetParts() []string {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *SaveSlot) GetPlay() *Playthrough {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *SaveSlot) GetDetails() *SlotHeader {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
+func (x *SaveSlot) GetThumbnail() []byte {
+	if x != nil {
+		return x.Thumbnail
+	}
+	return nil
+}
+
+func (x *SaveSlot) GetPlayers() []*Profile {
+	if x != nil {
+		return x.Players
+	}
+	return nil
 }
 
 // LoadSlot loads a slot, or with no name the newest one.
 type LoadSlot struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Slot  string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	// If any, these parts are all that is wanted from it.
+	Parts []string `protobuf:"bytes,2,rep,name=parts,proto3" json:"parts,omitempty"`
+	// The game may take it only at a Poll, which questions must not wait for.
+	AwaitsPoll    bool `protobuf:"varint,3,opt,name=awaits_poll,json=awaitsPoll,proto3" json:"awaits_poll,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LoadSlot) Reset() {
 	*x = LoadSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[2]
+	mi := &file_savepoint_slots_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -116,7 +652,7 @@ func (x *LoadSlot) String() string {
 func (*LoadSlot) ProtoMessage() {}
 
 func (x *LoadSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[2]
+	mi := &file_savepoint_slots_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -129,10 +665,78 @@ func (x *LoadSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSlot.ProtoReflect.Descriptor instead.
 func (*LoadSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LoadSlot) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *LoadSlot) GetParts() []string {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *LoadSlot) GetAwaitsPoll() bool {
+	if x != nil {
+		return x.AwaitsPoll
+	}
+	return false
+}
+
+// BeginGame follows a new game or a whole load. The root beside it is its first state.
+type BeginGame struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Play  *Playthrough           `protobuf:"bytes,1,opt,name=play,proto3" json:"play,omitempty"`
+	// The slot that it was loaded from, if any.
+	Slot          string `protobuf:"bytes,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BeginGame) Reset() {
+	*x = BeginGame{}
+	mi := &file_savepoint_slots_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginGame) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginGame) ProtoMessage() {}
+
+func (x *BeginGame) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginGame.ProtoReflect.Descriptor instead.
+func (*BeginGame) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *BeginGame) GetPlay() *Playthrough {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *BeginGame) GetSlot() string {
 	if x != nil {
 		return x.Slot
 	}
@@ -148,7 +752,7 @@ type DeleteSlot struct {
 
 func (x *DeleteSlot) Reset() {
 	*x = DeleteSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[3]
+	mi := &file_savepoint_slots_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +764,7 @@ func (x *DeleteSlot) String() string {
 func (*DeleteSlot) ProtoMessage() {}
 
 func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[3]
+	mi := &file_savepoint_slots_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +777,7 @@ func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSlot.ProtoReflect.Descriptor instead.
 func (*DeleteSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{3}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DeleteSlot) GetSlot() string {
@@ -193,7 +797,7 @@ type RenameSlot struct {
 
 func (x *RenameSlot) Reset() {
 	*x = RenameSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[4]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -205,7 +809,7 @@ func (x *RenameSlot) String() string {
 func (*RenameSlot) ProtoMessage() {}
 
 func (x *RenameSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[4]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -218,7 +822,7 @@ func (x *RenameSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameSlot.ProtoReflect.Descriptor instead.
 func (*RenameSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{4}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RenameSlot) GetFrom() string {
@@ -235,16 +839,19 @@ func (x *RenameSlot) GetTo() string {
 	return ""
 }
 
+// ImportSlot stores a file from the folder of exports, or with no file the data.
 type ImportSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportSlot) Reset() {
 	*x = ImportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[5]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -256,7 +863,7 @@ func (x *ImportSlot) String() string {
 func (*ImportSlot) ProtoMessage() {}
 
 func (x *ImportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[5]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -269,7 +876,7 @@ func (x *ImportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSlot.ProtoReflect.Descriptor instead.
 func (*ImportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{5}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ImportSlot) GetSlot() string {
@@ -279,57 +886,18 @@ func (x *ImportSlot) GetSlot() string {
 	return ""
 }
 
-// ImportFile and ExportSlot name a file in the folder of exports.
-type ImportFile struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
-	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ImportFile) Reset() {
-	*x = ImportFile{}
-	mi := &file_savepoint_slots_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ImportFile) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ImportFile) ProtoMessage() {}
-
-func (x *ImportFile) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ImportFile.ProtoReflect.Descriptor instead.
-func (*ImportFile) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *ImportFile) GetSlot() string {
-	if x != nil {
-		return x.Slot
-	}
-	return ""
-}
-
-func (x *ImportFile) GetFile() string {
+func (x *ImportSlot) GetFile() string {
 	if x != nil {
 		return x.File
 	}
 	return ""
+}
+
+func (x *ImportSlot) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
 }
 
 type ExportSlot struct {
@@ -342,7 +910,7 @@ type ExportSlot struct {
 
 func (x *ExportSlot) Reset() {
 	*x = ExportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +922,7 @@ func (x *ExportSlot) String() string {
 func (*ExportSlot) ProtoMessage() {}
 
 func (x *ExportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +935,7 @@ func (x *ExportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSlot.ProtoReflect.Descriptor instead.
 func (*ExportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ExportSlot) GetSlot() string {
@@ -394,7 +962,7 @@ type RestoreSlot struct {
 
 func (x *RestoreSlot) Reset() {
 	*x = RestoreSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -406,7 +974,7 @@ func (x *RestoreSlot) String() string {
 func (*RestoreSlot) ProtoMessage() {}
 
 func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -419,7 +987,7 @@ func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSlot.ProtoReflect.Descriptor instead.
 func (*RestoreSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RestoreSlot) GetSlot() string {
@@ -436,28 +1004,30 @@ func (x *RestoreSlot) GetVersion() string {
 	return ""
 }
 
-// BeginGame follows a new game, which has no slot yet.
-type BeginGame struct {
+type PinSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	Version       string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	Pinned        bool                   `protobuf:"varint,3,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *BeginGame) Reset() {
-	*x = BeginGame{}
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+func (x *PinSlot) Reset() {
+	*x = PinSlot{}
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *BeginGame) String() string {
+func (x *PinSlot) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*BeginGame) ProtoMessage() {}
+func (*PinSlot) ProtoMessage() {}
 
-func (x *BeginGame) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+func (x *PinSlot) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,21 +1038,45 @@ func (x *BeginGame) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use BeginGame.ProtoReflect.Descriptor instead.
-func (*BeginGame) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
+// Deprecated: Use PinSlot.ProtoReflect.Descriptor instead.
+func (*PinSlot) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
 }
 
-// ReadSlots answers a question about slots, after all that was asked before.
+func (x *PinSlot) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *PinSlot) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *PinSlot) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
+// ReadSlots lends the slots to a caller who has a question. Its Op ends when the
+// caller's turn has come, and the writer then waits for SlotsReturned.
 type ReadSlots struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Storage       uint64                 `protobuf:"varint,1,opt,name=storage,proto3" json:"storage,omitempty"`
+	NeedsOwner    bool                   `protobuf:"varint,2,opt,name=needs_owner,json=needsOwner,proto3" json:"needs_owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadSlots) Reset() {
 	*x = ReadSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +1088,7 @@ func (x *ReadSlots) String() string {
 func (*ReadSlots) ProtoMessage() {}
 
 func (x *ReadSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,43 +1101,642 @@ func (x *ReadSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSlots.ProtoReflect.Descriptor instead.
 func (*ReadSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ReadSlots) GetStorage() uint64 {
+	if x != nil {
+		return x.Storage
+	}
+	return 0
+}
+
+func (x *ReadSlots) GetNeedsOwner() bool {
+	if x != nil {
+		return x.NeedsOwner
+	}
+	return false
+}
+
+type SlotsReturned struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotsReturned) Reset() {
+	*x = SlotsReturned{}
+	mi := &file_savepoint_slots_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotsReturned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotsReturned) ProtoMessage() {}
+
+func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotsReturned.ProtoReflect.Descriptor instead.
+func (*SlotsReturned) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
+}
+
+// RetrySlots tries the saves that failed again. It is also the writer's timer.
+type RetrySlots struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetrySlots) Reset() {
+	*x = RetrySlots{}
+	mi := &file_savepoint_slots_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetrySlots) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetrySlots) ProtoMessage() {}
+
+func (x *RetrySlots) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetrySlots.ProtoReflect.Descriptor instead.
+func (*RetrySlots) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
+}
+
+// Hurry stops saves from waiting for their owner to be found.
+type Hurry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hurry) Reset() {
+	*x = Hurry{}
+	mi := &file_savepoint_slots_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hurry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hurry) ProtoMessage() {}
+
+func (x *Hurry) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hurry.ProtoReflect.Descriptor instead.
+func (*Hurry) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
+}
+
+// GameCompared says whether the state to save is the one that counts as saved.
+type GameCompared struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Same          bool                   `protobuf:"varint,1,opt,name=same,proto3" json:"same,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GameCompared) Reset() {
+	*x = GameCompared{}
+	mi := &file_savepoint_slots_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GameCompared) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GameCompared) ProtoMessage() {}
+
+func (x *GameCompared) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GameCompared.ProtoReflect.Descriptor instead.
+func (*GameCompared) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GameCompared) GetSame() bool {
+	if x != nil {
+		return x.Same
+	}
+	return false
+}
+
+// SlotsChanged is the result of work on the storage.
+type SlotsChanged struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Memory *SlotMemory            `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The slot that was saved, loaded, removed or filled, by its name and its
+	// record's. Both are empty if the work failed before it had one.
+	Slot   string `protobuf:"bytes,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	Record string `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
+	// The record that a renamed slot had.
+	FormerRecord string `protobuf:"bytes,4,opt,name=former_record,json=formerRecord,proto3" json:"former_record,omitempty"`
+	// A save wrote nothing, since a later one of this runtime's is in its slot.
+	Overtaken bool `protobuf:"varint,5,opt,name=overtaken,proto3" json:"overtaken,omitempty"`
+	// What a whole load found. Its state is the root beside this message.
+	Play *Playthrough `protobuf:"bytes,6,opt,name=play,proto3" json:"play,omitempty"`
+	// A power cut may yet take the copy that was loaded.
+	Unsynced      bool `protobuf:"varint,7,opt,name=unsynced,proto3" json:"unsynced,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotsChanged) Reset() {
+	*x = SlotsChanged{}
+	mi := &file_savepoint_slots_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotsChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotsChanged) ProtoMessage() {}
+
+func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotsChanged.ProtoReflect.Descriptor instead.
+func (*SlotsChanged) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *SlotsChanged) GetMemory() *SlotMemory {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *SlotsChanged) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *SlotsChanged) GetRecord() string {
+	if x != nil {
+		return x.Record
+	}
+	return ""
+}
+
+func (x *SlotsChanged) GetFormerRecord() string {
+	if x != nil {
+		return x.FormerRecord
+	}
+	return ""
+}
+
+func (x *SlotsChanged) GetOvertaken() bool {
+	if x != nil {
+		return x.Overtaken
+	}
+	return false
+}
+
+func (x *SlotsChanged) GetPlay() *Playthrough {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *SlotsChanged) GetUnsynced() bool {
+	if x != nil {
+		return x.Unsynced
+	}
+	return false
+}
+
+// LoadTaken says whether the game has taken what a load found.
+type LoadTaken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoadTaken) Reset() {
+	*x = LoadTaken{}
+	mi := &file_savepoint_slots_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoadTaken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoadTaken) ProtoMessage() {}
+
+func (x *LoadTaken) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoadTaken.ProtoReflect.Descriptor instead.
+func (*LoadTaken) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
+}
+
+// SlotMemory is what a writer has learnt of its storage. Each piece of work is
+// given a copy, and hands it back. An order is a request's place among all.
+type SlotMemory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A save's counter is this plus its order. Absent until the slots have been listed.
+	CounterBase *uint64 `protobuf:"varint,1,opt,name=counter_base,json=counterBase,proto3,oneof" json:"counter_base,omitempty"`
+	// The current slots that are newer than what the settings hold, by owner.
+	Current map[string]*CurrentSlot `protobuf:"bytes,2,rep,name=current,proto3" json:"current,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The order of the last whole save to each slot's record.
+	Saved map[string]uint64 `protobuf:"bytes,3,rep,name=saved,proto3" json:"saved,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The run in play, if any.
+	Run           *ActiveRun `protobuf:"bytes,4,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotMemory) Reset() {
+	*x = SlotMemory{}
+	mi := &file_savepoint_slots_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotMemory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotMemory) ProtoMessage() {}
+
+func (x *SlotMemory) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotMemory.ProtoReflect.Descriptor instead.
+func (*SlotMemory) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *SlotMemory) GetCounterBase() uint64 {
+	if x != nil && x.CounterBase != nil {
+		return *x.CounterBase
+	}
+	return 0
+}
+
+func (x *SlotMemory) GetCurrent() map[string]*CurrentSlot {
+	if x != nil {
+		return x.Current
+	}
+	return nil
+}
+
+func (x *SlotMemory) GetSaved() map[string]uint64 {
+	if x != nil {
+		return x.Saved
+	}
+	return nil
+}
+
+func (x *SlotMemory) GetRun() *ActiveRun {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+type CurrentSlot struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	Order         uint64                 `protobuf:"varint,2,opt,name=order,proto3" json:"order,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CurrentSlot) Reset() {
+	*x = CurrentSlot{}
+	mi := &file_savepoint_slots_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CurrentSlot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CurrentSlot) ProtoMessage() {}
+
+func (x *CurrentSlot) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CurrentSlot.ProtoReflect.Descriptor instead.
+func (*CurrentSlot) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *CurrentSlot) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *CurrentSlot) GetOrder() uint64 {
+	if x != nil {
+		return x.Order
+	}
+	return 0
+}
+
+type ActiveRun struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Instance uint64                 `protobuf:"fixed64,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	Id       uint64                 `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
+	Slot     string                 `protobuf:"bytes,3,opt,name=slot,proto3" json:"slot,omitempty"`
+	// The name of that slot's record, once it is known.
+	Record string `protobuf:"bytes,4,opt,name=record,proto3" json:"record,omitempty"`
+	// The number of its last save.
+	Saves         uint64 `protobuf:"varint,5,opt,name=saves,proto3" json:"saves,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ActiveRun) Reset() {
+	*x = ActiveRun{}
+	mi := &file_savepoint_slots_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ActiveRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ActiveRun) ProtoMessage() {}
+
+func (x *ActiveRun) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ActiveRun.ProtoReflect.Descriptor instead.
+func (*ActiveRun) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ActiveRun) GetInstance() uint64 {
+	if x != nil {
+		return x.Instance
+	}
+	return 0
+}
+
+func (x *ActiveRun) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *ActiveRun) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
+func (x *ActiveRun) GetRecord() string {
+	if x != nil {
+		return x.Record
+	}
+	return ""
+}
+
+func (x *ActiveRun) GetSaves() uint64 {
+	if x != nil {
+		return x.Saves
+	}
+	return 0
 }
 
 var File_savepoint_slots_proto protoreflect.FileDescriptor
 
 const file_savepoint_slots_proto_rawDesc = "" +
 	"\n" +
-	"\x15savepoint/slots.proto\x12\tsavepoint\"\n" +
+	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\xd8\x04\n" +
+	"\vSlotRequest\x12&\n" +
+	"\x05owner\x18\x01 \x01(\v2\x10.savepoint.OwnerR\x05owner\x12\x18\n" +
+	"\ahurried\x18\x02 \x01(\bR\ahurried\x12)\n" +
+	"\x04save\x18\x03 \x01(\v2\x13.savepoint.SaveSlotH\x00R\x04save\x12)\n" +
+	"\x04load\x18\x04 \x01(\v2\x13.savepoint.LoadSlotH\x00R\x04load\x12,\n" +
+	"\x05begin\x18\x05 \x01(\v2\x14.savepoint.BeginGameH\x00R\x05begin\x12/\n" +
+	"\x06delete\x18\x06 \x01(\v2\x15.savepoint.DeleteSlotH\x00R\x06delete\x12/\n" +
+	"\x06rename\x18\a \x01(\v2\x15.savepoint.RenameSlotH\x00R\x06rename\x12/\n" +
+	"\x06import\x18\b \x01(\v2\x15.savepoint.ImportSlotH\x00R\x06import\x12/\n" +
+	"\x06export\x18\t \x01(\v2\x15.savepoint.ExportSlotH\x00R\x06export\x122\n" +
+	"\arestore\x18\n" +
+	" \x01(\v2\x16.savepoint.RestoreSlotH\x00R\arestore\x12&\n" +
+	"\x03pin\x18\v \x01(\v2\x12.savepoint.PinSlotH\x00R\x03pin\x12*\n" +
+	"\x04read\x18\f \x01(\v2\x14.savepoint.ReadSlotsH\x00R\x04read\x12-\n" +
+	"\x05retry\x18\r \x01(\v2\x15.savepoint.RetrySlotsH\x00R\x05retryB\b\n" +
+	"\x06action\"k\n" +
+	"\x05Owner\x12\x1e\n" +
 	"\n" +
-	"\bSaveSlot\"\f\n" +
-	"\n" +
-	"RetrySlots\"\x1e\n" +
+	"assignment\x18\x01 \x01(\x04R\n" +
+	"assignment\x12\x14\n" +
+	"\x05found\x18\x02 \x01(\bR\x05found\x12,\n" +
+	"\aprofile\x18\x03 \x01(\v2\x12.savepoint.ProfileR\aprofile\"Q\n" +
+	"\aProfile\x12\x18\n" +
+	"\astorage\x18\x01 \x01(\x04R\astorage\x12,\n" +
+	"\aaddress\x18\x02 \x01(\v2\x12.savepoint.AddressR\aaddress\"\x93\x01\n" +
+	"\vPlaythrough\x12\x1a\n" +
+	"\binstance\x18\x01 \x01(\x06R\binstance\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
+	"\x04line\x18\x03 \x01(\x06R\x04line\x12\x19\n" +
+	"\brun_slot\x18\x04 \x01(\tR\arunSlot\x12)\n" +
+	"\x06origin\x18\x05 \x01(\v2\x11.savepoint.HeaderR\x06origin\"\xb0\x02\n" +
+	"\bSaveSlot\x12)\n" +
+	"\x06target\x18\x01 \x01(\x0e2\x11.savepoint.TargetR\x06target\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\tR\x04slot\x12&\n" +
+	"\x05cause\x18\x03 \x01(\x0e2\x10.savepoint.CauseR\x05cause\x12\x14\n" +
+	"\x05parts\x18\x04 \x03(\tR\x05parts\x12*\n" +
+	"\x04play\x18\x05 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12/\n" +
+	"\adetails\x18\x06 \x01(\v2\x15.savepoint.SlotHeaderR\adetails\x12\x1c\n" +
+	"\tthumbnail\x18\a \x01(\fR\tthumbnail\x12,\n" +
+	"\aplayers\x18\b \x03(\v2\x12.savepoint.ProfileR\aplayers\"U\n" +
 	"\bLoadSlot\x12\x12\n" +
-	"\x04slot\x18\x01 \x01(\tR\x04slot\" \n" +
+	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x14\n" +
+	"\x05parts\x18\x02 \x03(\tR\x05parts\x12\x1f\n" +
+	"\vawaits_poll\x18\x03 \x01(\bR\n" +
+	"awaitsPoll\"K\n" +
+	"\tBeginGame\x12*\n" +
+	"\x04play\x18\x01 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\tR\x04slot\" \n" +
 	"\n" +
 	"DeleteSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\"0\n" +
 	"\n" +
 	"RenameSlot\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\tR\x02to\" \n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\"H\n" +
 	"\n" +
 	"ImportSlot\x12\x12\n" +
-	"\x04slot\x18\x01 \x01(\tR\x04slot\"4\n" +
-	"\n" +
-	"ImportFile\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x12\n" +
-	"\x04file\x18\x02 \x01(\tR\x04file\"4\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"4\n" +
 	"\n" +
 	"ExportSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\";\n" +
 	"\vRestoreSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\tR\aversion\"\v\n" +
-	"\tBeginGame\"\v\n" +
-	"\tReadSlotsB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
+	"\aversion\x18\x02 \x01(\tR\aversion\"O\n" +
+	"\aPinSlot\x12\x12\n" +
+	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
+	"\x06pinned\x18\x03 \x01(\bR\x06pinned\"F\n" +
+	"\tReadSlots\x12\x18\n" +
+	"\astorage\x18\x01 \x01(\x04R\astorage\x12\x1f\n" +
+	"\vneeds_owner\x18\x02 \x01(\bR\n" +
+	"needsOwner\"\x0f\n" +
+	"\rSlotsReturned\"\f\n" +
+	"\n" +
+	"RetrySlots\"\a\n" +
+	"\x05Hurry\"\"\n" +
+	"\fGameCompared\x12\x12\n" +
+	"\x04same\x18\x01 \x01(\bR\x04same\"\xf4\x01\n" +
+	"\fSlotsChanged\x12-\n" +
+	"\x06memory\x18\x01 \x01(\v2\x15.savepoint.SlotMemoryR\x06memory\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\tR\x04slot\x12\x16\n" +
+	"\x06record\x18\x03 \x01(\tR\x06record\x12#\n" +
+	"\rformer_record\x18\x04 \x01(\tR\fformerRecord\x12\x1c\n" +
+	"\tovertaken\x18\x05 \x01(\bR\tovertaken\x12*\n" +
+	"\x04play\x18\x06 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12\x1a\n" +
+	"\bunsynced\x18\a \x01(\bR\bunsynced\"\v\n" +
+	"\tLoadTaken\"\xf1\x02\n" +
+	"\n" +
+	"SlotMemory\x12&\n" +
+	"\fcounter_base\x18\x01 \x01(\x04H\x00R\vcounterBase\x88\x01\x01\x12<\n" +
+	"\acurrent\x18\x02 \x03(\v2\".savepoint.SlotMemory.CurrentEntryR\acurrent\x126\n" +
+	"\x05saved\x18\x03 \x03(\v2 .savepoint.SlotMemory.SavedEntryR\x05saved\x12&\n" +
+	"\x03run\x18\x04 \x01(\v2\x14.savepoint.ActiveRunR\x03run\x1aR\n" +
+	"\fCurrentEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
+	"\x05value\x18\x02 \x01(\v2\x16.savepoint.CurrentSlotR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"SavedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\x0f\n" +
+	"\r_counter_base\"7\n" +
+	"\vCurrentSlot\x12\x12\n" +
+	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x14\n" +
+	"\x05order\x18\x02 \x01(\x04R\x05order\"y\n" +
+	"\tActiveRun\x12\x1a\n" +
+	"\binstance\x18\x01 \x01(\x06R\binstance\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
+	"\x04slot\x18\x03 \x01(\tR\x04slot\x12\x16\n" +
+	"\x06record\x18\x04 \x01(\tR\x06record\x12\x14\n" +
+	"\x05saves\x18\x05 \x01(\x04R\x05saves*\x82\x01\n" +
+	"\x06Target\x12\x14\n" +
+	"\x10TARGET_AUTOSAVES\x10\x00\x12\x17\n" +
+	"\x13TARGET_CURRENT_SLOT\x10\x01\x12\x16\n" +
+	"\x12TARGET_RESUME_SLOT\x10\x02\x12\x1a\n" +
+	"\x16TARGET_CHECKPOINT_SLOT\x10\x03\x12\x15\n" +
+	"\x11TARGET_NAMED_SLOT\x10\x04B1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
 
 var (
 	file_savepoint_slots_proto_rawDescOnce sync.Once
@@ -557,26 +1750,73 @@ func file_savepoint_slots_proto_rawDescGZIP() []byte {
 	return file_savepoint_slots_proto_rawDescData
 }
 
-var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_savepoint_slots_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_savepoint_slots_proto_goTypes = []any{
-	(*SaveSlot)(nil),    // 0: savepoint.SaveSlot
-	(*RetrySlots)(nil),  // 1: savepoint.RetrySlots
-	(*LoadSlot)(nil),    // 2: savepoint.LoadSlot
-	(*DeleteSlot)(nil),  // 3: savepoint.DeleteSlot
-	(*RenameSlot)(nil),  // 4: savepoint.RenameSlot
-	(*ImportSlot)(nil),  // 5: savepoint.ImportSlot
-	(*ImportFile)(nil),  // 6: savepoint.ImportFile
-	(*ExportSlot)(nil),  // 7: savepoint.ExportSlot
-	(*RestoreSlot)(nil), // 8: savepoint.RestoreSlot
-	(*BeginGame)(nil),   // 9: savepoint.BeginGame
-	(*ReadSlots)(nil),   // 10: savepoint.ReadSlots
+	(Target)(0),           // 0: savepoint.Target
+	(*SlotRequest)(nil),   // 1: savepoint.SlotRequest
+	(*Owner)(nil),         // 2: savepoint.Owner
+	(*Profile)(nil),       // 3: savepoint.Profile
+	(*Playthrough)(nil),   // 4: savepoint.Playthrough
+	(*SaveSlot)(nil),      // 5: savepoint.SaveSlot
+	(*LoadSlot)(nil),      // 6: savepoint.LoadSlot
+	(*BeginGame)(nil),     // 7: savepoint.BeginGame
+	(*DeleteSlot)(nil),    // 8: savepoint.DeleteSlot
+	(*RenameSlot)(nil),    // 9: savepoint.RenameSlot
+	(*ImportSlot)(nil),    // 10: savepoint.ImportSlot
+	(*ExportSlot)(nil),    // 11: savepoint.ExportSlot
+	(*RestoreSlot)(nil),   // 12: savepoint.RestoreSlot
+	(*PinSlot)(nil),       // 13: savepoint.PinSlot
+	(*ReadSlots)(nil),     // 14: savepoint.ReadSlots
+	(*SlotsReturned)(nil), // 15: savepoint.SlotsReturned
+	(*RetrySlots)(nil),    // 16: savepoint.RetrySlots
+	(*Hurry)(nil),         // 17: savepoint.Hurry
+	(*GameCompared)(nil),  // 18: savepoint.GameCompared
+	(*SlotsChanged)(nil),  // 19: savepoint.SlotsChanged
+	(*LoadTaken)(nil),     // 20: savepoint.LoadTaken
+	(*SlotMemory)(nil),    // 21: savepoint.SlotMemory
+	(*CurrentSlot)(nil),   // 22: savepoint.CurrentSlot
+	(*ActiveRun)(nil),     // 23: savepoint.ActiveRun
+	nil,                   // 24: savepoint.SlotMemory.CurrentEntry
+	nil,                   // 25: savepoint.SlotMemory.SavedEntry
+	(*Address)(nil),       // 26: savepoint.Address
+	(*Header)(nil),        // 27: savepoint.Header
+	(Cause)(0),            // 28: savepoint.Cause
+	(*SlotHeader)(nil),    // 29: savepoint.SlotHeader
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	2,  // 0: savepoint.SlotRequest.owner:type_name -> savepoint.Owner
+	5,  // 1: savepoint.SlotRequest.save:type_name -> savepoint.SaveSlot
+	6,  // 2: savepoint.SlotRequest.load:type_name -> savepoint.LoadSlot
+	7,  // 3: savepoint.SlotRequest.begin:type_name -> savepoint.BeginGame
+	8,  // 4: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
+	9,  // 5: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
+	10, // 6: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
+	11, // 7: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
+	12, // 8: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
+	13, // 9: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
+	14, // 10: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
+	16, // 11: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
+	3,  // 12: savepoint.Owner.profile:type_name -> savepoint.Profile
+	26, // 13: savepoint.Profile.address:type_name -> savepoint.Address
+	27, // 14: savepoint.Playthrough.origin:type_name -> savepoint.Header
+	0,  // 15: savepoint.SaveSlot.target:type_name -> savepoint.Target
+	28, // 16: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
+	4,  // 17: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
+	29, // 18: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
+	3,  // 19: savepoint.SaveSlot.players:type_name -> savepoint.Profile
+	4,  // 20: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
+	21, // 21: savepoint.SlotsChanged.memory:type_name -> savepoint.SlotMemory
+	4,  // 22: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
+	24, // 23: savepoint.SlotMemory.current:type_name -> savepoint.SlotMemory.CurrentEntry
+	25, // 24: savepoint.SlotMemory.saved:type_name -> savepoint.SlotMemory.SavedEntry
+	23, // 25: savepoint.SlotMemory.run:type_name -> savepoint.ActiveRun
+	22, // 26: savepoint.SlotMemory.CurrentEntry.value:type_name -> savepoint.CurrentSlot
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_slots_proto_init() }
@@ -584,18 +1824,35 @@ func file_savepoint_slots_proto_init() {
 	if File_savepoint_slots_proto != nil {
 		return
 	}
+	file_savepoint_profile_proto_init()
+	file_savepoint_record_proto_init()
+	file_savepoint_slots_proto_msgTypes[0].OneofWrappers = []any{
+		(*SlotRequest_Save)(nil),
+		(*SlotRequest_Load)(nil),
+		(*SlotRequest_Begin)(nil),
+		(*SlotRequest_Delete)(nil),
+		(*SlotRequest_Rename)(nil),
+		(*SlotRequest_Import)(nil),
+		(*SlotRequest_Export)(nil),
+		(*SlotRequest_Restore)(nil),
+		(*SlotRequest_Pin)(nil),
+		(*SlotRequest_Read)(nil),
+		(*SlotRequest_Retry)(nil),
+	}
+	file_savepoint_slots_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_slots_proto_rawDesc), len(file_savepoint_slots_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   11,
+			NumEnums:      1,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_savepoint_slots_proto_goTypes,
 		DependencyIndexes: file_savepoint_slots_proto_depIdxs,
+		EnumInfos:         file_savepoint_slots_proto_enumTypes,
 		MessageInfos:      file_savepoint_slots_proto_msgTypes,
 	}.Build()
 	File_savepoint_slots_proto = out.File

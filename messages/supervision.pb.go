@@ -21,27 +21,28 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// SpawnChildren tells a parent to start the children that wait for it.
-type SpawnChildren struct {
+// Stopping is an actor's last message. The Op beside it gives the reason, with
+// which the actor ends the requests that it still holds.
+type Stopping struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SpawnChildren) Reset() {
-	*x = SpawnChildren{}
+func (x *Stopping) Reset() {
+	*x = Stopping{}
 	mi := &file_savepoint_supervision_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SpawnChildren) String() string {
+func (x *Stopping) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SpawnChildren) ProtoMessage() {}
+func (*Stopping) ProtoMessage() {}
 
-func (x *SpawnChildren) ProtoReflect() protoreflect.Message {
+func (x *Stopping) ProtoReflect() protoreflect.Message {
 	mi := &file_savepoint_supervision_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -53,55 +54,18 @@ func (x *SpawnChildren) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SpawnChildren.ProtoReflect.Descriptor instead.
-func (*SpawnChildren) Descriptor() ([]byte, []int) {
+// Deprecated: Use Stopping.ProtoReflect.Descriptor instead.
+func (*Stopping) Descriptor() ([]byte, []int) {
 	return file_savepoint_supervision_proto_rawDescGZIP(), []int{0}
-}
-
-// Retire tells an actor to stop, with its children.
-type Retire struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Retire) Reset() {
-	*x = Retire{}
-	mi := &file_savepoint_supervision_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Retire) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Retire) ProtoMessage() {}
-
-func (x *Retire) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_supervision_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Retire.ProtoReflect.Descriptor instead.
-func (*Retire) Descriptor() ([]byte, []int) {
-	return file_savepoint_supervision_proto_rawDescGZIP(), []int{1}
 }
 
 var File_savepoint_supervision_proto protoreflect.FileDescriptor
 
 const file_savepoint_supervision_proto_rawDesc = "" +
 	"\n" +
-	"\x1bsavepoint/supervision.proto\x12\tsavepoint\"\x0f\n" +
-	"\rSpawnChildren\"\b\n" +
-	"\x06RetireB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
+	"\x1bsavepoint/supervision.proto\x12\tsavepoint\"\n" +
+	"\n" +
+	"\bStoppingB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
 
 var (
 	file_savepoint_supervision_proto_rawDescOnce sync.Once
@@ -115,10 +79,9 @@ func file_savepoint_supervision_proto_rawDescGZIP() []byte {
 	return file_savepoint_supervision_proto_rawDescData
 }
 
-var file_savepoint_supervision_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_savepoint_supervision_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
 var file_savepoint_supervision_proto_goTypes = []any{
-	(*SpawnChildren)(nil), // 0: savepoint.SpawnChildren
-	(*Retire)(nil),        // 1: savepoint.Retire
+	(*Stopping)(nil), // 0: savepoint.Stopping
 }
 var file_savepoint_supervision_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -139,7 +102,7 @@ func file_savepoint_supervision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_supervision_proto_rawDesc), len(file_savepoint_supervision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   1,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,7 +24,7 @@ func State(t testing.TB, schema savepoint.Schema) *savepoint.State {
 	}
 	layout, err := state.Compile("test's", definitions)
 	must(t, err)
-	return (*savepoint.State)(live.Bare(layout.Defaults(), true))
+	return probe.StateOf(live.Bare(layout.Defaults(), true)).(*savepoint.State)
 }
 
 func must(t testing.TB, err error) {

@@ -6,84 +6,132 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
-// mailbox is an actor.Mailbox that lives inside its actor and allocates nothing
-// per message. The stock ones are five objects each, and with thousands of
-// actors every one of them is a cache miss at each message and each collection.
-type mailbox struct {
-	mu                   sync.Mutex
-	scheduled, suspended bool
-	user, system         Line[any]
-	invoker              actor.MessageInvoker
-	dispatcher           *Pool
+// mailbox is an actor.Mailbox that drops nothing. The stock ones lose the message
+// in hand at a panic, and all the others at a stop. This one keeps a message
+// until it has been handled, and ends the requests that never will be.
+//
+// Whoever finds it idle runs the actor, so most messages cost no change of
+// goroutine. Only a backlog goes to the dispatcher.
+type mailbox[B any] struct {
+	mu                         sync.Mutex
+	running, suspended, closed bool
+	user                       Line[*delivery[B]]
+	system                     Line[any]
+	invoker                    actor.MessageInvoker
+	dispatcher                 actor.Dispatcher
 }
 
-func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, dispatcher actor.Dispatcher) {
-	m.invoker, m.dispatcher = invoker, dispatcher.(*Pool)
+// mostInOneGo bounds the messages of others that a sender stays to handle.
+const mostInOneGo = 32
+
+func (m *mailbox[B]) RegisterHandlers(invoker actor.MessageInvoker, dispatcher actor.Dispatcher) {
+	m.invoker, m.dispatcher = invoker, dispatcher
 }
 
-func (m *mailbox) Start() {}
+func (m *mailbox[B]) Start() {}
 
-func (m *mailbox) PostUserMessage(message any) { m.post(&m.user, message) }
+func (m *mailbox[B]) PostUserMessage(message any) {
+	d := message.(*delivery[B])
+	m.mu.Lock()
+	if m.closed {
+		m.mu.Unlock()
+		d.refuse()
+		return
+	}
+	m.user.Push(d)
+	m.unlockAndRun()
+}
 
-func (m *mailbox) PostSystemMessage(message any) { m.post(&m.system, message) }
+func (m *mailbox[B]) PostSystemMessage(message any) {
+	m.mu.Lock()
+	m.system.Push(message)
+	m.unlockAndRun()
+}
 
-func (m *mailbox) UserMessageCount() int {
+func (m *mailbox[B]) UserMessageCount() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.user.Len()
 }
 
-func (m *mailbox) post(line *Line[any], message any) {
-	m.mu.Lock()
-	line.Push(message)
-	wake := !m.scheduled
-	m.scheduled = true
-	m.mu.Unlock()
-	if wake {
-		m.dispatcher.push(m)
+func (m *mailbox[B]) isEmpty() bool { return m.UserMessageCount() == 0 }
+
+func (m *mailbox[B]) unlockAndRun() {
+	if m.running {
+		m.mu.Unlock()
+		return
 	}
+	m.running = true
+	m.runLocked()
 }
 
-// run handles messages until there are none, or other actors are due a turn.
-func (m *mailbox) run() {
-	for range m.dispatcher.Throughput() {
-		message, isSystem := m.next()
-		if message == nil {
+// runLocked handles messages, the system's first. It starts with m.mu, and gives it up.
+func (m *mailbox[B]) runLocked() {
+	for range mostInOneGo {
+		switch {
+		case m.system.Len() > 0:
+			m.invokeSystem(m.system.Pop())
+		case m.user.Len() > 0 && !m.suspended:
+			m.invokeUser(m.user.Front())
+		default:
+			m.running = false
+			m.mu.Unlock()
 			return
 		}
-		m.invoke(message, isSystem)
 	}
-	m.dispatcher.push(m)
+	m.mu.Unlock()
+	m.dispatcher.Schedule(func() {
+		m.mu.Lock()
+		m.runLocked()
+	})
 }
 
-func (m *mailbox) next() (message any, isSystem bool) {
+// invokeSystem and invokeUser need m.mu, and give it up meanwhile.
+
+func (m *mailbox[B]) invokeSystem(message any) {
+	switch message.(type) {
+	case *actor.SuspendMailbox:
+		m.suspended = true
+	case *actor.ResumeMailbox:
+		m.suspended = false
+	default:
+		m.mu.Unlock()
+		defer m.mu.Lock()
+		m.invoker.InvokeSystemMessage(message)
+	}
+}
+
+func (m *mailbox[B]) invokeUser(d *delivery[B]) {
+	m.mu.Unlock()
+	again, err := m.try(d)
+	if !again {
+		d.end(err)
+	}
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	for m.system.Len() > 0 {
-		switch message := m.system.Pop(); message.(type) {
-		case *actor.SuspendMailbox:
-			m.suspended = true
-		case *actor.ResumeMailbox:
-			m.suspended = false
-		default:
-			return message, true
-		}
+	if !again {
+		m.user.Pop()
 	}
-	if m.scheduled = !m.suspended && m.user.Len() > 0; m.scheduled {
-		return m.user.Pop(), false
-	}
-	return nil, false
 }
 
-func (m *mailbox) invoke(message any, isSystem bool) {
+func (m *mailbox[B]) try(d *delivery[B]) (again bool, givenUp error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			m.invoker.EscalateFailure(cause, message)
+			givenUp = d.crashed(cause)
+			again = givenUp == nil
+			m.invoker.EscalateFailure(cause, d)
 		}
 	}()
-	if isSystem {
-		m.invoker.InvokeSystemMessage(message)
-	} else {
-		m.invoker.InvokeUserMessage(message)
+	m.invoker.InvokeUserMessage(d)
+	return false, nil
+}
+
+// close refuses the messages that wait, and all later ones.
+func (m *mailbox[B]) close() {
+	m.mu.Lock()
+	m.closed = true
+	refused := m.user.Drain()
+	m.mu.Unlock()
+	for _, d := range refused {
+		d.refuse()
 	}
 }

@@ -28,6 +28,9 @@ type Op struct {
 // Named returns an open operation that is in no table, and has a name for errors.
 func Named(verb, subject string) *Op { return &Op{verb: verb, subject: subject} }
 
+// Twin returns another open operation of the same name, which is in no table.
+func (op *Op) Twin() *Op { return Named(op.verb, op.subject) }
+
 // Ended returns an operation that has ended with err.
 func Ended(err error) *Op {
 	op := &Op{err: err}

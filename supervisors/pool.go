@@ -3,23 +3,17 @@ package supervisors
 import "sync"
 
 // Pool runs tasks in order on at most a fixed number of long-lived goroutines,
-// which start as they are needed. It is also the actors' dispatcher: a
-// goroutine per wake-up would spend much of its life growing its stack.
+// which start as they are needed. A goroutine per task would spend much of its
+// life growing its stack.
 type Pool struct {
 	mu      sync.Mutex
 	wake    sync.Cond
-	tasks   Line[task]
+	tasks   Line[func()]
 	size    int
 	workers int
 	idle    int
 	closed  bool
 }
-
-type task interface{ run() }
-
-type call func()
-
-func (c call) run() { c() }
 
 // NewPool returns a pool of at most size goroutines.
 func NewPool(size int) *Pool {
@@ -29,12 +23,10 @@ func NewPool(size int) *Pool {
 }
 
 // Schedule queues a task and never blocks. Its callers bound the queue.
-func (p *Pool) Schedule(task func()) { p.push(call(task)) }
-
-func (p *Pool) push(t task) {
+func (p *Pool) Schedule(task func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tasks.Push(t)
+	p.tasks.Push(task)
 	switch {
 	case p.idle > 0:
 		p.idle--
@@ -50,9 +42,6 @@ func (p *Pool) Do(op *Op, job func() error) {
 	p.Schedule(func() { op.Run(job) })
 }
 
-// Throughput is how many messages an actor handles before it yields.
-func (*Pool) Throughput() int { return 300 }
-
 func (p *Pool) work() {
 	retired := false
 	defer func() {
@@ -61,12 +50,12 @@ func (p *Pool) work() {
 		}
 	}()
 	for task := p.next(); task != nil; task = p.next() {
-		task.run()
+		task()
 	}
 	retired = true
 }
 
-func (p *Pool) next() task {
+func (p *Pool) next() func() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.tasks.Len() == 0 {

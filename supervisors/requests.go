@@ -12,15 +12,21 @@ type Requests struct {
 
 // Begin opens an operation. The verb and subject name it in messages.
 func (t *Requests) Begin(verb, subject string) *Op {
-	op := &Op{table: t, verb: verb, subject: subject}
+	op := Named(verb, subject)
+	t.Add(op)
+	return op
+}
+
+// Add lists an operation that nobody else has yet.
+func (t *Requests) Add(op *Op) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	op.table = t
 	if op.older = t.newest; op.older != nil {
 		op.older.newer = op
 	}
 	t.newest = op
 	t.open++
-	return op
 }
 
 // Len returns the number of open operations.

@@ -2,6 +2,7 @@ package commit
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,7 @@ type Entry struct {
 	// Key is zero for an entry that only carries other records' writes.
 	Key    storage.Key
 	Name   string
+	Person string // whose storage it is in, if anybody's
 	Schema *schema.Schema
 	Owner  Owner
 	Owned  bool
@@ -96,8 +98,10 @@ func (o *owed) add(later owed) {
 
 func (o *owed) changesRecord() bool { return o.rewrite || len(o.amends) > 0 }
 
-// Record names the entry's record, leaving out whose storage it is in.
-func (e *Entry) Record() event.Record { return event.Record{Kind: e.Schema.Kind, Key: e.Name} }
+// Record names the entry's record in events.
+func (e *Entry) Record() event.Record {
+	return event.Record{Kind: e.Schema.Kind, Key: e.Name, Person: e.Person}
+}
 
 func (e *Entry) explain(err error) error {
 	if err == nil || e == nil {
@@ -216,6 +220,22 @@ func (e *Entry) Carrying() int {
 	return len(e.owed.writes)
 }
 
+// CarriesMailFor reports whether a letter to a mailbox waits with the entry, or
+// is in a commit of it that has not landed.
+func (e *Entry) CarriesMailFor(mailbox string) bool {
+	isFor := func(key storage.Key) bool { return key.Space == storage.Mail && key.Name == mailbox }
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	if e.flight != nil {
+		for key, job := range e.Queue.writing {
+			if job == e.flight && isFor(key) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(e.owed.writes, func(w storage.Write) bool { return isFor(w.Key) })
+}
+
 // Trim frees the encoded bytes that an idle entry keeps for its next save.
 func (e *Entry) Trim() {
 	e.Queue.mu.Lock()
@@ -226,12 +246,7 @@ func (e *Entry) Trim() {
 	}
 }
 
-// Mark stands for the changes made so far. A job that carries it fails if they
-// have been reverted, once.
-type Mark struct {
-	reverts uint32
-	set     bool
-}
-
-// Mark returns the mark for a save that is being asked for.
-func (e *Entry) Mark() Mark { return Mark{e.changedAt.Swap(e.reverts.Load()), true} }
+// Mark stands for the changes made so far, for a save that is being asked for.
+// It is how often the entry had been reverted when they were made. A job that
+// carries it fails if they have been reverted since, which is so told once.
+func (e *Entry) Mark() uint32 { return e.changedAt.Swap(e.reverts.Load()) }

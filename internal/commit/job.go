@@ -17,7 +17,7 @@ import (
 type Job struct {
 	// Entry, unless nil, is saved with its group.
 	Entry *Entry
-	Mark  Mark
+	Mark  *uint32 // nil, or what Entry.Mark gave
 	// Discard reverts Entry instead. With a group or mail it is saved even so:
 	// what moved between records must not come back, or vanish.
 	Discard bool
@@ -192,7 +192,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		return nil
 	case seed.root.Load() == nil:
 		return errs.New(errs.Busy, "it is not loaded")
-	case seed == j.Entry && j.Mark.set && j.Mark.reverts != seed.reverts.Load():
+	case seed == j.Entry && j.Mark != nil && *j.Mark != seed.reverts.Load():
 		return errReverted
 	}
 	for _, e := range members {

@@ -25,10 +25,10 @@ const sideWorkers = 16
 type Queue struct {
 	Shelf history.Shelf
 
-	vault     *vault.Vault
-	clock     platform.Clock
-	counters  *report.Counters
-	committed func()
+	vault    *vault.Vault
+	clock    platform.Clock
+	counters *report.Counters
+	listener Listener
 	// Keepers wait for encoders and writers, and those for settlers, so each has its own pool.
 	encoders, writers stage
 	keepers, settlers *supervisors.Pool
@@ -45,10 +45,13 @@ type Queue struct {
 	shut       error
 }
 
-// NewQueue returns a vault's queue. committed is called after commits.
-func NewQueue(v *vault.Vault, settings *rules.Settings, clock platform.Clock, counters *report.Counters, committed func()) *Queue {
+// Listener hears of each call of the store that has written.
+type Listener interface{ Committed() }
+
+// NewQueue returns a vault's queue. listener may be nil.
+func NewQueue(v *vault.Vault, settings *rules.Settings, clock platform.Clock, counters *report.Counters, listener Listener) *Queue {
 	q := &Queue{
-		vault: v, clock: clock, counters: counters, committed: committed,
+		vault: v, clock: clock, counters: counters, listener: listener,
 		keepers:  supervisors.NewPool(sideWorkers),
 		settlers: supervisors.NewPool(sideWorkers),
 		writing:  map[storage.Key]*Job{},
@@ -71,7 +74,7 @@ func (q *Queue) Submit(j *Job) {
 var spareJobs = sync.Pool{New: func() any { return new(Job) }}
 
 // Save is Submit for the commonest job, which takes no new memory.
-func (q *Queue) Save(e *Entry, mark Mark, cause event.Cause, op *supervisors.Op) {
+func (q *Queue) Save(e *Entry, mark *uint32, cause event.Cause, op *supervisors.Op) {
 	j := spareJobs.Get().(*Job)
 	j.Entry, j.Mark, j.Cause, j.Op, j.recycle = e, mark, cause, op, true
 	q.Submit(j)

@@ -130,5 +130,7 @@ func (q *Queue) writeReady() {
 		runtime.Gosched()
 	}
 	q.finish(batch, results)
-	q.committed()
+	if q.listener != nil {
+		q.listener.Committed()
+	}
 }

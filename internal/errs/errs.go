@@ -30,6 +30,7 @@ var (
 	NotDurable      = errors.New("not durable yet")
 	Pending         = errors.New("still pending")
 	Closed          = errors.New("closed")
+	Crashed         = errors.New("an actor kept crashing")
 	Conflict        = errors.New("changed by another writer")
 )
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
@@ -233,6 +234,15 @@ func (s *Shelf) Purge(deletes []storage.Write) error {
 		}
 	}
 	return nil
+}
+
+// MarkErased notes that an account is erased, so that Adopt does not bring it back.
+func (s *Shelf) MarkErased(account storage.Key) error {
+	mark, err := record.Build(&messages.Header{}, nil, record.Body{}, s.Limit)
+	if err != nil {
+		return err
+	}
+	return s.Write(Put(names.ErasedMark(account), mark...))
 }
 
 // Erase is Clear with the record's mail too.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -16,8 +15,7 @@ import (
 
 // BeforeSlotSave puts into history what a save to a slot calls for. header is the
 // save's, complete but for the note of what was kept, which this adds.
-func (s *Shelf) BeforeSlotSave(header *messages.Header, found rules.Occupant, byHand bool) error {
-	key := names.Slot(header.GetName())
+func (s *Shelf) BeforeSlotSave(key storage.Key, header *messages.Header, found rules.Occupant) error {
 	// The save follows the newest autosave, though it overwrites the oldest.
 	lastKey, last := key, found.Header
 	autosaves, err := s.Vault.Heads(s.Vault.Context(), rules.AutosavesWith(header.GetName(), s.AutosaveSlots))
@@ -30,8 +28,8 @@ func (s *Shelf) BeforeSlotSave(header *messages.Header, found rules.Occupant, by
 		}
 	}
 	reason := s.Rules.Keep(storage.Local, last, header.GetDataVersion(), time.Unix(0, header.GetSavedAt()))
-	if found.Displaced(header.GetSlot().GetPlaythrough(), byHand) {
-		if err := s.Keep(key, rules.Replaced); err != nil {
+	if found.Keep != "" {
+		if err := s.Keep(key, found.Keep); err != nil {
 			return err
 		}
 		if lastKey == key {

@@ -1,4 +1,15 @@
-// Package live runs Updates: transactions over the state of one or more holders.
+// Package live is the game's side of the state in memory: Updates, the handles
+// that they go through, and the hooks. No actor takes part in an Update.
+//
+// Locks are taken in this order, and none but the first three is held while the
+// game's code runs or an actor is sent a message:
+//
+//  1. The turn of the game, or of a world.
+//  2. Shared.gathering, if that Update brings players in.
+//  3. The turns of those players. A Transact takes its turns in any order, but
+//     never waits for one while it has another.
+//  4. The watchdog's, and then Holder.mu; or that of a Handle, an Index or the PollQueue.
+//  5. The commit queue's.
 package live
 
 import (
@@ -14,10 +25,11 @@ import (
 	"github.com/savepoint-runtime/savepoint/platform"
 )
 
-// Realm is what the holders of one runtime share.
-type Realm struct {
+// Shared is what the holders of one runtime have in common.
+type Shared struct {
 	Clock  platform.Clock
 	Report *report.Reporter
+	Polls  *PollQueue
 	// Published, unless nil, sees every state that a callback stores or is given.
 	// Tests watch it for changes from outside an Update.
 	Published func(holder event.Record, root *state.Root)
@@ -33,20 +45,29 @@ type Realm struct {
 var ErrClosed = errs.New(errs.Closed, "the runtime has been closed; open another")
 
 // Close refuses all further Updates and Views, and reports whether it is the first to.
-func (r *Realm) Close() bool {
+func (r *Shared) Close() bool {
 	defer r.watchdog.stop()
 	return !r.closed.Swap(true)
 }
 
-// Err returns ErrClosed once the realm is closed.
-func (r *Realm) Err() error {
+// Err returns ErrClosed once the runtime is closed.
+func (r *Shared) Err() error {
 	if r.closed.Load() {
 		return ErrClosed
 	}
 	return nil
 }
 
-// Keeper looks after a Holder.
+// Unreachable is Err, except while the hooks of Close run: they may read
+// whatever they read at any other save.
+func (r *Shared) Unreachable() error {
+	if err := r.Err(); err != nil && !r.Polls.Polling() {
+		return err
+	}
+	return nil
+}
+
+// Keeper is the side of an actor that its Holder sees.
 type Keeper interface {
 	// Refusal returns why the holder takes no change now, or nil.
 	Refusal() error
@@ -56,24 +77,28 @@ type Keeper interface {
 	Changed(at time.Time)
 }
 
-// Holder is state that Updates change, one at a time.
+// Holder is state that Updates change, one at a time. Whoever may change it has its turn.
 type Holder struct {
 	commit.Entry
-	Realm  *Realm
+	Shared *Shared
 	Keeper Keeper
 
-	turn sync.Mutex
+	turn    sync.Mutex
+	objects objects
 
-	mu      sync.Mutex
-	after   []func()
-	began   time.Time // of the running Update
-	watched bool
+	mu       sync.Mutex
+	after    []func()
+	borrower func()
+	began    time.Time // of the running Update
+	watched  bool
+
+	position int32 // in the Index, under its lock
 }
 
 // Expose announces a state of the holder that the game can reach into.
 func (h *Holder) Expose(root *state.Root) {
-	if h.Realm.Published != nil {
-		h.Realm.Published(h.Record(), root)
+	if h.Shared.Published != nil {
+		h.Shared.Published(h.Record(), root)
 	}
 }
 
@@ -83,15 +108,20 @@ func (h *Holder) Enter() { h.turn.Lock() }
 // TryEnter takes the holder's turn if it is free.
 func (h *Holder) TryEnter() bool { return h.turn.TryLock() }
 
-// Exit gives up the turn, after the calls that waited for it.
+// Exit gives up the turn, after the calls that waited for it, or passes it to a borrower.
 func (h *Holder) Exit() {
 	for {
 		h.mu.Lock()
-		calls := h.after
+		calls, borrower := h.after, h.borrower
 		h.after, h.began = nil, time.Time{}
 		if len(calls) == 0 {
-			h.turn.Unlock()
+			if h.borrower = nil; borrower == nil {
+				h.turn.Unlock()
+			}
 			h.mu.Unlock()
+			if borrower != nil {
+				borrower()
+			}
 			return
 		}
 		h.mu.Unlock()
@@ -113,6 +143,20 @@ func (h *Holder) After(call func()) {
 	if free {
 		defer h.Exit()
 		call()
+	}
+}
+
+// Borrow is After for an actor, which keeps the turn until it calls Exit. A
+// holder has one borrower at a time.
+func (h *Holder) Borrow(borrower func()) {
+	h.mu.Lock()
+	free := h.turn.TryLock()
+	if !free {
+		h.borrower = borrower
+	}
+	h.mu.Unlock()
+	if free {
+		borrower()
 	}
 }
 

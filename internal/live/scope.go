@@ -50,7 +50,7 @@ func (s *Scope) open(access Access, held *Holder) (moved bool, err error) {
 	s.holder, s.access, s.base = h, access, base
 	s.draft.Begin(base, s.writable)
 	if s.writable {
-		s.began = h.Realm.Clock.Now()
+		s.began = h.Shared.Clock.Now()
 		h.watch(s.began)
 	}
 	return false, nil
@@ -86,43 +86,23 @@ func (s *Scope) close() {
 	}
 }
 
-// View calls read with one whole state, and waits for nobody.
-func View[S any](access Access, as func(*Scope) S, read func(S) error) error {
-	s := new(Scope)
+// View makes a new scope one whole state while read runs. It waits for nobody.
+func (s *Scope) View(access Access, read func() error) error {
 	if _, err := s.open(access, nil); err != nil {
 		return err
 	}
 	defer s.close()
-	return read(as(s))
+	return read()
 }
 
-// Update calls change and publishes its edits, unless it fails or panics. as
-// gives the scope the type that change takes.
-func Update[S any](access Access, as func(*Scope) S, change func(S) error) error {
-	s := new(Scope)
+// Update calls change, which edits through a new scope, and publishes its edits
+// unless it fails or panics.
+func (s *Scope) Update(access Access, change func() error) error {
 	if err := s.enter(access); err != nil {
 		return err
 	}
 	defer s.close()
-	if err := change(as(s)); err != nil {
-		return err
-	}
-	return s.publish()
-}
-
-// Plain is the as of callers that take a Scope.
-func Plain(s *Scope) *Scope { return s }
-
-// Capture is Update for a before-save hook, which sets parts whether or not
-// they changed.
-func Capture(h *Holder, hook func(*Scope) error) error {
-	s := new(Scope)
-	if err := s.enter(h); err != nil {
-		return err
-	}
-	defer s.close()
-	err := errs.Guard(errs.InvalidInput, "the before-save hook", func() error { return hook(s) })
-	if err != nil || s.tx == nil && state.Same(s.base, s.draft.End()) {
+	if err := change(); err != nil {
 		return err
 	}
 	return s.publish()
@@ -190,7 +170,7 @@ func (s *Scope) With(access Access, alone bool, admit func() error) (*Scope, err
 	other := &Scope{tx: tx}
 	var err error
 	if s.writable {
-		tx.gather(s.holder.Realm, alone)
+		tx.gather(s.holder.Shared, alone)
 		err = other.enter(access)
 	} else {
 		_, err = other.open(access, nil)

@@ -13,29 +13,29 @@ import (
 // Tx is one Update of several holders.
 type Tx struct {
 	scopes    []*Scope
-	riders    []Rider
+	extras    []Extra
 	gathering sync.Locker
 	fixed     bool // it holds several turns, and so may wait for no more
 }
 
-// Rider is something that is committed with an Update's changes.
-type Rider struct {
+// Extra is something to commit with an Update's changes, such as a letter.
+type Extra struct {
 	// Entry takes Amend, and joins the Update's group.
 	Entry *commit.Entry
 	Amend commit.Amend
 	// Writes go with a changed holder instead, where there is one.
 	Writes []storage.Write
-	// Published, unless nil, is told which entry took the rider.
+	// Published, unless nil, is told which entry took the extra.
 	Published func(*commit.Entry)
 }
 
-// Attach adds a rider to the running Update.
-func (s *Scope) Attach(rider Rider) error {
+// Attach adds an extra to the running Update.
+func (s *Scope) Attach(extra Extra) error {
 	if s.holder == nil || !s.writable {
 		return errs.New(errs.InvalidInput, "this needs the State of a running Update or Transact")
 	}
 	tx := s.transaction()
-	tx.riders = append(tx.riders, rider)
+	tx.extras = append(tx.extras, extra)
 	return nil
 }
 
@@ -52,12 +52,12 @@ func (tx *Tx) Of(access Access) *Scope {
 	return nil
 }
 
-func (tx *Tx) gather(realm *Realm, alone bool) {
+func (tx *Tx) gather(shared *Shared, alone bool) {
 	if tx.gathering != nil {
 		return
 	}
-	if tx.gathering = realm.gathering.RLocker(); alone {
-		tx.gathering = &realm.gathering
+	if tx.gathering = shared.gathering.RLocker(); alone {
+		tx.gathering = &shared.gathering
 	}
 	tx.gathering.Lock()
 }
@@ -163,12 +163,12 @@ func (tx *Tx) publish() error {
 			stored = append(stored, change)
 		}
 	}
-	carriers := make([]*commit.Entry, len(tx.riders))
-	for i, rider := range tx.riders {
-		if carriers[i] = rider.Entry; rider.Writes != nil && len(stored) > 0 && stored[0].Entry.Queue == rider.Entry.Queue {
+	carriers := make([]*commit.Entry, len(tx.extras))
+	for i, extra := range tx.extras {
+		if carriers[i] = extra.Entry; extra.Writes != nil && len(stored) > 0 && stored[0].Entry.Queue == extra.Entry.Queue {
 			carriers[i] = stored[0].Entry
 		}
-		stored = append(stored, commit.Change{Entry: carriers[i], Amend: rider.Amend, Writes: rider.Writes})
+		stored = append(stored, commit.Change{Entry: carriers[i], Amend: extra.Amend, Writes: extra.Writes})
 	}
 	if err := tx.publishStored(stored); err != nil {
 		return err
@@ -181,9 +181,9 @@ func (tx *Tx) publish() error {
 			s.changed(root)
 		}
 	}
-	for i, rider := range tx.riders {
-		if rider.Published != nil {
-			rider.Published(carriers[i])
+	for i, extra := range tx.extras {
+		if extra.Published != nil {
+			extra.Published(carriers[i])
 		}
 	}
 	return nil

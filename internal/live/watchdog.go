@@ -28,7 +28,7 @@ func (h *Holder) watch(now time.Time) {
 	if watched {
 		return
 	}
-	r := h.Realm
+	r := h.Shared
 	r.watchdog.mu.Lock()
 	defer r.watchdog.mu.Unlock()
 	if r.watchdog.holders = append(r.watchdog.holders, h); r.watchdog.timer == nil {
@@ -37,13 +37,13 @@ func (h *Holder) watch(now time.Time) {
 }
 
 // checkStuckIn needs the watchdog's lock.
-func (r *Realm) checkStuckIn(delay time.Duration) {
+func (r *Shared) checkStuckIn(delay time.Duration) {
 	if r.Err() == nil {
 		r.watchdog.timer = r.Clock.AfterFunc(delay, r.checkStuck)
 	}
 }
 
-func (r *Realm) checkStuck() {
+func (r *Shared) checkStuck() {
 	w, now, next := &r.watchdog, r.Clock.Now(), rules.StuckAfter
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -67,7 +67,7 @@ func (h *Holder) untilStuck(now time.Time) (left time.Duration) {
 	if !h.began.IsZero() {
 		if left = rules.StuckAfter - now.Sub(h.began); left <= 0 {
 			name := report.Name(h.Record())
-			h.Realm.Report.Diagnose(event.UpdateStuck, name,
+			h.Shared.Report.Diagnose(event.UpdateStuck, name,
 				"an Update of %s has run for %v; do not block, wait for an Op or nest an Update inside one", name, rules.StuckAfter)
 		}
 	}

@@ -2,6 +2,7 @@ package names
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
 	"strconv"
@@ -35,6 +36,26 @@ func Slot(name string) storage.Key {
 	return storage.Key{Space: storage.Local, Name: slotPrefix + name}
 }
 
+// OwnSlot returns the record of a profile's own slot of a name. No valid name
+// holds the byte between the two, so no other slot has this record.
+func OwnSlot(name, profileKey string) storage.Key {
+	return storage.Key{Space: storage.Local, Name: slotPrefix + Safe(Fold(name)+"\xff"+profileKey)}
+}
+
+// IsHashedStem reports whether a slot's name is the stem of its record, which
+// leads there whoever asks.
+func IsHashedStem(name string) bool { return hashedStem.MatchString(Fold(name)) }
+
+// SlotName returns the name that a slot is shown under: that in its header, or
+// for a file that was renamed by hand or cannot be read, its stem.
+func SlotName(key storage.Key, inHeader, profileKey string) string {
+	if Check("", inHeader, MaxSlotName) == nil && (Slot(inHeader) == key || OwnSlot(inHeader, profileKey) == key) {
+		return inHeader
+	}
+	stem, _ := SlotStem(key)
+	return stem
+}
+
 // SlotStem returns the safe form of a slot's name, if key is a slot's.
 func SlotStem(key storage.Key) (string, bool) {
 	stem, ok := strings.CutPrefix(key.Name, slotPrefix)
@@ -44,6 +65,13 @@ func SlotStem(key storage.Key) (string, bool) {
 // Account returns the record of an account's profile.
 func Account(key string) storage.Key {
 	return storage.Key{Space: storage.Accounts, Name: accountPrefix + Safe(key)}
+}
+
+// ErasedMark returns the record which says that an account has been erased. Its
+// name is a hash, so that not even the account's key is left.
+func ErasedMark(account storage.Key) storage.Key {
+	sum := sha256.Sum256([]byte(account.Name))
+	return storage.Key{Space: storage.History, Name: "erased_" + hex.EncodeToString(sum[:hashBytes]), Item: "mark"}
 }
 
 // World returns the record of a world.

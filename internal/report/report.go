@@ -82,6 +82,16 @@ func (r *Reporter) Loaded(record event.Record, isNew bool, err error) {
 	}
 }
 
+// Saved reports the end of a save of a profile, a world or the settings.
+func (r *Reporter) Saved(record event.Record, cause event.Cause, err error) {
+	if err != nil {
+		r.SaveFailed(err)
+	}
+	if r.Heard() {
+		r.Send(event.Saved{Record: record, Cause: cause, Err: err})
+	}
+}
+
 // SaveFailed logs and counts a failed save. The player hears of the first in a row.
 func (r *Reporter) SaveFailed(err error) {
 	r.Log.Error("a save failed", zap.Error(err))

@@ -4,19 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform"
-)
-
-// Target is where an automatic save goes.
-type Target uint8
-
-// The targets.
-const (
-	ToAutosaves Target = iota
-	ToCurrentSlot
-	ToResumeSlot
-	ToCheckpointSlot
-	ToNamedSlot
 )
 
 // Lifecycle are the settings for saves at lifecycle moments.
@@ -24,7 +13,7 @@ type Lifecycle struct {
 	HasGame         bool // Config.Game has parts
 	Client          bool
 	SaveOnFocusLoss bool
-	Target          Target
+	Target          messages.Target
 	Unsaved         []string // levels that are never in play
 	AnyLevel        bool
 	RespectBlocks   bool
@@ -48,9 +37,8 @@ func (l Lifecycle) Limit(moment platform.Moment) time.Duration {
 
 // Response is what a moment calls for.
 type Response struct {
-	Save          bool
-	OnlyIfChanged bool          // applies to the game
-	PutOff        time.Duration // ask again after this
+	Save   bool
+	PutOff time.Duration // ask again after this
 }
 
 // Respond decides on a moment. last is the time of the last lifecycle save.
@@ -65,7 +53,7 @@ func (l Lifecycle) Respond(moment platform.Moment, last, now time.Time) Response
 	case moment == platform.FocusLost && gapLeft > 0:
 		return Response{PutOff: gapLeft}
 	}
-	return Response{Save: true, OnlyIfChanged: moment == platform.Background && gapLeft > 0}
+	return Response{Save: true}
 }
 
 // Play tracks whether a game is in play, and so is saved automatically.

@@ -17,7 +17,8 @@ func Renewed(was, over *messages.Header, name string, counter uint64, now time.T
 	header.SavedAt = was.GetSavedAt()
 	if was.GetKind() == messages.RecordKind_RECORD_KIND_SLOT {
 		header.Slot = cmp.Or(was.GetSlot(), &messages.SlotHeader{})
-		header.Slot.Counter = counter
+		// As the newest of its old line, it would hide that the line was left.
+		header.Slot.Counter, header.Slot.Line = counter, counter
 	}
 	return header
 }

@@ -28,14 +28,14 @@ func RecordRun(id uint64, news *messages.Run) func(*messages.Header) {
 		if was.GetNewestSave() > news.GetNewestSave() {
 			newest = was
 		}
-		ledger.Runs = with(ledger.GetRuns(), id, &messages.Run{
+		ledger.Runs = With(ledger.GetRuns(), id, &messages.Run{
 			NewestSave: newest.GetNewestSave(), Copy: newest.GetCopy(), Ended: news.GetEnded() || was.GetEnded(),
 		})
 	}
 }
 
-// with returns a copy of shared with one more entry.
-func with[K comparable, V any](shared map[K]V, key K, value V) map[K]V {
+// With returns a copy of shared with one more entry.
+func With[K comparable, V any](shared map[K]V, key K, value V) map[K]V {
 	own := make(map[K]V, len(shared)+1)
 	maps.Copy(own, shared)
 	own[key] = value

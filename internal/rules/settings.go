@@ -4,8 +4,6 @@ package rules
 
 import (
 	"time"
-
-	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // Settings are a Config with its defaults filled in. A duration or size of
@@ -78,7 +76,7 @@ const (
 )
 
 // Retries spaces the attempts after a failed save.
-var Retries = supervisors.Backoff{First: 250 * time.Millisecond, Longest: 30 * time.Second}
+var Retries = Backoff{First: 250 * time.Millisecond, Longest: 30 * time.Second}
 
 // RetriesAtClose spaces them while Close waits.
-var RetriesAtClose = supervisors.Backoff{First: 50 * time.Millisecond, Longest: time.Second}
+var RetriesAtClose = Backoff{First: 50 * time.Millisecond, Longest: time.Second}

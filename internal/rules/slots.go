@@ -14,12 +14,12 @@ import (
 
 // AutomaticSlot returns the name of one of the runtime's own slots. number,
 // from 1, counts autosave slots; owner, unless empty, is a profile's key.
-func AutomaticSlot(target Target, number int, owner string) string {
+func AutomaticSlot(target messages.Target, number int, owner string) string {
 	name := "@autosave-" + strconv.Itoa(number)
 	switch target {
-	case ToCheckpointSlot:
+	case messages.Target_TARGET_CHECKPOINT_SLOT:
 		name = "@checkpoint"
-	case ToResumeSlot:
+	case messages.Target_TARGET_RESUME_SLOT:
 		name = "@resume"
 	}
 	if owner != "" {
@@ -52,7 +52,7 @@ func IsAutosave(key storage.Key) bool {
 func AutosavesWith(slot string, count int) (keys []storage.Key) {
 	match := autosaveName.FindStringSubmatch(names.Fold(slot))
 	for number := 1; match != nil && number <= count; number++ {
-		keys = append(keys, names.Slot(AutomaticSlot(ToAutosaves, number, "")+match[1]))
+		keys = append(keys, names.Slot(AutomaticSlot(messages.Target_TARGET_AUTOSAVES, number, "")+match[1]))
 	}
 	return keys
 }
@@ -73,13 +73,13 @@ func CheckOwnSlot(name string) error {
 func (p Profiles) OwnSlots() bool { return p.Keys != ByUser }
 
 // SlotKind returns the kind of a save to a target.
-func SlotKind(target Target, cause messages.Cause) messages.SlotKind {
+func SlotKind(target messages.Target, cause messages.Cause) messages.SlotKind {
 	switch {
 	case cause == messages.Cause_CAUSE_REQUEST:
 		return messages.SlotKind_SLOT_KIND_MANUAL
 	case cause == messages.Cause_CAUSE_CHECKPOINT:
 		return messages.SlotKind_SLOT_KIND_CHECKPOINT
-	case target == ToResumeSlot:
+	case target == messages.Target_TARGET_RESUME_SLOT:
 		return messages.SlotKind_SLOT_KIND_RESUME
 	}
 	return messages.SlotKind_SLOT_KIND_AUTOSAVE
@@ -102,7 +102,7 @@ func CounterLeap(known uint64, now time.Time) uint64 {
 // owner's current one; with "" there is none.
 func SetCurrentSlot(owner, slot string) func(*messages.Header) {
 	return func(settings *messages.Header) {
-		if settings.CurrentSlots = with(settings.GetCurrentSlots(), owner, slot); slot == "" {
+		if settings.CurrentSlots = With(settings.GetCurrentSlots(), owner, slot); slot == "" {
 			delete(settings.CurrentSlots, owner)
 		}
 	}
@@ -112,11 +112,12 @@ func SetCurrentSlot(owner, slot string) func(*messages.Header) {
 type Occupant struct {
 	Header     *messages.Header // nil if there is none, or it cannot be read
 	Unreadable bool
-	RunEnded   bool
+	// Keep, unless empty, puts it into history whatever its age.
+	Keep Reason
 }
 
-// Displaced reports whether an occupant goes into history whatever its age.
-// A save by hand is the player's own choice to overwrite what they can see.
-func (o Occupant) Displaced(playthrough uint64, byHand bool) bool {
-	return o.Unreadable || o.Header != nil && !byHand && !o.RunEnded && o.Header.GetSlot().GetPlaythrough() != playthrough
+// Follows reports whether one save, which may be nil, comes after another in the
+// same line of play.
+func Follows(later, earlier *messages.SlotHeader) bool {
+	return later.GetPlaythrough() == earlier.GetPlaythrough() && later.GetLine() == earlier.GetLine() && later.GetCounter() > earlier.GetCounter()
 }

@@ -34,10 +34,12 @@ type definition struct {
 	initial  unsafe.Pointer // the default, never changed
 	clone    func(unsafe.Pointer) (unsafe.Pointer, error)
 	problem  error // why the type cannot be saved
+
+	valueType reflect.Type
 }
 
 func define[T any](name string, initial *T, o Options, isTable bool) definition {
-	def := definition{name: name, perLevel: o.PerLevel, isTable: isTable}
+	def := definition{name: name, perLevel: o.PerLevel, isTable: isTable, valueType: reflect.TypeFor[T]()}
 	plan, err := codec.Compile(reflect.TypeFor[T]())
 	if err != nil {
 		def.problem = def.blame(err)

@@ -37,7 +37,7 @@ func Open(ctx context.Context, store storage.Store, options storage.Options) (*S
 		return nil, err
 	}
 	settings := &rules.Settings{MaxRecordSize: Limit}
-	return &Store{Vault: v, Queue: commit.NewQueue(v, settings, platform.SystemClock{}, &report.Counters{}, func() {})}, nil
+	return &Store{Vault: v, Queue: commit.NewQueue(v, settings, platform.SystemClock{}, &report.Counters{}, nil)}, nil
 }
 
 // Close closes the store. A second call does nothing.

@@ -5,18 +5,15 @@ package probe
 import (
 	"context"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // Probes are calls that a runtime makes. Any may be nil.
 type Probes struct {
-	// Message runs in an actor before it handles a message. A panic in it
-	// crashes that actor.
-	Message func(actor string, message proto.Message)
+	supervisors.Probes
 	// Published sees each state that an Update stores, or a callback is given.
 	Published func(holder event.Record, root *state.Root)
 	// Started is called at the end of Open.
@@ -35,8 +32,15 @@ type Controls struct {
 // Part is an entry of a savepoint.Schema.
 type Part interface{ Name() string }
 
-// Define returns what a Part stands for. The root package sets it.
-var Define func(Part) (state.Definition, error)
+// These reach into the root package's types, which sets them.
+var (
+	// Define returns what a Part stands for.
+	Define func(Part) (state.Definition, error)
+	// StateOf returns the *savepoint.State of a scope.
+	StateOf func(*live.Scope) any
+	// OpOf returns the *savepoint.Op of an operation.
+	OpOf func(*supervisors.Op) any
+)
 
 type key struct{}
 

@@ -54,6 +54,7 @@ func (r *Rig) Open(ctx context.Context) (err error) {
 		config.Logger = zap.NewNop()
 	}
 	probes := r.Probes
+	probes.Listed = true
 	probes.Started = func(controls probe.Controls) { r.Controls = controls }
 	if r.Disk != nil {
 		ctx = vfs.With(ctx, r.Disk)

@@ -126,7 +126,7 @@ func (s *Session) expectVersions(c *Step, list func(context.Context) ([]savepoin
 }
 
 func countActors(outline supervisors.Outline, prefix string) (n int) {
-	if outline.Running && strings.HasPrefix(outline.Name, prefix) {
+	if strings.HasPrefix(outline.Name, prefix) {
 		n++
 	}
 	for _, child := range outline.Children {

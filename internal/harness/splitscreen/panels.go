@@ -88,17 +88,17 @@ func withoutEmptyShards(tree supervisors.Outline) supervisors.Outline {
 	tree.Children = slices.DeleteFunc(slices.Clone(tree.Children), func(child supervisors.Outline) bool {
 		return strings.HasPrefix(child.Name, "shard ") && len(child.Children) == 0
 	})
+	for i, child := range tree.Children {
+		tree.Children[i] = withoutEmptyShards(child)
+	}
 	if empty := all - len(tree.Children); empty > 0 {
-		tree.Children = append(tree.Children, supervisors.Outline{Name: fmt.Sprint(empty, " empty shards"), Running: true})
+		tree.Children = append(tree.Children, supervisors.Outline{Name: fmt.Sprint(empty, " empty shards")})
 	}
 	return tree
 }
 
 func branch(actor supervisors.Outline, first, rest string) []string {
 	name := shown(actor.Name)
-	if !actor.Running {
-		name = faint.Render(name + " (idle)")
-	}
 	lines := []string{faint.Render(first) + name}
 	for i, child := range actor.Children {
 		if i < len(actor.Children)-1 {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
-	"github.com/savepoint-runtime/savepoint/internal/seats"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -174,8 +172,8 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	return s.putRecord(r.Key, parsed)
 }
 
-// makeNext turns a version into the record's next. Its ledger and its receipts
-// for mail stay those of the latest version that can be read.
+// makeNext turns a version into the record's next. Its ledger stays that
+// of the latest version that can be read.
 func (s *Store) makeNext(ctx context.Context, key storage.Key, parsed *record.Record) error {
 	_, latest, err := s.newestSound(ctx, key)
 	if errors.Is(err, errs.Damaged) {
@@ -183,20 +181,13 @@ func (s *Store) makeNext(ctx context.Context, key storage.Key, parsed *record.Re
 	} else if err != nil {
 		return err
 	}
-	isReceipts := func(section *record.Section) bool { return section.Name == seats.Receipts.Name() }
-	parsed.Body.Sections = slices.DeleteFunc(slices.Clone(parsed.Body.Sections), isReceipts)
-	for _, section := range latest.Body.Sections {
-		if isReceipts(section) {
-			parsed.Body.Sections = append(parsed.Body.Sections, section)
-		}
-	}
 	// A header can outlive its body.
 	over := latest.Header
 	if head, err := s.Head(ctx, key, false); err == nil && head.Header.GetKind() == over.GetKind() {
 		over = head.Header
 	}
 	name := over.GetName()
-	if rule := ruleOf(key); rule.keyOf != nil && rule.keyOf(name) != key {
+	if rule := ruleOf(key); rule.keyOf != nil && rule.keyOf(name) != key && !isOwnSlot(key, over) {
 		name = refOf(key, parsed.Header).Name
 	}
 	return s.renew(ctx, parsed, over, name)
@@ -248,6 +239,12 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 	}
 	if err := confirm(erased); err != nil {
 		return erased, err
+	}
+	// The game may have an Adopt. A full disk, which has no room for the mark, must not stop the erase.
+	if r.Key.Space == storage.Accounts {
+		if err := s.Queue.Shelf.MarkErased(r.Key); err != nil && !errors.Is(err, errs.LowStorage) {
+			return erased, err
+		}
 	}
 	// Letters may have arrived while the question waited.
 	writes, err := erasure()

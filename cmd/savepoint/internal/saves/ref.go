@@ -75,6 +75,9 @@ func refOf(key storage.Key, header *messages.Header) Ref {
 		return Ref{rule.kind, key.String()}
 	case rule.keyOf != nil && header != nil && rule.keyOf(header.GetName()) == key:
 		return Ref{rule.kind, header.GetName()}
+	case rule.kind == Slot && isOwnSlot(key, header):
+		stem, _ := names.SlotStem(key)
+		return Ref{Slot, stem} // other profiles may have a slot of the same name
 	case rule.keyOf != nil:
 		// A short, plain name stands in the stored one as it is.
 		if plain := key.Name[strings.LastIndex(key.Name, "_")+1:]; rule.keyOf(plain) == key {
@@ -82,6 +85,11 @@ func refOf(key storage.Key, header *messages.Header) Ref {
 		}
 	}
 	return Ref{Stored, key.Name}
+}
+
+// isOwnSlot reports whether a record is the slot that its header's profile has under its name.
+func isOwnSlot(key storage.Key, header *messages.Header) bool {
+	return names.OwnSlot(header.GetName(), header.GetSlot().GetProfileKey()) == key
 }
 
 // String quotes a name that would not survive being shown and typed.

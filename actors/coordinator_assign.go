@@ -1,0 +1,347 @@
+package actors
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/messages"
+)
+
+// assignment is a request to the coordinator about profiles. Within a storage
+// they are served one at a time, in the order asked; one person's slow storage
+// holds up nobody else. Its storage is fixed when it arrives, so nothing asked
+// before a sign-out reaches the next person.
+type assignment struct {
+	envelope
+	number uint64
+	stage  stage
+	store  *store
+	place  int32
+	person string
+	epoch  uint32
+	// gameSaved, unless nil, is the autosave of the game of the profile that is being left.
+	gameSaved *Op
+	profile   *messages.Profile // that it has led to
+	announced bool
+}
+
+type stage uint8
+
+const (
+	queued  stage = iota
+	serving       // the storage's other assignments wait for it
+	loading       // only the profile's load, or a later assignment, is left to wait for
+)
+
+func (co *coordinator) receiveAboutProfiles(c *actorContext) {
+	switch m := c.Message.(type) {
+	case *messages.LoadRecord, *messages.ResetRecord, *messages.RestoreRecord, *messages.UseProfile:
+		co.assign(c, c.Envelope)
+	case *messages.CreateProfile, *messages.RenameProfile, *messages.DeleteProfile, *messages.AwaitProfiles:
+		place := m.(interface{ GetPlace() int32 }).GetPlace()
+		co.enqueue(c, assignment{envelope: c.Envelope, place: place})
+	case *messages.ProfileChosen:
+		if a := co.numbered(m.GetAssignment()); a != nil {
+			co.chosen(c, a, m.GetProfile())
+		}
+	case *messages.RecordOpened:
+		if a := co.numbered(m.GetAssignment()); a != nil {
+			co.opened(c, a)
+		}
+	case *messages.AssignmentEnded:
+		if a := co.numbered(m.GetAssignment()); a != nil {
+			co.announce(c, a)
+			co.assignments = slices.DeleteFunc(co.assignments, func(a assignment) bool { return a.number == m.GetAssignment() })
+		}
+	default:
+		panic(unexpected(m))
+	}
+}
+
+func (co *coordinator) numbered(number uint64) *assignment {
+	if i := slices.IndexFunc(co.assignments, func(a assignment) bool { return a.number == number }); i >= 0 {
+		return &co.assignments[i]
+	}
+	return nil
+}
+
+// findAgain looks for the profile of a player whose storage has changed.
+func (co *coordinator) findAgain(c *actorContext, p *player) *Op {
+	op := co.begin(c, "find the profile of", p.subject())
+	co.assign(c, from(p.handle, &messages.LoadRecord{}, op))
+	return op
+}
+
+func (p *player) subject() string {
+	if p.place == GuestPlace {
+		return names.GuestKey(p.position)
+	}
+	return names.UserKey(int(p.place))
+}
+
+// assign puts a player's request in line. Their handle is busy until it ends.
+func (co *coordinator) assign(c *actorContext, request envelope) {
+	handle, op, step := request.Beside.sender, request.Op, &Op{}
+	p := co.playerOf(handle)
+	if p == nil {
+		c.Finish(op, handle.Ended())
+		return
+	}
+	c.Do(func() { handle.Loading(step, op) })
+	a := assignment{envelope: from(handle, request.Message, step), place: p.place, epoch: p.epoch}
+	// Saved now, ahead of the requests about slots that will wait for the switch.
+	use, switches := request.Message.(*messages.UseProfile)
+	if switches && p == &co.players[0] && p.owner.GetFound() && p.profile != nil && p.profile.GetAddress().GetName() != use.GetKey() {
+		a.gameSaved = c.Ask(co.game, &messages.SaveGame{Cause: messages.Cause_CAUSE_LEAVE}, co.begin(c, "save the game", ""))
+	}
+	co.enqueue(c, a)
+	p.owner = &messages.Owner{Assignment: co.serial}
+	co.tellGame(c)
+}
+
+func (co *coordinator) enqueue(c *actorContext, a assignment) {
+	co.serial++
+	var err error
+	a.number, a.person = co.serial, co.people[a.place].id
+	if a.store, err = co.storeAt(a.place); err == nil && len(co.assignments) >= rules.MaxBacklog {
+		err = errOverloaded
+	}
+	c.When(a.Op, &messages.AssignmentEnded{Assignment: a.number})
+	if err != nil {
+		a.stage = loading
+		c.Finish(a.Op, err)
+	}
+	co.assignments = append(co.assignments, a)
+}
+
+// storeAt returns where the profiles of a place are kept.
+func (co *coordinator) storeAt(place int32) (*store, error) {
+	switch {
+	case !co.keepsApart() || place == GuestPlace && !co.Settings.Profiles.KeepGuests:
+		return co.machine, nil
+	case place == GuestPlace:
+		place = co.savingPlace
+	}
+	if s := co.people[place].store; s != nil {
+		return s, nil
+	}
+	return nil, errNobodyAt(place)
+}
+
+func errNobodyAt(place int32) error {
+	return errs.New(errs.SignedOut, "nobody is signed in at place %d; call SignIn", place)
+}
+
+// serve begins each assignment whose storage is free.
+func (co *coordinator) serve(c *actorContext) {
+	ahead := map[*store]*assignment{}
+	for i := range co.assignments {
+		a := &co.assignments[i]
+		await, isQuestion := a.Message.(*messages.AwaitProfiles)
+		if first := ahead[a.store]; a.stage == queued && (first == nil || isQuestion && await.GetPastHooks() && first.mayAwaitPoll()) {
+			co.start(c, a)
+		}
+		if a.stage == serving && ahead[a.store] == nil {
+			ahead[a.store] = a
+		}
+	}
+}
+
+// mayAwaitPoll reports whether the assignment needs a profile that is in memory,
+// whose actor may be waiting for a hook.
+func (a *assignment) mayAwaitPoll() bool {
+	named, ok := a.Message.(interface{ GetKey() string })
+	_, switches := a.Message.(*messages.UseProfile)
+	return switches || ok && a.store.find(names.Local(named.GetKey())) != nil
+}
+
+// stale returns why an assignment is out of date, or nil.
+func (co *coordinator) stale(a *assignment) error {
+	err := a.store.vault.Err()
+	if handle := a.Beside.sender; handle != nil {
+		if p := co.playerOf(handle); p == nil || p.epoch != a.epoch {
+			err = cmp.Or(handle.Ended(), err, errSavingUserChanged)
+		}
+	}
+	return err
+}
+
+func (co *coordinator) start(c *actorContext, a *assignment) {
+	if err := co.stale(a); err != nil {
+		a.stage = loading
+		c.Finish(a.Op, err)
+		return
+	}
+	a.stage = serving
+	named, op := co.finderFor(a), a.Op
+	switch m := a.Message.(type) {
+	case *messages.AwaitProfiles:
+		a.stage = loading
+		c.Finish(op, nil)
+	case *messages.CreateProfile:
+		c.Do(func() { named.steps.Do(op, func() error { return named.create(m.GetKey(), m.GetName()) }) })
+	case *messages.RenameProfile:
+		at := localProfile(m.GetKey())
+		c.Do(func() {
+			named.steps.Do(op, func() error { return named.visit(at, &messages.RelabelRecord{Address: at, Label: m.GetName()}) })
+		})
+	case *messages.DeleteProfile:
+		at := localProfile(m.GetKey())
+		c.Do(func() {
+			named.steps.Do(op, func() error { return named.visit(at, &messages.EraseRecord{Address: at}) })
+		})
+	default:
+		co.startForPlayer(c, a, named)
+	}
+}
+
+func localProfile(key string) *messages.Address {
+	return &messages.Address{Kind: messages.RecordKind_RECORD_KIND_PROFILE, Name: key}
+}
+
+func (co *coordinator) finderFor(a *assignment) profileFinder {
+	finder := a.store.finderAmong(co.players)
+	finder.place, finder.person, finder.provider = int(a.place), a.person, co.provider
+	return finder
+}
+
+func (co *coordinator) startForPlayer(c *actorContext, a *assignment, finder profileFinder) {
+	handle := a.Beside.sender
+	p, request := co.playerOf(handle), a.envelope
+	holder, _ := handle.Holder()
+	r := recordOf(holder)
+	if p.profile == nil {
+		r = nil // the handle is about to be cleared
+	}
+	use, switches := a.Message.(*messages.UseProfile)
+	_, resets := a.Message.(*messages.ResetRecord)
+	_, restores := a.Message.(*messages.RestoreRecord)
+	switch {
+	case r != nil && (!switches || r.Name == use.GetKey()):
+		if switches {
+			request.Message = &messages.LoadRecord{}
+		}
+		a.profile = p.profile
+		c.Do(func() { r.send(request) })
+		co.opened(c, a)
+	case switches:
+		gameSaved := a.gameSaved
+		co.choose(c, a, func() (*messages.Address, error) { return finder.use(use, r, gameSaved) })
+	case restores:
+		co.fail(c, a, errs.New(errs.NotFound, "the player has no profile, and so no history; Reload or use one first"))
+	case a.place == GuestPlace:
+		at := localProfile(p.subject())
+		at.Unstored = !co.Settings.Profiles.KeepGuests
+		co.open(c, a, at)
+	default:
+		co.choose(c, a, func() (*messages.Address, error) { return finder.own(resets) })
+	}
+}
+
+func (co *coordinator) choose(c *actorContext, a *assignment, find func() (*messages.Address, error)) {
+	chosen := &messages.ProfileChosen{Assignment: a.number}
+	c.Go(a.store.steps, chosen, func(*beside) (err error) {
+		chosen.Profile, err = find()
+		return err
+	})
+}
+
+// chosen goes on with a player's assignment once the storage has been asked.
+func (co *coordinator) chosen(c *actorContext, a *assignment, at *messages.Address) {
+	if err := cmp.Or(co.stale(a), c.Err()); err != nil {
+		co.fail(c, a, err)
+		return
+	}
+	// A player who chooses right after joining needs no other profile loaded, or made.
+	choice := slices.IndexFunc(co.assignments, func(later assignment) bool {
+		_, switches := later.Message.(*messages.UseProfile)
+		return switches && later.stage == queued && later.Beside.sender == a.Beside.sender && later.epoch == a.epoch
+	})
+	_, finds := a.Message.(*messages.LoadRecord)
+	switch op, finder := a.Op, co.finderFor(a); {
+	case finds && choice >= 0:
+		a.stage = loading
+		next := co.assignments[choice].Op
+		c.Do(func() { next.Then(op.Finish) })
+	case at == nil:
+		co.choose(c, a, finder.provide)
+	default:
+		co.open(c, a, at)
+	}
+}
+
+// open gives the player a profile, in place of any that they had.
+func (co *coordinator) open(c *actorContext, a *assignment, at *messages.Address) {
+	p, profile := co.playerOf(a.Beside.sender), &messages.Profile{Storage: a.store.id, Address: at}
+	// A provider's account is taken over as by any join, but not from a neighbour.
+	if co.findPlayer(func(other player) bool {
+		return other.handle != p.handle && other.profile.GetStorage() == a.store.id && other.profile.GetAddress().GetName() == at.GetName() && at.GetAccount()
+	}) != nil {
+		co.fail(c, a, errs.New(errs.InUse, "another local player has profile %q; they must leave first", at.GetName()))
+		return
+	}
+	use, _ := a.Message.(*messages.UseProfile)
+	co.detach(c, p, use.GetDiscard())
+	p.profile, a.profile = profile, profile
+	c.Send(a.store.parentOf(at), from(p.handle, &messages.OpenRecord{Address: at, Epoch: p.epoch, Assignment: a.number}, a.Op))
+}
+
+// detach releases a player's profile, if they have one.
+func (co *coordinator) detach(c *actorContext, p *player, discard bool) {
+	if p.profile == nil {
+		return
+	}
+	handle, op := p.handle, co.begin(c, "release", p.profile.GetAddress().GetName())
+	p.profile = nil
+	c.Do(func() {
+		holder, lastHook := handle.Detach(discard)
+		release(handle, recordOf(holder), lastHook, discard, op)
+	})
+}
+
+func (co *coordinator) opened(c *actorContext, a *assignment) {
+	a.stage = loading
+	// A ledger that is kept in the profile is of no use until that has loaded.
+	if !co.Settings.Slots.LedgerInProfile {
+		co.announce(c, a)
+	}
+}
+
+// announce tells those who wait for a player's assignment which profile it has found.
+func (co *coordinator) announce(c *actorContext, a *assignment) {
+	if a.announced || a.Beside.sender == nil {
+		return
+	}
+	a.announced = true
+	found := &messages.Owner{Assignment: a.number, Found: true, Profile: a.profile}
+	if p := co.playerOf(a.Beside.sender); p != nil {
+		found.Profile = cmp.Or(a.profile, p.profile) // after a failure they have what they had
+		if p.owner.GetAssignment() == a.number {
+			p.owner = found
+		}
+	}
+	if co.first.GetAssignment() == a.number {
+		co.first = found
+	}
+	c.Tell(co.game, found)
+}
+
+// fail ends a player's assignment that has come to no load.
+func (co *coordinator) fail(c *actorContext, a *assignment, err error) {
+	a.stage = loading
+	if s, subject := a.store, names.UserKey(int(a.place)); co.stale(a) == nil {
+		unusable := co.playerOf(a.Beside.sender).profile == nil &&
+			(errors.Is(err, errs.Damaged) || errors.Is(err, errs.NewerVersion) || errors.Is(err, errs.StorageFailed))
+		c.Do(func() {
+			if s.Report.Loaded(s.about(event.Profile, ""), false, err); unusable {
+				s.Report.Diagnose(event.RecordUnusable, s.person+"/"+subject, "%v; the player has no profile until Reload, Reset or UseProfile", err)
+			}
+		})
+	}
+	c.Finish(a.Op, err)
+}

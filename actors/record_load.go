@@ -1,0 +1,161 @@
+package actors
+
+import (
+	"context"
+	"errors"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/commit"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// This file and the two after it hold a profile actor's work on the storage. It
+// runs on a pool, one piece at a time for each record.
+
+var errGaveUp = errs.New(errs.Closed, "the player left, or the runtime closed, before it had loaded")
+
+// load readies the state for a handle, with the account's mail applied.
+func (r *liveRecord) load(handle *live.Handle, mailApplied bool, read *messages.RecordRead) error {
+	ctx := r.store.ctx()
+	if r.Owned && r.address.GetAccount() {
+		// A join waits for another server to let go, for as long as anybody wants it.
+		var giveUp context.CancelCauseFunc
+		ctx, giveUp = context.WithCancelCause(ctx)
+		defer giveUp(nil)
+		defer context.AfterFunc(r.store.closing, func() { giveUp(errGaveUp) })()
+		if handle.Done().Then(func(error) { giveUp(errGaveUp) }); r.Shared.Err() != nil {
+			giveUp(errGaveUp)
+		}
+	}
+	if err := r.ensureLoaded(ctx, true); err != nil {
+		return err
+	}
+	// Not once there is progress, or a player who joins again would be new twice.
+	read.IsNew = r.Header().GetRevision() == 0 && r.Root() == r.kind.Layout.Defaults()
+	if r.takesMail() {
+		r.store.awaitLetters(r.Key.Name)
+		read.Mail = &messages.MailDelivered{Applied: mailApplied}
+		r.collectMail(read.Mail)
+	}
+	return nil
+}
+
+// ensureLoaded reads the record unless its state is in memory. ask says whether
+// another server may be asked for it.
+func (r *liveRecord) ensureLoaded(ctx context.Context, ask bool) error {
+	if r.Root() != nil {
+		return nil
+	}
+	_, err := r.install(ctx, ask)
+	if err == nil {
+		return nil
+	}
+	err = r.explain("loading", err)
+	r.absence.Store(new(err))
+	if r.store.vault.Err() == nil && !errors.Is(err, errs.InUse) && !errors.Is(err, errGaveUp) {
+		r.Shared.Report.Diagnose(event.RecordUnusable, r.Person+"/"+r.Key.Name,
+			"%v; it is left as it is, and stays unusable until Reload, Restore or Reset", err)
+	}
+	return err
+}
+
+// install puts the stored state in place. After a failure it returns the header,
+// if that much could be read.
+func (r *liveRecord) install(ctx context.Context, ask bool) (*messages.Header, error) {
+	defaults := r.kind.Layout.Defaults()
+	if r.Queue == nil {
+		r.SetRoot(defaults)
+		return nil, nil
+	}
+	stored, err := r.fetch(ctx, ask)
+	if errors.Is(err, errs.NotFound) {
+		return nil, r.startNew()
+	} else if err != nil {
+		return nil, err
+	}
+	root, header, err := r.kind.Load(stored.Data)
+	if err != nil {
+		return header, err
+	}
+	if header.GetRevision() == 0 {
+		root, header.DataVersion = defaults, r.kind.Version // made, and never played
+	}
+	stale := stored.Recovered || stored.Forked || header.GetRevision() == 0 || header.GetDataVersion() < r.kind.Version
+	r.Install(commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced})
+	r.store.reportCopies(r.Record(), r.Key, stored, header)
+	return header, nil
+}
+
+// fetch reads the record, and claims it if the store is shared.
+func (r *liveRecord) fetch(ctx context.Context, ask bool) (none storage.Record, err error) {
+	if r.Key == (storage.Key{}) {
+		return none, errs.NotFound
+	}
+	if !r.Owned {
+		return r.store.vault.Read(ctx, r.Key)
+	}
+	// If it was lost, its group goes back before it is read afresh.
+	if r.IsLost() {
+		if err := r.Queue.Do(&commit.Job{Entry: &r.Entry, Discard: true}); err != nil {
+			return none, err
+		}
+	}
+	if errors.Is(context.Cause(ctx), errGaveUp) {
+		return none, errGaveUp // so that no other server's player is ousted for nothing
+	}
+	stored, err := r.store.vault.Claim(ctx, r.Key, ask && r.address.GetAccount())
+	if errors.Is(err, errs.StorageFailed) && errors.Is(context.Cause(ctx), errGaveUp) {
+		err = errGaveUp
+	}
+	return stored, err
+}
+
+// startNew installs the defaults, or what the game adopts in their place.
+func (r *liveRecord) startNew() error {
+	defaults := r.kind.Layout.Defaults()
+	adopted := defaults
+	adopt, err := r.mayAdopt()
+	if err != nil {
+		return err
+	}
+	if adopt {
+		err := errs.Guard(errs.MigrationFailed, "Adopt", func() (err error) {
+			adopted, err = live.Detached(defaults, true, func(s *live.Scope) error { return r.kind.Adopt(r.store.ctx(), r.Name, s) })
+			return err
+		})
+		if err != nil {
+			return errs.New(errs.MigrationFailed, "adopting its existing data: %w", err)
+		}
+	}
+	r.Install(commit.Stored{Root: defaults, Stale: true})
+	if adopted != defaults && r.Publish(defaults, adopted) {
+		r.Changed(r.Shared.Clock.Now())
+	}
+	return nil
+}
+
+// mayAdopt is false for an account that was erased, which Adopt would bring back.
+func (r *liveRecord) mayAdopt() (bool, error) {
+	if r.kind.Adopt == nil || !r.address.GetAccount() {
+		return r.kind.Adopt != nil, nil
+	}
+	erased, err := r.store.vault.Exists(r.store.ctx(), names.ErasedMark(r.Key))
+	return !erased, err
+}
+
+// unload frees the state and gives up its claim, unless some of it is unsaved.
+func (r *liveRecord) unload(claimed bool) (freed bool) {
+	if r.Queue == nil {
+		r.SetRoot(nil)
+	} else if !r.Unload() {
+		return false
+	}
+	if claimed {
+		_ = r.store.vault.Release(r.Key) // the store goes on trying, and the save is durable
+	}
+	return true
+}

@@ -1,0 +1,158 @@
+package actors
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/commit"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// reset starts the record again from the defaults.
+func (r *liveRecord) reset(handle *live.Handle, read *messages.RecordRead) error {
+	replaced, err := r.replace(r.kind.Layout.Defaults(), nil, rules.BeforeReset)
+	read.IsNew = replaced || handle.IsNew()
+	return r.explain("resetting", err)
+}
+
+// restore takes the record back to a version in history.
+func (r *liveRecord) restore(handle *live.Handle, version string, read *messages.RecordRead) (err error) {
+	defer func() { err = r.explain("restoring", err) }()
+	if read.IsNew = handle.IsNew(); r.Queue == nil {
+		return errs.New(errs.NotFound, "it is never stored, so it has no history")
+	}
+	data, err := r.Queue.Shelf.Read(r.Key, version)
+	if err != nil {
+		return err
+	}
+	root, origin, err := r.kind.Load(data)
+	if err != nil {
+		return err
+	}
+	replaced, err := r.replace(root, origin, rules.BeforeRestore)
+	if replaced {
+		read.IsNew = false
+		r.Shared.Report.Send(event.Restored{Record: r.Record(), CommittedWith: r.Queue.Shelf.PartnersSince(r.Key, origin)})
+	}
+	return err
+}
+
+// replace saves root, which was loaded from origin or from nothing, over the
+// record, which goes into history first. The rest of the header stays, so a
+// ledger in it is never rewound.
+func (r *liveRecord) replace(root *state.Root, origin *messages.Header, reason rules.Reason) (replaced bool, err error) {
+	if r.Queue != nil {
+		if err := r.readyToReplace(); err != nil {
+			return false, err
+		}
+	}
+	if replaced = r.swapIn(root, origin, reason); !replaced {
+		return false, r.Absence()
+	} else if r.Queue == nil {
+		return true, nil
+	}
+	return true, r.commitNow(event.Request)
+}
+
+func (r *liveRecord) swapIn(root *state.Root, origin *messages.Header, reason rules.Reason) bool {
+	r.Enter()
+	defer r.Exit()
+	r.Unhook()
+	base := r.Root()
+	if r.Queue == nil {
+		r.SetRoot(root)
+		return true
+	} else if base == nil {
+		return false
+	}
+	// A reset is no way to get a prize twice. A restore undoes the letters since
+	// that version, so it takes their idempotency keys back too.
+	if reason == rules.BeforeReset {
+		root = r.withReceipts(root, base)
+	}
+	stamp := func(header *messages.Header) { r.kind.Stamp(header, origin) }
+	return r.Queue.Publish(commit.Change{Entry: &r.Entry, Base: base, Root: root, Keep: reason, Amend: stamp}) == nil
+}
+
+func (r *liveRecord) commitNow(cause event.Cause) error {
+	return r.Queue.Do(&commit.Job{Entry: &r.Entry, Cause: cause})
+}
+
+// readyToReplace saves live state, so that history gets all of it. For a record
+// that cannot be read it installs the defaults to stand in.
+func (r *liveRecord) readyToReplace() error {
+	if r.Root() != nil {
+		if err := r.commitNow(event.Leave); !errors.Is(err, errs.InvalidInput) {
+			return err
+		}
+		return nil // replacing is the way out of state that cannot be encoded
+	}
+	header, err := r.install(r.store.ctx(), true)
+	if !vault.Unreadable(err) {
+		return err
+	}
+	if head, err := r.store.vault.Head(r.store.ctx(), r.Key, false); header == nil && err == nil {
+		header = head.Header
+	}
+	r.Install(commit.Stored{Root: r.kind.Layout.Defaults(), Header: header, Version: storage.AnyVersion})
+	return nil
+}
+
+// relabel changes a named profile's name.
+func (r *liveRecord) relabel(label string) error {
+	if err := r.ensureLoaded(r.store.ctx(), false); err != nil {
+		return err
+	}
+	unplayed := r.Header().GetRevision() == 0 && !r.Unsaved()
+	r.Queue.Publish(commit.Change{Entry: &r.Entry, Amend: func(header *messages.Header) {
+		if header.Label = label; unplayed && r.Root() == r.kind.Layout.Defaults() {
+			header.Revision = 0
+		}
+	}})
+	return r.commitNow(event.Request)
+}
+
+// erase removes all that is stored for the record, except the letters that this
+// runtime has sent since the Erase was asked for.
+func (r *liveRecord) erase(lettersSent uint64) error {
+	if r.Root() != nil {
+		if err := r.Queue.Do(&commit.Job{Entry: &r.Entry, Discard: true}); err != nil {
+			return err
+		}
+		if !r.Unload() {
+			return errs.New(errs.Busy, "it is still being saved; try again")
+		}
+	}
+	if r.Owned {
+		if _, err := r.fetch(r.store.ctx(), false); err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+			return err
+		}
+	}
+	if err := r.store.storeLetters(r.Key.Name); err != nil {
+		return err
+	}
+	shelf := &r.Queue.Shelf
+	if r.kind.Adopt != nil && r.address.GetAccount() {
+		if err := shelf.MarkErased(r.Key); err != nil {
+			return err
+		}
+	}
+	writes, err := shelf.Erase(r.Key)
+	if err != nil {
+		return err
+	}
+	writes[len(writes)-1].Owned = r.Owned
+	writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return r.store.post.sentAfter(w.Key, lettersSent) })
+	if err := shelf.Purge(writes); err != nil {
+		return err
+	}
+	r.store.lettersLanded(writes)
+	return r.store.vault.Scrub()
+}

@@ -1,0 +1,259 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// SlotWork is one request's work on the storage. It runs on a pool, or for a
+// question on its caller, while the slot writer begins no other. Its methods are
+// in the files whose names start with "slots".
+type SlotWork struct {
+	*slots
+	owner *messages.Owner
+	order uint64
+	// result goes back to the writer, with its own copy of the writer's memory.
+	result *messages.SlotsChanged
+}
+
+// serve does any request but a save, a new game or a question. A load returns the state that it found.
+func (w *SlotWork) serve(request *messages.SlotRequest) (root *state.Root, err error) {
+	switch action := request.GetAction().(type) {
+	case *messages.SlotRequest_Load:
+		return w.load(action.Load)
+	case *messages.SlotRequest_Delete:
+		err = explainSlot("deleting", action.Delete.GetSlot(), w.delete(action.Delete.GetSlot()))
+	case *messages.SlotRequest_Rename:
+		err = explainSlot("renaming", action.Rename.GetFrom(), w.rename(action.Rename.GetFrom(), action.Rename.GetTo()))
+	case *messages.SlotRequest_Restore:
+		err = explainSlot("restoring", action.Restore.GetSlot(), w.restore(action.Restore.GetSlot(), action.Restore.GetVersion()))
+	case *messages.SlotRequest_Pin:
+		err = explainSlot("pinning a version of", action.Pin.GetSlot(), w.pin(action.Pin))
+	case *messages.SlotRequest_Import:
+		err = w.importSlot(action.Import)
+	case *messages.SlotRequest_Export:
+		err = w.exportFile(action.Export.GetSlot(), action.Export.GetFile())
+	}
+	return nil, err
+}
+
+func explainSlot(doing, slot string, err error) error {
+	if err != nil {
+		err = fmt.Errorf("%s slot %q: %w", doing, slot, err)
+	}
+	return err
+}
+
+// purpose is what a slot is looked up for.
+type purpose uint8
+
+const (
+	toRead purpose = iota
+	toChange
+	toSave
+)
+
+// locate returns the record of an owner's slot of a name. Where profiles have
+// their own slots, each has a record of its own for it. A slot under the bare
+// name, as saved with no player or by the first release, is theirs if it says so.
+// Otherwise they may read it, and change it if it is nobody's, but never save over it.
+func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) {
+	bare := names.Slot(name)
+	if owner == "" || rules.IsAutomatic(name) || use != toSave && names.IsHashedStem(name) {
+		return bare, nil
+	}
+	own := names.OwnSlot(name, owner)
+	if exists, err := w.vault.Exists(w.ctx(), own); exists || err != nil {
+		return own, err
+	}
+	head, err := w.vault.Head(w.ctx(), bare, false)
+	switch whose := head.Header.GetSlot().GetProfileKey(); {
+	case errors.Is(err, errs.NotFound):
+	case err != nil && !vault.Unreadable(err):
+		return own, err
+	case whose == owner || use == toRead || use == toChange && whose == "":
+		return bare, nil
+	}
+	return own, nil
+}
+
+// find is locate for the request's owner. The writer hears which slot that was.
+func (w *SlotWork) find(name string, use purpose) (storage.Key, error) {
+	key, err := w.locate(name, w.ownerKey(w.owner), use)
+	if w.result.Slot = name; err == nil {
+		w.result.Record = key.Name
+	}
+	return key, err
+}
+
+// ListedSlot is a slot as its header shows it. Its Err may come with a header, if
+// that is of a version too new.
+type ListedSlot struct {
+	Name string
+	vault.Listed
+	RunEnded bool // set by MarkEnded
+}
+
+func shownName(key storage.Key, header *messages.Header) string {
+	return names.SlotName(key, header.GetName(), header.GetSlot().GetProfileKey())
+}
+
+// List returns the slots, newest first.
+func (w *SlotWork) List(ctx context.Context) ([]ListedSlot, error) {
+	keys, err := w.vault.List(ctx, storage.Local, "")
+	if err != nil {
+		return nil, err
+	}
+	heads, err := w.vault.Heads(ctx, slices.DeleteFunc(keys, func(key storage.Key) bool {
+		_, isSlot := names.SlotStem(key)
+		return !isSlot
+	}))
+	all := make([]ListedSlot, len(heads))
+	for i, head := range heads {
+		if all[i] = (ListedSlot{Name: shownName(head.Key, head.Header), Listed: head}); head.Err == nil {
+			all[i].Err = w.game.plan.Check(head.Header)
+		}
+	}
+	slices.SortFunc(all, func(a, b ListedSlot) int {
+		return cmp.Or(rules.NewestFirst(a.Header, b.Header), cmp.Compare(a.Name, b.Name))
+	})
+	return all, err
+}
+
+// Thumbnail returns a slot's thumbnail, or nil if it has none.
+func (w *SlotWork) Thumbnail(ctx context.Context, slot string) ([]byte, error) {
+	key, err := w.find(slot, toRead)
+	var head record.Head
+	if err == nil {
+		head, err = w.vault.Head(ctx, key, true)
+	}
+	return slices.Clone(head.Thumbnail), explainSlot("reading the thumbnail of", slot, err)
+}
+
+// History returns a slot's earlier versions.
+func (w *SlotWork) History(ctx context.Context, slot string) (versions []history.Version, err error) {
+	key, err := w.find(slot, toRead)
+	if err == nil {
+		versions, err = w.queue.Shelf.List(ctx, key)
+	}
+	return versions, explainSlot("listing the history of", slot, err)
+}
+
+func (w *SlotWork) read(key storage.Key) (storage.Record, *record.Record, error) {
+	stored, err := w.vault.Read(w.ctx(), key)
+	if err != nil {
+		return stored, nil, err
+	}
+	parsed, err := w.game.plan.Parse(stored.Data)
+	return stored, parsed, err
+}
+
+// load reads a slot, or with no name the newest. It changes nothing.
+func (w *SlotWork) load(m *messages.LoadSlot) (root *state.Root, err error) {
+	var key storage.Key
+	if m.GetSlot() != "" {
+		key, err = w.find(m.GetSlot(), toRead)
+	} else if key, err = w.newest(); err != nil {
+		return nil, err
+	}
+	if err == nil {
+		root, err = w.loadFrom(key, m.GetParts() == nil)
+	}
+	return root, explainSlot("loading", w.result.GetSlot(), err)
+}
+
+func (w *SlotWork) loadFrom(key storage.Key, whole bool) (*state.Root, error) {
+	stored, parsed, err := w.read(key)
+	if errors.Is(err, errs.NotFound) {
+		return nil, errs.New(errs.NotFound, "there is no such save; take a name from Slots")
+	} else if err != nil {
+		return nil, err
+	}
+	details := parsed.Header.GetSlot()
+	if !whole && details.GetRunSave() > 0 {
+		return nil, errPartOfRun
+	}
+	if err := w.checkRun(details, stored.Recovered); err != nil {
+		return nil, err
+	}
+	root, err := w.game.plan.Decode(parsed)
+	if err != nil {
+		return nil, err
+	}
+	if name := shownName(key, parsed.Header); name == parsed.Header.GetName() {
+		w.result.Slot = name
+	}
+	w.reportCopies(w.about(event.Slot, w.result.GetSlot()), key, stored, parsed.Header)
+	if whole {
+		w.result.Unsynced = stored.Unsynced
+		w.result.Play = &messages.Playthrough{Instance: rand.Uint64(), Id: details.GetPlaythrough(), Line: details.GetLine(), Origin: parsed.Header}
+		if details.GetRunSave() > 0 {
+			w.result.Play.RunSlot = w.result.GetSlot()
+		} else if newest, err := w.endsItsLine(details); !newest || err != nil {
+			w.result.Play.Line = rand.Uint64() // play goes on from an older save
+		}
+	}
+	return root, nil
+}
+
+// endsItsLine reports whether no slot holds a later save of a save's line.
+func (w *SlotWork) endsItsLine(save *messages.SlotHeader) (bool, error) {
+	all, err := w.List(w.ctx())
+	return !slices.ContainsFunc(all, func(other ListedSlot) bool { return rules.Follows(other.Header.GetSlot(), save) }), err
+}
+
+// newest returns the slot to continue. It never passes over one that may be
+// newer because that cannot be read just now, or by this build.
+func (w *SlotWork) newest() (none storage.Key, err error) {
+	all, err := w.List(w.ctx())
+	if err != nil {
+		return none, err
+	}
+	current, owner := w.Current(), w.ownerKey(w.owner)
+	var damaged error
+	for _, listed := range all {
+		if listed.Header != nil {
+			continue
+		}
+		failure := explainSlot("loading", listed.Name, listed.Err)
+		if !errors.Is(failure, errs.Damaged) || leadsTo(current, owner, listed.Key.Name) {
+			return none, failure
+		}
+		damaged = failure
+	}
+	i := slices.IndexFunc(all, func(listed ListedSlot) bool {
+		details := listed.Header.GetSlot()
+		if listed.Header == nil || w.Settings.Profiles.OwnSlots() && details.GetProfileKey() != owner {
+			return false
+		}
+		return !errors.Is(w.checkRun(details, true), errs.RunEnded)
+	})
+	if i < 0 {
+		return none, cmp.Or(damaged, errs.New(errs.NotFound, "there is no save to continue; start a new game"))
+	}
+	if damaged != nil {
+		w.Report.Fail("reading a slot that Continue passed over", damaged)
+	}
+	w.result.Slot, w.result.Record = all[i].Name, all[i].Key.Name
+	return all[i].Key, nil
+}
+
+// leadsTo reports whether an owner's name for a slot, which may be empty, may mean a record.
+func leadsTo(name, owner, record string) bool {
+	return name != "" && (names.Slot(name).Name == record || names.OwnSlot(name, owner).Name == record)
+}

@@ -1,0 +1,231 @@
+package actors
+
+import (
+	"cmp"
+	"errors"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/commit"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// save writes a state into its slot, in one commit with the players who share its storage.
+func (w *SlotWork) save(m *messages.SaveSlot, root *state.Root) error {
+	job, roster := &commit.Job{Cause: event.Cause(m.GetCause())}, w.game.roster.Load()
+	for _, profile := range m.GetPlayers() {
+		switch player := roster.recordOf(profile); {
+		case player == nil: // they have left since, which saved them
+		case player.Queue == w.queue:
+			job.Along = append(job.Along, commit.Companion{Entry: &player.Entry})
+		default:
+			// Past its actor, as for those along: its hook has run already.
+			saved := &Op{}
+			player.Queue.Submit(&commit.Job{Along: []commit.Companion{{Entry: &player.Entry}}, Cause: job.Cause, Op: saved})
+			defer saved.Result() //nolint:errcheck // A profile reports its own failure.
+		}
+	}
+	key, run, err := w.choose(m)
+	if err != nil {
+		return err
+	}
+	return explainSlot("saving", w.result.GetSlot(), w.write(m, root, key, run, job))
+}
+
+// choose returns the slot that a save goes to, and its run if it is one.
+func (w *SlotWork) choose(m *messages.SaveSlot) (key storage.Key, run *messages.ActiveRun, err error) {
+	slot, owner, memory := m.GetSlot(), w.ownerKey(w.owner), w.result.GetMemory()
+	switch target := m.GetTarget(); {
+	case m.GetPlay().GetRunSlot() != "":
+		// The writer knows best where the run in play is, since its slot may have been renamed.
+		if run = memory.GetRun(); run.GetInstance() != m.GetPlay().GetInstance() {
+			run = activeRun(m.GetPlay(), "")
+			memory.Run = cmp.Or(memory.GetRun(), run)
+		}
+		if slot = run.GetSlot(); run.GetRecord() != "" {
+			w.result.Slot, w.result.Record = slot, run.GetRecord()
+			return storage.Key{Space: storage.Local, Name: run.GetRecord()}, run, nil
+		}
+	case target == messages.Target_TARGET_CHECKPOINT_SLOT || target == messages.Target_TARGET_RESUME_SLOT:
+		slot = rules.AutomaticSlot(target, 0, owner)
+	case target == messages.Target_TARGET_CURRENT_SLOT:
+		slot = w.Current()
+	}
+	if slot == "" {
+		if slot, err = w.rotate(owner); err != nil {
+			return key, nil, err
+		}
+	}
+	if key, err = w.find(slot, toSave); run != nil {
+		run.Record = w.result.GetRecord()
+	}
+	return key, run, explainSlot("saving", slot, err)
+}
+
+// rotate returns the first free autosave slot, or else the oldest.
+func (w *SlotWork) rotate(owner string) (slot string, err error) {
+	var oldest uint64
+	for number := range w.Settings.Slots.AutosaveSlots {
+		name := rules.AutomaticSlot(messages.Target_TARGET_AUTOSAVES, number+1, owner)
+		head, failure := w.vault.Head(w.ctx(), names.Slot(name), false)
+		switch counter := head.Header.GetSlot().GetCounter(); {
+		case errors.Is(failure, errs.NotFound):
+			return name, nil
+		case failure != nil && !vault.Unreadable(failure):
+			err = explainSlot("saving", name, failure)
+		case slot == "" || counter < oldest:
+			slot, oldest = name, counter
+		}
+	}
+	if slot != "" {
+		return slot, nil
+	}
+	return "", err
+}
+
+// occupant looks at what is in a slot. Only a thorough look finds damage past the header.
+func (w *SlotWork) occupant(key storage.Key, thorough bool) (found rules.Occupant, err error) {
+	var header *messages.Header
+	if thorough {
+		var parsed *record.Record
+		if _, parsed, err = w.read(key); err == nil {
+			header = parsed.Header
+		}
+	} else {
+		var head record.Head
+		if head, err = w.vault.Head(w.ctx(), key, false); err == nil {
+			header, err = head.Header, w.game.plan.Check(head.Header)
+		}
+	}
+	switch {
+	case err == nil:
+		found.Header = header
+	case vault.Unreadable(err):
+		found.Unreadable = true
+	case !errors.Is(err, errs.NotFound):
+		return found, err
+	}
+	return found, nil
+}
+
+func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key, run *messages.ActiveRun, job *commit.Job) error {
+	memory, whole := w.result.GetMemory(), m.GetParts() == nil
+	if w.result.Overtaken = memory.GetSaved()[key.Name] > w.order; w.result.GetOvertaken() {
+		return nil
+	}
+	byHand := m.GetCause() == messages.Cause_CAUSE_REQUEST && run == nil
+	header, found, err := w.headerFor(m, root, key, byHand)
+	if err != nil {
+		return err
+	}
+	thumbnail := m.GetThumbnail()
+	if !whole {
+		if root, thumbnail, err = w.graft(m, root, key, header); err != nil {
+			return err
+		}
+	}
+	recordElsewhere := w.recordRun(run, m.GetPlay(), header.GetSlot(), job)
+	makeCurrent := func() {}
+	if m.GetCause() == messages.Cause_CAUSE_REQUEST && whole {
+		var along []commit.Companion
+		along, makeCurrent = w.changeCurrent(map[string]string{w.ownerKey(w.owner): w.result.GetSlot()})
+		job.Along = append(job.Along, along...)
+	}
+	// Before history is touched, so that a state which cannot be stored costs none.
+	body, err := w.encoder.Encode(root, w.game.plan.Limit)
+	if err != nil {
+		return err
+	}
+	w.diagnoseHeavy(w.encoder.HeavyPart())
+	if err := w.queue.Shelf.BeforeSlotSave(key, header, found); err != nil {
+		return err
+	}
+	pieces, err := record.Build(header, thumbnail, body, w.game.plan.Limit)
+	if err != nil {
+		return err
+	}
+	job.Writes = []storage.Write{history.Put(key, pieces...)}
+	if err := w.queue.Do(job); err != nil {
+		return err
+	}
+	if whole {
+		memory.Saved = rules.With(memory.GetSaved(), key.Name, w.order)
+	}
+	makeCurrent()
+	recordElsewhere()
+	return nil
+}
+
+// headerFor returns a save's header, and what the save replaces.
+func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage.Key, byHand bool) (*messages.Header, rules.Occupant, error) {
+	counter, err := w.counter()
+	if err != nil {
+		return nil, rules.Occupant{}, err
+	}
+	found, err := w.occupant(key, !byHand)
+	if err != nil {
+		return nil, found, err
+	}
+	there, play := found.Header.GetSlot(), m.GetPlay()
+	// A save that has come from another machine since the slots were listed. It is
+	// kept, and ours must rank above it.
+	foreign := there.GetCounter() > counter && w.result.GetMemory().GetSaved()[key.Name] == 0 && there.GetKind() != messages.SlotKind_SLOT_KIND_IMPORTED
+	if foreign {
+		w.result.Memory.CounterBase = new(there.GetCounter())
+		counter = there.GetCounter() + w.order
+	}
+	header := rules.NextHeader(found.Header, w.result.GetSlot(), "", w.Clock.Now())
+	w.game.plan.Stamp(header, play.GetOrigin())
+	details := proto.CloneOf(m.GetDetails())
+	details.Cause, details.Kind = m.GetCause(), rules.SlotKind(m.GetTarget(), m.GetCause())
+	details.Level, details.ProfileKey = root.Level(), w.owner.GetProfile().GetAddress().GetName()
+	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()
+	header.Slot = details
+
+	// A save by hand is the player's own choice to overwrite what they can see.
+	seen := byHand && !foreign && (!w.Settings.Profiles.OwnSlots() || there.GetProfileKey() == details.GetProfileKey())
+	switch {
+	case found.Unreadable:
+		found.Keep = rules.Replaced
+	case found.Header == nil || seen || errors.Is(w.checkRun(there, true), errs.RunEnded):
+	case there.GetPlaythrough() != play.GetId() || foreign:
+		found.Keep = rules.Replaced
+	case there.GetLine() != play.GetLine() && there.GetRunSave() == 0:
+		if newest, err := w.endsItsLine(there); newest || err != nil {
+			found.Keep = rules.LeftBehind
+		}
+	}
+	return header, found, nil
+}
+
+// graft puts a save's parts into what the slot holds, whose details stay. In
+// an empty slot they are no whole game, so Continue takes that slot last.
+func (w *SlotWork) graft(m *messages.SaveSlot, from *state.Root, key storage.Key, header *messages.Header) (root *state.Root, thumbnail []byte, err error) {
+	plan := w.game.plan
+	_, parsed, err := w.read(key)
+	switch {
+	case errors.Is(err, errs.NotFound):
+		root, header.Slot.Counter = w.game.startIn(from.Level()), 0
+	case err != nil:
+		return nil, nil, err
+	case parsed.Header.GetSlot().GetRunSave() > 0:
+		return nil, nil, errPartOfRun
+	default:
+		header.Slot, thumbnail = cmp.Or(parsed.Header.GetSlot(), header.GetSlot()), parsed.Thumbnail
+		plan.Stamp(header, parsed.Header)
+		if root, err = plan.Decode(parsed); err != nil {
+			return nil, nil, err
+		}
+	}
+	root, err = root.WithParts(from, plan.partsNamed(m.GetParts()))
+	return root, thumbnail, err
+}

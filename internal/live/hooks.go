@@ -1,0 +1,197 @@
+package live
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/report"
+	"github.com/savepoint-runtime/savepoint/internal/state"
+)
+
+// Hooks copy a game's own objects into state and out of it. Either may be nil.
+// To capture is to run the first, and to show is to run the second.
+type Hooks struct {
+	BeforeSave func(*Scope, event.Cause) error
+	AfterLoad  func(*Scope) error
+}
+
+// objects is what a holder knows of the game's own objects.
+type objects struct {
+	// of is the handle whose objects hold the state. It is nil until they have
+	// been shown it, so that nobody else's objects are ever captured into it.
+	of atomic.Pointer[Handle]
+	// seen is the state as of the last hook. What differs from it came by Update.
+	seen    atomic.Pointer[state.Root]
+	failure atomic.Pointer[error] // of the last capture
+}
+
+// Show runs the after-load hook, if there is one, on a state of the holder.
+func (h *Holder) Show(hooks Hooks, root *state.Root) error {
+	if hooks.AfterLoad != nil {
+		h.Expose(root)
+		s := &Scope{holder: h, base: root}
+		s.draft.Begin(root, false)
+		defer s.close()
+		if err := errs.Guard(errs.InvalidInput, "the after-load hook", func() error { return hooks.AfterLoad(s) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Shown notes that the game's objects now stand for root.
+func (h *Holder) Shown(root *state.Root) {
+	h.objects.seen.Store(root)
+	h.objects.failure.Store(nil)
+}
+
+// CaptureWith runs a before-save hook as an Update.
+func (h *Holder) CaptureWith(hook func(*Scope) error) (err error) {
+	s := new(Scope)
+	if err := s.enter(h); err != nil {
+		return err
+	}
+	defer s.close()
+	if err := errs.Guard(errs.InvalidInput, "the before-save hook", func() error { return hook(s) }); err != nil {
+		h.objects.failure.Store(&err)
+		return err
+	}
+	// Such a hook sets its parts whether or not they have changed.
+	if s.tx != nil || !state.Same(s.base, s.draft.End()) {
+		if err := s.publish(); err != nil {
+			return err
+		}
+	}
+	if part := state.Overwritten(h.objects.seen.Load(), s.base, h.Root()); part != "" {
+		h.Shared.Report.Diagnose(event.HookOverwroteUpdate, part,
+			"the before-save hook of %s overwrote what an Update had changed in part %q; change the objects instead, or use TransactWithHooks", report.Name(h.Record()), part)
+	}
+	h.Shown(h.Root())
+	return nil
+}
+
+// HookFailure returns the error of the last capture, or nil.
+func (h *Holder) HookFailure() error {
+	if failure := h.objects.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Hooked reports whether the newest state is in the game's objects.
+func (h *Holder) Hooked() bool {
+	handle := h.objects.of.Load()
+	return handle != nil && handle.Hooks.BeforeSave != nil
+}
+
+// HasObjects reports whether the game's objects must hear of a change to the state.
+func (h *Holder) HasObjects() bool { return h.objects.of.Load() != nil }
+
+// Unhook keeps the objects from being captured until they are shown the state again.
+func (h *Holder) Unhook() {
+	h.objects.of.Store(nil)
+	h.Shown(nil)
+}
+
+// Capture runs the before-save hook of a profile or world, on the game's goroutine.
+func (h *Holder) Capture(cause event.Cause) error {
+	if !h.Hooked() || h.Root() == nil {
+		return nil
+	}
+	err := h.CaptureWith(func(s *Scope) error {
+		// The state may have been replaced while this waited for the turn.
+		if handle := h.objects.of.Load(); handle != nil {
+			return handle.Hooks.BeforeSave(s, cause)
+		}
+		return nil
+	})
+	if err != nil {
+		err = fmt.Errorf("saving %s: %w", report.Name(h.Record()), err)
+		h.Shared.Report.Saved(h.Record(), cause, err)
+	}
+	return err
+}
+
+// Grant makes a holder's state usable through the handle, after its after-load
+// hook. It runs on the game's goroutine if there is one.
+func (h *Handle) Grant(holder *Holder, isNew bool) (err error) {
+	root := holder.Root()
+	switch {
+	case root == nil:
+		err = holder.Keeper.Absence()
+	case !h.Has(holder):
+		return nil // it has left, or was taken over
+	default:
+		holder.Unhook()
+		if err = holder.Show(h.Hooks, root); err != nil {
+			err = fmt.Errorf("loading %s: %w", report.Name(holder.Record()), err)
+		}
+	}
+	h.mu.Lock()
+	defer h.unlock()
+	if h.holder != holder {
+		return err
+	}
+	h.ready, h.isNew, h.refusal = err == nil, isNew && err == nil, err
+	if err == nil && (h.Hooks.BeforeSave != nil || h.Hooks.AfterLoad != nil) {
+		holder.objects.of.Store(h)
+		holder.Shown(root)
+	}
+	return err
+}
+
+// Refresh is Grant for state that the runtime has changed. If the hook fails,
+// the handle is unusable until it is reloaded.
+func (h *Handle) Refresh(holder *Holder) {
+	if err := h.Grant(holder, h.IsNew()); err != nil {
+		h.Shared.Report.Fail("refreshing "+report.Name(holder.Record()), err)
+	}
+}
+
+// BetweenHooks captures the holders' objects, makes a change, and shows them the
+// result, so that the next capture does not undo it. It runs on the game's goroutine.
+func BetweenHooks(holders []*Holder, change func() error) error {
+	for _, holder := range holders {
+		if err := holder.Capture(event.Request); err != nil {
+			return err
+		}
+	}
+	for _, holder := range holders {
+		before := holder.Root()
+		defer func() {
+			handle := holder.objects.of.Load()
+			switch {
+			case handle == nil || holder.Root() == before:
+			case !handle.Has(holder):
+				holder.Unhook() // these objects are on their way out, and have just been captured
+			case handle.Hooks.AfterLoad != nil:
+				handle.Refresh(holder)
+			}
+		}()
+	}
+	return change()
+}
+
+// lastHook puts the last capture into a holder in line now, ahead of any
+// after-load hook that fills the same objects from another record. Even a leave
+// without saving needs it, if a save that was asked for earlier still waits.
+func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
+	if holder == nil || holder.objects.of.Load() != h {
+		return succeeded
+	}
+	if !holder.Hooked() || discard && holder.NextSave.Load() == nil {
+		holder.Unhook()
+		return succeeded
+	}
+	captured := &Op{}
+	h.Shared.Polls.Add(captured, func() error {
+		if holder.objects.of.Load() != h {
+			return nil
+		}
+		defer holder.Unhook()
+		return holder.Capture(event.Leave)
+	})
+	return captured
+}

@@ -1,0 +1,139 @@
+package savepoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/savepoint-runtime/savepoint/internal/backup"
+	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/folder"
+)
+
+// World is a server's room or map: one live record, saved like a profile.
+type World struct{ record }
+
+// WorldOption is an option of [Runtime.OpenWorld].
+type WorldOption func(*worldOptions)
+
+type worldOptions struct{ ephemeral bool }
+
+// Ephemeral makes a world, such as a match, that is never read or stored.
+func Ephemeral() WorldOption { return func(o *worldOptions) { o.ephemeral = true } }
+
+// OpenWorld starts to load a world, by a name of 1 to 1,024 characters; wait
+// for Loaded. One that is open already, here or on another live server, is [ErrInUse].
+func (rt *Runtime) OpenWorld(name string, opts ...WorldOption) *World {
+	var o worldOptions
+	for _, apply := range opts {
+		apply(&o)
+	}
+	w := &World{record{rt: rt, handle: &live.Handle{Shared: &rt.system.Shared}}}
+	w.handle.Hooks = hooksOf(w, rt.hooks.BeforeWorldSave, rt.hooks.AfterWorldLoad)
+	at := &messages.Address{Kind: messages.RecordKind_RECORD_KIND_WORLD, Name: name, Unstored: o.ephemeral}
+	rt.system.Open(w.handle, at, names.Check("world name", name, names.MaxWorldName))
+	return w
+}
+
+func (w *World) held() *live.Handle {
+	if w == nil {
+		return nil
+	}
+	return w.handle
+}
+
+// Name returns the world's name.
+func (w *World) Name() string { return w.handle.Name() }
+
+// IsNew reports whether the latest load found no record, and gave the defaults.
+func (w *World) IsNew() bool { return w.handle.IsNew() }
+
+// Close saves the world and ends it. Its players stay joined, in no world.
+func (w *World) Close() *Op { return asOp(w.rt.system.Leave(w.handle, false)) }
+
+// Done returns a channel that is closed when the world has been closed, or lost
+// to another server. With a before-save hook, that has run for the last time by then.
+func (w *World) Done() <-chan struct{} { return w.handle.Done().Done() }
+
+// Err returns nil until Done is closed, and then why.
+func (w *World) Err() error { return w.handle.Err() }
+
+// Accounts yields, in no order, the key of every account that has a stored
+// profile. One whose key cannot be read yields an error, and the rest follow.
+func (rt *Runtime) Accounts(ctx context.Context) iter.Seq2[string, error] {
+	return rt.system.Accounts(ctx)
+}
+
+// ViewAccount runs fn on an account's profile, read only, without joining it or
+// disturbing whoever has. It sees what was last saved, or the live state if the
+// account plays here. An account with no profile is [ErrNotFound].
+func (rt *Runtime) ViewAccount(ctx context.Context, key string, fn func(*State) error) error {
+	return rt.system.ViewAccount(ctx, key, onScope(fn))
+}
+
+// Erase removes all that is held for an account: its profile, history and mail,
+// and what lingers of them in a journal. One that is joined is [ErrInUse].
+// Letters sent before it go too, and Adopt does not run for that key again.
+//
+// It does not reach backups, a database's own logs, or a damaged journal that was
+// set aside (event.JournalDamaged), which may hold other players' only saves.
+func (rt *Runtime) Erase(key string) *Op { return asOp(rt.system.Erase(key)) }
+
+// Backup copies all that is stored, as of one instant, into an empty store
+// that is not open, and reads it back. Play and saving go on meanwhile. The
+// backup holds every save that had ended before the call, and no half of a trade.
+//
+// A backup that was cut off cannot be opened, and resumes when Backup is given
+// it again. A damaged record gives [ErrDamaged] once all the others are copied.
+//
+// With folder.PerUser, to must be one too; each person, signed in or not, is
+// copied as of an instant of their own. Any other storage that keeps users
+// apart cannot list them, and is [ErrInvalidInput].
+func (rt *Runtime) Backup(ctx context.Context, to storage.Store) error {
+	if err := rt.backup(ctx, to); err != nil {
+		return fmt.Errorf("backing up: %w", err)
+	}
+	return nil
+}
+
+func (rt *Runtime) backup(ctx context.Context, to storage.Store) error {
+	vault := rt.system.Vault()
+	if err := rt.system.Err(); err != nil {
+		return err
+	} else if to == nil {
+		return errs.New(errs.InvalidInput, "the destination is nil; give a store such as folder.New(dir)")
+	}
+	// Close waits for a snapshot, so it has to end the backup.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(vault.Context(), func() { cancel(vault.Err()) })()
+
+	job := backup.Job{Namespace: rt.system.Settings.Namespace, Legs: []backup.Leg{{From: vault, To: to}}}
+	if _, apart := rt.store.(storage.PerUser); apart {
+		from, isFolder := rt.store.(*folder.PerUserStore)
+		into, toFolder := to.(*folder.PerUserStore)
+		if !isFolder || !toFolder {
+			return errs.New(errs.InvalidInput, "the storage keeps users apart, and can be backed up whole only from one folder.PerUser to another")
+		}
+		dirs, err := folder.UserDirs(vault.Context(), from.Dir())
+		if err != nil {
+			return err
+		}
+		for _, dir := range dirs {
+			person, err := bare.Open(vault.Context(), folder.New(dir), storage.Options{Namespace: job.Namespace, ReadOnly: true})
+			if err != nil {
+				return err
+			}
+			defer person.Close()
+			job.Legs = append(job.Legs, backup.PersonLeg(person.Vault, dir, into.Dir()))
+		}
+	}
+	result, err := backup.Copy(ctx, nil, job)
+	return errors.Join(err, result.Err())
+}
