@@ -77,3 +77,8 @@ func (rt *Runtime) Transact(fn func(*Tx) error, with ...Holder) *Op {
 	}
 	return (*Op)(rt.system.Env.Transact(handles, func(tx *live.Tx) error { return fn((*Tx)(tx)) }))
 }
+
+// TransactWithHooks stands in for the call of that name until the runtime has it.
+func (rt *Runtime) TransactWithHooks(fn func(*Tx) error, with ...Holder) *Op {
+	return rt.Transact(fn, with...)
+}
