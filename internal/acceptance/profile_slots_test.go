@@ -1,0 +1,275 @@
+package acceptance
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint"
+)
+
+// These tests show that a game and its slots belong to one profile.
+
+// household is two profiles, Ann's and Bea's, who take turns as first player.
+type household struct {
+	*fixture
+	ann, bea string
+	first    *savepoint.Player
+	// who returns the one who gets a profile at a place.
+	who func(place int, key string) savepoint.Who
+}
+
+// inHousehold runs a test under named keys and under provider keys.
+func inHousehold(t *testing.T, config savepoint.Config, test func(*household)) {
+	t.Run("named", func(t *testing.T) { inNamedHousehold(t, config, test) })
+	t.Run("provider", func(t *testing.T) {
+		var keys [2]string
+		config.ProfileKeys = savepoint.ByProvider
+		config.Profiles.Provider = func(place int, _ string) string { return keys[place] }
+		run(t, config, func(f *fixture) {
+			test(&household{fixture: f, ann: "steam:ann", bea: "steam:bea", who: func(place int, key string) savepoint.Who {
+				keys[place] = key
+				return savepoint.LocalUser(place)
+			}})
+		})
+	})
+}
+
+func inNamedHousehold(t *testing.T, config savepoint.Config, test func(*household)) {
+	config.ProfileKeys = savepoint.ByName
+	run(t, config, func(f *fixture) {
+		test(&household{fixture: f, ann: f.createNamed("Ann"), bea: f.createNamed("Bea"), who: userWithProfile})
+	})
+}
+
+func userWithProfile(place int, key string) savepoint.Who {
+	return savepoint.LocalUser(place).Using(key)
+}
+
+// turnOf has the first player leave, and a profile join in their place.
+func (h *household) turnOf(key string) {
+	h.Helper()
+	if h.first != nil {
+		h.done(h.first.Leave())
+	}
+	h.first = h.join(h.who(0, key))
+}
+
+// startAs is the next start of the game after a power cut, with a profile first.
+func (h *household) startAs(key string) {
+	h.Helper()
+	h.crash()
+	h.first = nil
+	h.turnOf(key)
+}
+
+func (f *fixture) slotsOfAre(key string, want ...string) {
+	f.Helper()
+	infos, err := f.game().SlotsOf(f.Context(), key)
+	f.ok(err)
+	var got []string
+	for _, info := range infos {
+		got = append(got, info.Name)
+	}
+	mustMatch(f, got, want)
+}
+
+// bothSaveSlotOne leaves Ann with 1 gold in her "Slot 1", and Bea with 2 in hers.
+func (h *household) bothSaveSlotOne() {
+	h.Helper()
+	h.turnOf(h.ann)
+	h.beginWithSave("Slot 1", 1)
+	h.turnOf(h.bea)
+	h.slotsOfAre(h.bea)
+	h.beginWithSave("Slot 1", 2)
+}
+
+func TestEachProfileHasItsOwnSlotOfAName(t *testing.T) {
+	inHousehold(t, savepoint.Config{}, func(h *household) {
+		h.bothSaveSlotOne()
+		h.startAs(h.ann)
+		h.slotHolds("slot 1", 1)
+		h.currentSlotIs("Slot 1")
+		h.continuesWith(1)
+		h.turnOf(h.bea)
+		h.slotHolds("Slot 1", 2)
+
+		var listed [][2]string
+		for _, info := range h.slotList() {
+			listed = append(listed, [2]string{info.Name, info.ProfileKey})
+		}
+		mustMatch(h.fixture, listed, [][2]string{{"Slot 1", h.bea}, {"Slot 1", h.ann}})
+		h.slotsOfAre(h.ann, "Slot 1")
+		h.slotsOfAre(h.bea, "Slot 1")
+	})
+}
+
+func TestNothingThatAProfileDoesToItsSlotReachesAnothers(t *testing.T) {
+	for name, act := range map[string]func(*household){
+		"delete":     func(h *household) { h.done(h.game().Delete("Slot 1")); h.slotsOfAre(h.bea) },
+		"rename":     func(h *household) { h.done(h.game().Rename("Slot 1", "Mine")); h.slotHolds("Mine", 2) },
+		"save parts": func(h *household) { h.give(h.game(), 3); h.done(h.game().SaveParts("Slot 1", gold)) },
+		"start run":  func(h *household) { h.done(h.game().StartRun("Slot 1", "pit")) },
+		"rename to the name": func(h *household) {
+			h.done(h.game().Rename("Slot 1", "Mine"))
+			h.done(h.game().Rename("Mine", "Slot 1"))
+			h.slotHolds("Slot 1", 2)
+		},
+		"import to the name": func(h *household) {
+			data := h.exported("Slot 1")
+			h.done(h.game().Delete("Slot 1"))
+			h.done(h.game().ImportBytes("Slot 1", data))
+			h.slotHolds("Slot 1", 2)
+		},
+		"restore": func(h *household) {
+			h.saveGold("Slot 1", 3)
+			versions := h.versionsOfSlot("Slot 1")
+			mustMatch(h.fixture, len(versions), 1)
+			h.done(h.game().Restore("Slot 1", versions[0].ID))
+			h.slotHolds("Slot 1", 2)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inHousehold(t, savepoint.Config{History: everySaveKept}, func(h *household) {
+				h.bothSaveSlotOne()
+				act(h)
+				h.startAs(h.ann)
+				h.slotsOfAre(h.ann, "Slot 1")
+				h.slotHolds("Slot 1", 1)
+				mustMatch(h.fixture, len(h.versionsOfSlot("Slot 1")), 0)
+			})
+		})
+	}
+}
+
+func TestAProfileDoesNotFindAnothersSlotByItsName(t *testing.T) {
+	inHousehold(t, savepoint.Config{}, func(h *household) {
+		h.turnOf(h.ann)
+		h.beginWithSave("Slot 1", 1)
+		h.turnOf(h.bea)
+		h.fails(h.game().Load("Slot 1"), savepoint.ErrNotFound)
+		h.fails(h.game().Rename("Slot 1", "Mine"), savepoint.ErrNotFound)
+		h.fails(h.game().Continue(), savepoint.ErrNotFound)
+	})
+}
+
+// The sample's "Day 12" is Bea's, and is stored under that plain name.
+func TestASlotFromBeforeProfilesHadTheirOwnIsReadByAllAndReplacedOnlyByItsOwner(t *testing.T) {
+	f := onCopyOf(t, filepath.Join(samplesDir(1), "closed"))
+	bea := f.infoOfSlot("Day 12").ProfileKey
+	ann, created := f.Runtime.Profiles(0).Create("Ann")
+	f.done(created)
+	p := f.join(userWithProfile(0, ann))
+	f.slotHolds("Day 12", 12)
+	f.saveGold("Day 12", 13)
+	f.slotHolds("Day 12", 13)
+	f.done(f.game().Delete("Day 12"))
+
+	f.done(p.UseProfile(bea))
+	f.slotHolds("Day 12", 12)
+	f.saveGold("Day 12", 14)
+	f.slotHolds("Day 12", 14)
+	f.done(f.game().Delete("Day 12"))
+	if slices.Contains(f.slots(), "Day 12") {
+		t.Errorf("Bea has deleted her slot, and the list is %q", f.slots())
+	}
+}
+
+// atEveryChangeOfProfile runs a test for each way in which Ann can follow Bea
+// as the first player. Bea has a game in play with 5 gold, unsaved.
+func atEveryChangeOfProfile(t *testing.T, test func(h *household, change func())) {
+	play := func(change func(*household)) func(*household) {
+		return func(h *household) {
+			h.turnOf(h.bea)
+			h.beginWith(5)
+			test(h, func() { change(h); h.pass(time.Second) })
+		}
+	}
+	t.Run("switch", func(t *testing.T) {
+		inNamedHousehold(t, savepoint.Config{}, play(func(h *household) { h.done(h.first.UseProfile(h.ann)) }))
+	})
+	t.Run("leave and join", func(t *testing.T) {
+		inHousehold(t, savepoint.Config{}, play(func(h *household) { h.turnOf(h.ann) }))
+	})
+	t.Run("the second player becomes first", func(t *testing.T) {
+		inHousehold(t, savepoint.Config{}, play(func(h *household) {
+			h.join(h.who(1, h.ann))
+			h.done(h.first.Leave())
+		}))
+	})
+}
+
+func TestTheGameIsAutosavedForItsOwnerBeforeTheFirstProfileChanges(t *testing.T) {
+	atEveryChangeOfProfile(t, func(h *household, change func()) {
+		change()
+		h.startAs(h.bea)
+		h.continuesWith(5)
+		mustMatch(h.fixture, []any{h.newestSlot().Kind, h.newestSlot().ProfileKey}, []any{savepoint.SlotAutosave, h.bea})
+	})
+}
+
+func TestPlayEndsWhenTheFirstProfileChanges(t *testing.T) {
+	atEveryChangeOfProfile(t, func(h *household, change func()) {
+		change()
+		mustMatch(h.fixture, h.game().InPlay(), false)
+		h.beginWith(1)
+		mustMatch(h.fixture, h.game().InPlay(), true)
+		h.pass(time.Minute)
+		h.startAs(h.ann)
+		h.continuesWith(1)
+	})
+}
+
+func TestNoAutomaticSaveGivesAGameToTheNextProfile(t *testing.T) {
+	for when, occasion := range autosaveOccasions {
+		t.Run(when, func(t *testing.T) {
+			atEveryChangeOfProfile(t, func(h *household, change func()) {
+				change()
+				h.give(h.game(), 6)
+				h.game().SetInPlay(true)
+				occasion(h.fixture)
+				h.startAs(h.ann)
+				h.slotsOfAre(h.ann)
+				h.fails(h.game().Continue(), savepoint.ErrNotFound)
+			})
+		})
+	}
+}
+
+func TestAManualSaveAfterTheFirstProfileChangedIsStillItsOwners(t *testing.T) {
+	atEveryChangeOfProfile(t, func(h *household, change func()) {
+		change()
+		h.saveGold("Slot 1", 6)
+		h.slotsOfAre(h.ann)
+		h.startAs(h.bea)
+		h.slotHolds("Slot 1", 6)
+	})
+}
+
+func TestPlayGoesOnWhileTheFirstProfileStays(t *testing.T) {
+	inNamedHousehold(t, savepoint.Config{}, func(h *household) {
+		h.turnOf(h.bea)
+		h.beginWith(5)
+		second := h.join(h.who(1, h.ann))
+		h.fails(h.first.UseProfile(h.ann), savepoint.ErrInUse)
+		h.done(h.first.UseProfile(h.bea))
+		h.done(second.UseProfile(h.createNamed("Cy")))
+		h.done(second.Leave())
+		mustMatch(h.fixture, h.game().InPlay(), true)
+	})
+}
+
+func TestTheGamesObjectsAreAutosavedForTheirOwnerAtASwitch(t *testing.T) {
+	runWithObjects(t, underNames, func(f *fixture, o *ownObjects, p *savepoint.Player) {
+		owner := p.Key()
+		o.game = 5
+		f.flushed(p.UseProfile(f.createNamed("Ann")))
+		o.game = 0
+		f.frames(time.Second)
+		f.crash()
+		f.Runtime.Join(userWithProfile(0, owner))
+		f.flushed(f.game().Continue())
+		mustMatch(f, o.game, 5)
+	})
+}
