@@ -42,7 +42,7 @@ var argumentKinds = map[string]func(string) (string, error){
 	"item": oneOf(Items), "setting": keyOf(settings), "moment": keyOf(moments), "error": keyOf(sentinels),
 	"event": oneOf(eventNames), "notice": oneOf(notices), "diagnostic": oneOf(diagnostics),
 	"actor": keyOf(actorKinds), "switch": oneOf([]string{"on", "off"}), "copy": oneOf([]string{"newer", "older", "each"}),
-	"status": oneOf([]Status{Loading, Playing, SignedOut, Unusable, Gone}),
+	"hook": oneOf([]string{BeforeSave, AfterLoad}), "status": oneOf([]Status{Loading, Playing, SignedOut, Unusable, Gone}),
 }
 
 func text(word string) (string, error) { return word, nil }
@@ -118,6 +118,9 @@ var moments = map[string]platform.Moment{
 	"quit": platform.Quit, "session-end": platform.SessionEnd,
 }
 
+// notDurable always comes with a cause, which is the better name for the error.
+const notDurable = "not-durable"
+
 var sentinels = map[string]error{
 	"busy": savepoint.ErrBusy, "not-found": savepoint.ErrNotFound, "invalid-input": savepoint.ErrInvalidInput,
 	"damaged": savepoint.ErrDamaged, "newer-version": savepoint.ErrNewerVersion,
@@ -126,7 +129,7 @@ var sentinels = map[string]error{
 	"name-collision": savepoint.ErrNameCollision, "run-ended": savepoint.ErrRunEnded, "older-copy": savepoint.ErrOlderCopy,
 	"blocked": savepoint.ErrBlocked, "in-use": savepoint.ErrInUse, "taken-over": savepoint.ErrTakenOver,
 	"no-game": savepoint.ErrNoGame, "overloaded": savepoint.ErrOverloaded, "pending": savepoint.ErrPending,
-	"closed": savepoint.ErrClosed, "timed-out": errTimedOut,
+	"closed": savepoint.ErrClosed, "timed-out": errTimedOut, "hook-failed": ErrHookFailed, notDurable: savepoint.ErrNotDurable,
 }
 
 // ErrorName returns the name by which a scenario expects an error, or "".
@@ -135,7 +138,7 @@ func ErrorName(err error) (found string) {
 		return ""
 	}
 	for name, sentinel := range sentinels {
-		if errors.Is(err, sentinel) && (found == "" || name < found) {
+		if name != notDurable && errors.Is(err, sentinel) && (found == "" || name < found) {
 			found = name
 		}
 	}
@@ -148,5 +151,5 @@ var diagnostics = []event.Code{
 	event.SettingOutOfRange, event.RecordUnusable, event.UpdateStuck, event.HeavyPart, event.PollMissing,
 	event.NoProvider, event.ProviderKeyEmpty, event.ProviderKeyInvalid, event.SavingPaused, event.NotInPlay,
 	event.WaitLimitPassed, event.LedgerEscapable, event.RunUnrecorded, event.MailUndeliverable,
-	event.ExportNameInvalid, event.ExportNameTaken, event.NoFiles, event.AnswererReplaced,
+	event.ExportNameInvalid, event.ExportNameTaken, event.NoFiles, event.AnswererReplaced, event.HookOverwroteUpdate,
 }

@@ -1,16 +1,13 @@
 package sim
 
 import (
-	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 
 	"github.com/savepoint-runtime/savepoint"
-	"github.com/savepoint-runtime/savepoint/event"
 )
 
-// The game's own code, which a build may have: migrations and hooks.
+// What differs from one build of the game to the next.
 
 var migrations = map[string]savepoint.Migration{
 	"double-gold": ofEveryKind(func(old *savepoint.OldRecord) error {
@@ -41,32 +38,10 @@ func migrationsWithout(all []savepoint.Migration, unwanted func(to int) bool) []
 
 // build returns the Config of a new process. A build has no step to a later version.
 func (s *Session) build() savepoint.Config {
-	config, carried := s.setup.Config, new(atomic.Int64)
+	config := s.setup.Config
 	config.Migrations = migrationsWithout(config.Migrations, func(to int) bool { return to > config.Version })
-	if s.carried = carried; s.setup.Hooked {
-		config.Hooks.BeforeGameSave = func(state *savepoint.State, _ event.Cause) error {
-			wallet.Edit(state).Gold = int(carried.Load())
-			return nil
-		}
-		config.Hooks.AfterGameLoad = func(state *savepoint.State, _ string) error {
-			carried.Store(int64(wallet.Peek(state).Gold))
-			return nil
-		}
+	if s.setup.Hooked {
+		config.Hooks = s.objects.hooks()
 	}
 	return config
-}
-
-var hookForms = []Form{
-	{Usage: "carry <amount> gold", Help: "Adds to an object of the game's own, which `set hooks on` copies to and from the game's gold",
-		run: plain(func(s *Session, c *Step) { s.carried.Add(int64(c.Int("amount"))) })},
-	{Usage: "expect <amount> gold carried", Help: "What that object has",
-		run: instant(func(s *Session, c *Step) error { return same(int(s.carried.Load()), nil, c.Int("amount")) })},
-	{Usage: "poll", Help: "Calls `Poll`; with hooks, saves and loads wait for it, so make them `async`",
-		run: func(s *Session, _ *Step) *savepoint.Op {
-			rt := s.rig.Runtime
-			return s.aside(func(context.Context) error {
-				rt.Poll()
-				return nil
-			})
-		}},
 }

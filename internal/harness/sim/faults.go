@@ -16,7 +16,7 @@ import (
 var actorKinds = map[string]string{
 	"any": "", "coordinator": "coordinator", "user": "user", "profile": "profile", "world": "world", "shard": "shard",
 	"slot-writer": "slot writer", "lifecycle-watcher": "lifecycle watcher", "space-monitor": "space monitor",
-	"settings": "settings", "run-ledger": "run ledger",
+	"game": "game", "settings": "settings", "run-ledger": "run ledger",
 }
 
 const forever = math.MaxInt

@@ -12,6 +12,11 @@ func onGame(argument string, call func(*savepoint.Game, string) *savepoint.Op) f
 	return func(s *Session, c *Step) *savepoint.Op { return call(s.game(), c.Arg(argument)) }
 }
 
+// ontoGame is onGame for a call that ends with the after-load hook.
+func ontoGame(argument string, call func(*savepoint.Game, string) *savepoint.Op) func(*Session, *Step) *savepoint.Op {
+	return func(s *Session, c *Step) *savepoint.Op { return s.replacing(s.game(), call(s.game(), c.Arg(argument))) }
+}
+
 func (s *Session) game() *savepoint.Game { return s.rig.Runtime.Game() }
 
 func (s *Session) slotHistory(c *Step) func(context.Context) ([]savepoint.Version, error) {
@@ -20,9 +25,9 @@ func (s *Session) slotHistory(c *Step) func(context.Context) ([]savepoint.Versio
 }
 
 var gameForms = []Form{
-	{Usage: "new game <level>", Help: "Begins a playthrough", run: onGame("level", (*savepoint.Game).New)},
+	{Usage: "new game <level>", Help: "Begins a playthrough", run: ontoGame("level", (*savepoint.Game).New)},
 	{Usage: "continue", Help: "Loads the newest save",
-		run: func(s *Session, _ *Step) *savepoint.Op { return s.game().Continue() }},
+		run: func(s *Session, _ *Step) *savepoint.Op { return s.replacing(s.game(), s.game().Continue()) }},
 	{Usage: "save slot <slot> [titled <title>]", Help: "Saves the game",
 		run: func(s *Session, c *Step) *savepoint.Op {
 			if c.Has("title") {
@@ -30,7 +35,7 @@ var gameForms = []Form{
 			}
 			return s.game().Save(c.Arg("slot"))
 		}},
-	{Usage: "load slot <slot>", Help: "Loads it", run: onGame("slot", (*savepoint.Game).Load)},
+	{Usage: "load slot <slot>", Help: "Loads it", run: ontoGame("slot", (*savepoint.Game).Load)},
 	{Usage: "delete slot <slot>", Help: "Deletes a slot", run: onGame("slot", (*savepoint.Game).Delete)},
 	{Usage: "rename slot <slot> to <new-name>", Help: "Renames one",
 		run: func(s *Session, c *Step) *savepoint.Op { return s.game().Rename(c.Arg("slot"), c.Arg("new-name")) }},
@@ -44,8 +49,8 @@ var gameForms = []Form{
 		}},
 	{Usage: "checkpoint", Help: "Saves a checkpoint",
 		run: func(s *Session, _ *Step) *savepoint.Op { return s.game().Checkpoint() }},
-	{Usage: "travel <level>", Help: "Moves to a level with play going on", run: onGame("level", (*savepoint.Game).Travel)},
-	{Usage: "open level <level>", Help: "Any other change of level", run: onGame("level", (*savepoint.Game).OpenLevel)},
+	{Usage: "travel <level>", Help: "Moves to a level with play going on", run: ontoGame("level", (*savepoint.Game).Travel)},
+	{Usage: "open level <level>", Help: "Any other change of level", run: ontoGame("level", (*savepoint.Game).OpenLevel)},
 	{Usage: "turn play <switch>", Help: "Says whether the game is in play: `on` or `off`",
 		run: plain(func(s *Session, c *Step) { s.game().SetInPlay(c.Arg("switch") == "on") })},
 	{Usage: "turn autosave <switch>", Help: "Starts or stops the game's automatic saves",
@@ -60,13 +65,26 @@ var gameForms = []Form{
 			s.blocks = nil
 		})},
 	{Usage: "start run <slot> <level>", Help: "Begins a game that is bound to one slot",
-		run: func(s *Session, c *Step) *savepoint.Op { return s.game().StartRun(c.Arg("slot"), c.Arg("level")) }},
+		run: func(s *Session, c *Step) *savepoint.Op {
+			return s.replacing(s.game(), s.game().StartRun(c.Arg("slot"), c.Arg("level")))
+		}},
 	{Usage: "end run [giving <player> <amount> <item>]", Help: "Ends the run, with a reward",
 		run: func(s *Session, c *Step) *savepoint.Op {
 			if !c.Has("player") {
 				return s.game().EndRun(nil)
 			}
-			return s.game().EndRun(func(state *savepoint.State) error { return s.reward(c, state) })
+			p, err := s.player(c.Arg("player"))
+			if err == nil && s.Hooked() {
+				_, err = s.playable(c.Arg("player"))
+			}
+			if err != nil {
+				return ended(err)
+			}
+			o := s.objects
+			return s.game().EndRun(func(state *savepoint.State) error {
+				defer o.noteRun(c)
+				return c.reward(p, state)
+			})
 		}},
 	{Usage: "export slot <slot> as <file>", Help: "Keeps a slot's bytes under a name, outside the machine",
 		run: instant(func(s *Session, c *Step) error {

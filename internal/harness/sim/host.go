@@ -32,6 +32,9 @@ func (s *Session) open() error {
 	}
 	if opening.Err() == nil {
 		s.news, _ = s.rig.Runtime.Events()
+		if s.setup.Hooked {
+			s.objects.runtime = s.rig.Runtime
+		}
 	}
 	return opening.Err()
 }
@@ -50,12 +53,12 @@ func (s *Session) powerOff(end func()) {
 	s.rig.TakeEvents() // of calls that failed because the machine had stopped
 	s.faults.disarm()
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.blocks, s.news, s.saving = nil, nil, 0
+	s.blocks, s.news, s.saving, s.objects = nil, nil, 0, newObjects()
 }
 
 // quit closes the runtime. The process then ends, whatever Close said.
 func (s *Session) quit() error {
-	err := s.await(s.aside(s.rig.Runtime.Close))
+	err := s.await(s.blocking(s.rig.Runtime.Close))
 	if s.Settle(); s.rig.Runtime != nil {
 		s.powerOff(s.rig.Kill)
 	}

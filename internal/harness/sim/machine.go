@@ -59,12 +59,18 @@ var machineForms = []Form{
 	{Usage: "report <moment>", Help: "Reports `background`, `foreground`, `focus-lost`, `quit` or `session-end`",
 		run: func(s *Session, c *Step) *savepoint.Op {
 			rt := s.rig.Runtime
-			return s.aside(func(ctx context.Context) error { return rt.Report(ctx, moments[c.Arg("moment")]) })
+			return s.blocking(func(ctx context.Context) error { return rt.Report(ctx, moments[c.Arg("moment")]) })
 		}},
 	{Usage: "flush", Help: "Calls `Flush`",
-		run: func(s *Session, _ *Step) *savepoint.Op { return s.aside(s.rig.Runtime.Flush) }},
-	{Usage: "advance <duration>", Help: "Lets virtual time pass", needs: nothing,
-		run: plain(func(s *Session, c *Step) { s.Advance(c.Duration()) })},
+		run: func(s *Session, _ *Step) *savepoint.Op { return s.blocking(s.rig.Runtime.Flush) }},
+	{Usage: "advance <duration> [polling]", Help: "Lets virtual time pass; with `polling`, the game calls `Poll` at least once a second", needs: nothing,
+		run: plain(func(s *Session, c *Step) {
+			if c.Has("polling") {
+				s.passPolling(c.Duration(), nil, nil)
+			} else {
+				s.Advance(c.Duration())
+			}
+		})},
 	{Usage: "wait", Help: "Waits for the `async` commands so far, and ends with the first of their errors", needs: nothing,
 		run: instant(func(s *Session, _ *Step) (err error) {
 			for _, step := range s.pending {

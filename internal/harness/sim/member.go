@@ -101,6 +101,15 @@ type record interface {
 	History(context.Context) ([]savepoint.Version, error)
 }
 
+// History is Glance at the earlier versions of a player, a world or the settings.
+func (s *Session) History(name string) ([]savepoint.Version, error) {
+	r, err := s.record(name)
+	if err != nil {
+		return nil, err
+	}
+	return Glance(s, func(ctx context.Context, _ *savepoint.Runtime) ([]savepoint.Version, error) { return r.History(ctx) })
+}
+
 func (s *Session) holder(name string) (holder, error) {
 	if name == GameName && s.rig.Runtime != nil {
 		return s.rig.Runtime.Game(), nil

@@ -54,18 +54,28 @@ var playerForms = []Form{
 		}},
 	{Usage: "join <name> account <account>", Help: "Joins an account",
 		run: func(s *Session, c *Step) *savepoint.Op {
-			return s.join(savepoint.Account(c.Arg("account")), Member{Name: c.Arg("name"), Place: -1})
+			var earlier []*savepoint.Player
+			for _, m := range s.members {
+				if m.Player != nil && m.Player.Key() == c.Arg("account") {
+					earlier = append(earlier, m.Player)
+				}
+			}
+			loaded := s.join(savepoint.Account(c.Arg("account")), Member{Name: c.Arg("name"), Place: -1})
+			for _, p := range earlier {
+				s.replacing(p, loaded)
+			}
+			return loaded
 		}},
 	{Usage: "join <name> guest", Help: "Joins a guest",
 		run: func(s *Session, c *Step) *savepoint.Op {
 			return s.join(savepoint.Guest(), Member{Name: c.Arg("name"), Place: -1, Guest: true})
 		}},
 	{Usage: "leave <player> [unsaved]", Help: "Leaves, with or without saving",
-		run: on("player", (*Session).player, func(_ *Session, c *Step, p *savepoint.Player) *savepoint.Op {
+		run: on("player", (*Session).player, func(s *Session, c *Step, p *savepoint.Player) *savepoint.Op {
 			if c.Has("unsaved") {
-				return p.LeaveWithoutSaving()
+				return s.replacing(p, p.LeaveWithoutSaving())
 			}
-			return p.Leave()
+			return s.replacing(p, p.Leave())
 		})},
 	{Usage: "play <holder> <amount> <item>", Help: "Adds to an item in an `Update`; the amount may be negative",
 		run: on("holder", (*Session).holder, func(_ *Session, c *Step, h holder) *savepoint.Op {
@@ -104,9 +114,9 @@ var playerForms = []Form{
 				return ended(err)
 			}
 			if c.Has("unsaved") {
-				return p.UseProfileWithoutSaving(c.Key)
+				return s.replacing(p, p.UseProfileWithoutSaving(c.Key))
 			}
-			return p.UseProfile(c.Key)
+			return s.replacing(p, p.UseProfile(c.Key))
 		})},
 
 	{Usage: "open world <name> [ephemeral]", Help: "Opens a world",
@@ -122,7 +132,7 @@ var playerForms = []Form{
 			return w.Loaded()
 		}},
 	{Usage: "close world <world>", Help: "Saves and closes it",
-		run: on("world", (*Session).world, func(_ *Session, _ *Step, w *savepoint.World) *savepoint.Op { return w.Close() })},
+		run: on("world", (*Session).world, func(s *Session, _ *Step, w *savepoint.World) *savepoint.Op { return s.replacing(w, w.Close()) })},
 	{Usage: "move <player> [to <world>]", Help: "Moves a player into a world, or out of any",
 		run: on("player", (*Session).player, func(s *Session, c *Step, p *savepoint.Player) *savepoint.Op {
 			w, err := s.world(c.Arg("world"))
@@ -131,12 +141,16 @@ var playerForms = []Form{
 			}
 			return p.Enter(w)
 		})},
-	{Usage: "trade <holder> <amount> <item> to <other>", Help: "Moves an amount between players or worlds, in a `Transact`",
+	{Usage: "trade <holder> <amount> <item> to <other>", Help: "Moves an amount between players or worlds, in a `Transact`; with hooks, in a `TransactWithHooks`",
 		run: (*Session).trade},
 	{Usage: "loot <player> <amount> <item> from <holder>", Help: "Moves an amount in an `Update` of a world or the game, through `With`",
 		run: on("holder", (*Session).holder, func(s *Session, c *Step, h holder) *savepoint.Op {
+			p, err := s.player(c.Arg("player"))
+			if err != nil {
+				return ended(err)
+			}
 			return ended(h.Update(func(state *savepoint.State) error {
-				return errors.Join(c.gain(state, c.Arg("holder"), -1), s.reward(c, state))
+				return errors.Join(c.gain(state, c.Arg("holder"), -1), c.reward(p, state))
 			}))
 		})},
 	{Usage: "mail <amount> <item> to <account> [once <key>]", Help: "Sends a parcel; `once` gives an idempotency key",
@@ -170,11 +184,8 @@ func (s *Session) join(who savepoint.Who, m Member) *savepoint.Op {
 }
 
 // reward gives the command's amount to its player, inside another holder's Update.
-func (s *Session) reward(c *Step, state *savepoint.State) error {
-	p, err := s.player(c.Arg("player"))
-	if err == nil {
-		state, err = state.With(p)
-	}
+func (c *Step) reward(p *savepoint.Player, state *savepoint.State) error {
+	state, err := state.With(p)
 	if err != nil {
 		return err
 	}
@@ -185,6 +196,9 @@ func (s *Session) trade(c *Step) *savepoint.Op {
 	var sides [2]savepoint.Holder
 	for i, name := range []string{c.Arg("holder"), c.Arg("other")} {
 		h, err := s.holder(name)
+		if err == nil && s.Hooked() {
+			_, err = s.playable(name)
+		}
 		if err != nil {
 			return ended(err)
 		}
@@ -192,7 +206,12 @@ func (s *Session) trade(c *Step) *savepoint.Op {
 			return ended(fmt.Errorf("%w: only players and worlds trade, and %q is neither", savepoint.ErrInvalidInput, name))
 		}
 	}
-	return s.rig.Runtime.Transact(func(tx *savepoint.Tx) error {
+	transact, o := s.rig.Runtime.Transact, s.objects
+	if s.Hooked() {
+		transact = s.rig.Runtime.TransactWithHooks
+	}
+	return transact(func(tx *savepoint.Tx) error {
+		defer o.noteRun(c)
 		return errors.Join(c.gain(tx.Of(sides[0]), c.Arg("holder"), -1), c.gain(tx.Of(sides[1]), c.Arg("other"), 1))
 	}, sides[:]...)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"testing/synctest"
 	"time"
 
@@ -73,7 +72,8 @@ type Session struct {
 	profiles map[profileName]string // keys of the profiles that commands made
 	exports  map[string][]byte
 	blocks   []func()
-	carried  *atomic.Int64 // the running process's own gold
+	objects  *objects // of the running process
+	polled   bool     // the command in hand has waited, and so run hooks
 
 	pending  []*Step // async, and not yet waited for
 	untold   []*Step // not yet ended, as far as the timeline knows
@@ -86,7 +86,7 @@ type Session struct {
 }
 
 func newSession(options Options) *Session {
-	s := &Session{options: options, began: time.Now(), profiles: map[profileName]string{}, exports: map[string][]byte{}}
+	s := &Session{options: options, began: time.Now(), profiles: map[profileName]string{}, exports: map[string][]byte{}, objects: newObjects()}
 	s.setup = Setup{OneFolder: options.OneFolder, Config: savepoint.Config{
 		Profile: recordSchema, World: recordSchema, Settings: recordSchema, Game: gameSchema,
 		Mail: []savepoint.MailKind{parcels}, Logger: options.Logger,
@@ -110,6 +110,9 @@ type Step struct {
 	Key string
 	// Found is what the command's Update found, for each holder that it went on to change.
 	Found []Found
+	// AtRest says that, after the command, the runtime had done all that it could
+	// without time passing. With hooks, that takes a command which has polled.
+	AtRest bool
 
 	op *savepoint.Op
 }
@@ -126,9 +129,9 @@ type Found struct {
 func (s *Step) Err() error { return s.op.Err() }
 
 // Ended reports whether the command has its result.
-func (s *Step) Ended() bool { return !(*supervisors.Op)(s.op).IsOpen() }
+func (s *Step) Ended() bool { return !isOpen(s.op) }
 
-// Do runs a command. Unless it is async, the runtime is at rest afterwards.
+// Do runs a command, and waits for it unless it is async.
 func (s *Session) Do(c Command) *Step {
 	if c.form.needs == running && !s.booted {
 		if step := s.Do(MustParse("open")); step.Err() != nil || step.Violation != nil {
@@ -147,6 +150,7 @@ func (s *Session) Do(c Command) *Step {
 	if judge != nil {
 		judge.Before(c)
 	}
+	s.polled = false
 	step.op = s.call(step)
 	if judge != nil {
 		judge.Asked(step)
@@ -155,7 +159,11 @@ func (s *Session) Do(c Command) *Step {
 		s.pending = append(s.pending, step)
 	} else {
 		_ = s.await(step.op)
+		if s.polled {
+			s.pollToRest()
+		}
 		s.Settle()
+		step.AtRest = s.polled || !s.Hooked()
 	}
 	if step.Ended() {
 		s.timeline[entry].setResult(step.Err())
@@ -198,7 +206,11 @@ func (s *Session) aside(call func(context.Context) error) *savepoint.Op {
 
 // await returns an operation's result, or ErrPending if patience runs out.
 func (s *Session) await(op *savepoint.Op) error {
-	if (*supervisors.Op)(op).IsOpen() {
+	switch {
+	case !isOpen(op):
+	case s.Hooked():
+		s.passPolling(patience, op.Done(), s.faults.powerFailed())
+	default:
 		s.pass(patience, op.Done(), s.faults.powerFailed())
 	}
 	return op.Err()

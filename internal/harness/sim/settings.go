@@ -18,7 +18,7 @@ type Setup struct {
 	OneFolder bool
 	// Portable takes away the disk's sync of a whole volume, which only Linux has.
 	Portable bool
-	// Hooked gives the game hooks, for an object of its own.
+	// Hooked gives the game hooks, and objects of its own.
 	Hooked bool
 }
 

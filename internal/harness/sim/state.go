@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -104,7 +105,7 @@ func add(s *savepoint.State, isGame bool, item Item, amount int) error {
 		*chestsOf(isGame).Edit(s) += amount
 	case Quests:
 		had := quests.Len(s)
-		if err := checkSize(item, had+amount, maxNumber); err != nil {
+		if err := checkSize(item, had+amount); err != nil {
 			return err
 		}
 		for row := had; row < had+amount; row++ {
@@ -115,7 +116,7 @@ func add(s *savepoint.State, isGame bool, item Item, amount int) error {
 		}
 	case Cargo:
 		size := len(*cargo.Peek(s)) + amount
-		if err := checkSize(item, size, 16*maxNumber); err != nil {
+		if err := checkSize(item, size); err != nil {
 			return err
 		}
 		cargo.Set(s, cargoOf(size))
@@ -123,8 +124,19 @@ func add(s *savepoint.State, isGame bool, item Item, amount int) error {
 	return nil
 }
 
-func checkSize(item Item, size, most int) error {
-	if size < 0 || size > most {
+// write makes a state hold values.
+func write(s *savepoint.State, isGame bool, values Values) error {
+	had, err := read(s, isGame)
+	for _, item := range Items {
+		err = cmp.Or(err, add(s, isGame, item, *values.Of(item)-*had.Of(item)))
+	}
+	return err
+}
+
+// checkSize bounds the items that take up room.
+func checkSize(item Item, size int) error {
+	most, bounded := map[Item]int{Quests: maxNumber, Cargo: 16 * maxNumber}[item]
+	if bounded && (size < 0 || size > most) {
 		return fmt.Errorf("%w: that would make %d %s, outside 0 to %d", savepoint.ErrInvalidInput, size, item, most)
 	}
 	return nil

@@ -77,33 +77,35 @@ func (s *Session) View() View {
 
 // Slots lists the slots. No time passes, so on a stalled or slow disk it is ErrPending.
 func (s *Session) Slots() ([]savepoint.SlotInfo, error) {
-	return glance(s, func(ctx context.Context, rt *savepoint.Runtime) ([]savepoint.SlotInfo, error) {
+	return Glance(s, func(ctx context.Context, rt *savepoint.Runtime) ([]savepoint.SlotInfo, error) {
 		return rt.Game().Slots(ctx)
 	})
 }
 
 // Profiles is Slots for the named profiles of a place.
 func (s *Session) Profiles(place int) ([]savepoint.ProfileInfo, error) {
-	return glance(s, func(ctx context.Context, rt *savepoint.Runtime) ([]savepoint.ProfileInfo, error) {
+	return Glance(s, func(ctx context.Context, rt *savepoint.Runtime) ([]savepoint.ProfileInfo, error) {
 		return rt.Profiles(place).List(ctx)
 	})
 }
 
-func glance[T any](s *Session, question func(context.Context, *savepoint.Runtime) ([]T, error)) ([]T, error) {
+// Glance puts a question to the runtime with no time passing, and no hook run.
+// If that brings no answer, it gives ErrPending.
+func Glance[T any](s *Session, question func(context.Context, *savepoint.Runtime) (T, error)) (T, error) {
+	var answer, none T
 	rt := s.rig.Runtime
 	if rt == nil {
-		return nil, ErrOff
+		return none, ErrOff
 	}
 	if disk := s.Disk(); disk.Stalled || disk.Slow {
-		return nil, fmt.Errorf("%w: the disk is stalled or slow", savepoint.ErrPending)
+		return none, fmt.Errorf("%w: the disk is stalled or slow", savepoint.ErrPending)
 	}
-	var answer []T
 	op := s.aside(func(ctx context.Context) (err error) {
 		answer, err = question(ctx, rt)
 		return err
 	})
 	if synctest.Wait(); op.Err() != nil {
-		return nil, op.Err()
+		return none, op.Err()
 	}
 	return answer, nil
 }
