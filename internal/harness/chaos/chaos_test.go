@@ -78,7 +78,7 @@ func TestEveryCommandIsGenerated(t *testing.T) {
 	for _, form := range sim.Forms() {
 		fixed, _, _ := strings.Cut(form.Usage, " [")
 		verb := strings.Join(slices.DeleteFunc(strings.Fields(fixed), func(word string) bool { return word[0] == '<' }), " ")
-		if !generated[verb] && !strings.HasPrefix(verb, "expect") && !slices.Contains([]string{"restart", "carry gold", "poll"}, verb) {
+		if !generated[verb] && !strings.HasPrefix(verb, "expect") && verb != "restart" {
 			t.Errorf("no scenario has %q", form.Usage)
 		}
 	}

@@ -3,7 +3,6 @@ package chaos
 import (
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
@@ -22,11 +21,17 @@ type game struct {
 	loads   int
 	blurred bool
 	loaded  []func()
-	// Since it was begun or loaded: the saving user has changed; the game has.
-	moved, changed bool
-	changedIn      int // the shelf's epoch at the last change
-	blocks         int
-	autosaveOff    bool
+	// began is the state in which it was begun or loaded, and moved says that the
+	// saving user has changed since.
+	began       content
+	moved       bool
+	blocks      int
+	autosaveOff bool
+	saved
+	// savedAtChange, unless nil, is what follows once another profile is first.
+	savedAtChange func()
+	// left, unless nil, is the newest save, which play has left for an older one.
+	left *savepoint.SlotInfo
 }
 
 type state struct {
@@ -40,6 +45,9 @@ type state struct {
 	anywhere bool
 	roams    bool
 	run      *run
+	owner    owner
+	// through is the last state that a save which was asked for in this one may hold.
+	through content
 }
 
 // sight is what the game shows of a state.
@@ -68,6 +76,7 @@ func (g *game) shelf(person string) *shelf {
 }
 
 func (g *game) enter(s state) {
+	s.through = empty
 	g.trail = append(g.trail, s)
 	g.now = content(len(g.trail) - 1)
 }
@@ -75,6 +84,7 @@ func (g *game) enter(s state) {
 func (g *game) blur() {
 	g.blurred, g.moved = true, true
 	g.enter(state{unknown: true, anywhere: true, roams: true})
+	g.began, g.left = g.now, nil
 }
 
 func (g *game) restart() {
@@ -89,12 +99,24 @@ func (g *game) restart() {
 }
 
 // begin puts the game into a state, by a new game or a load for a person.
-func (j *judge) begin(s state, person string) {
+func (j *judge) begin(s state, person string, o owner) {
 	setup, g := j.session.Setup(), &j.game
 	s.person, s.anywhere = person, setup.Users.Follow || s.anywhere
 	s.roams = s.run != nil || setup.Slots.CheckpointToCurrentSlot || setup.Lifecycle.Target == savepoint.ToCurrentSlot
+	s.owner = o
 	g.enter(s)
-	g.changed = false
+	g.began, g.left = g.now, nil
+	g.saved = saved{loadedAs: g.now, changedIn: j.epoch()}
+}
+
+// beginLoad notes a call that will replace the game. The model cannot tell the
+// outcomes of two such calls apart.
+func (j *judge) beginLoad() {
+	g := &j.game
+	g.loads++
+	if g.loads > 1 {
+		g.blur()
+	}
 }
 
 // changeGame follows a change of the game that the runtime has accepted.
@@ -116,7 +138,7 @@ func (j *judge) followGameUpdate(c *sim.Step, found sim.Found) {
 	if j.game.loads == 0 {
 		j.seeGame(sight{found.Values, j.game.trail[j.game.now].level})
 	}
-	j.game.changed, j.game.changedIn = true, j.game.shelf(j.savingUser()).epoch
+	j.game.changedIn = j.epoch()
 	j.changeGame(func(s *state) { *s.Of(sim.Item(c.Arg("item"))) += found.Added })
 }
 
@@ -140,24 +162,30 @@ func (j *judge) followGame(c *sim.Step) {
 	case "new game", "start run":
 		j.followBegin(c)
 	case "travel", "open level":
-		j.changeGame(func(s *state) {
-			if s.chests != nil {
-				s.chests = maps.Clone(s.chests)
-				s.chests[s.level] = s.Chests
-			}
-			s.level, s.Chests = c.Arg("level"), s.chests[c.Arg("level")]
-		})
+		g.savedAtChange = nil
+		j.whenApplied(c, func() { j.changeGame(func(s *state) { s.moveTo(c.Arg("level")) }) })
+	case "turn play":
+		g.savedAtChange = nil
 	case "block saves":
 		g.blocks++
+		g.savedAtChange = nil
 	case "unblock saves":
 		g.blocks = 0
 	case "turn autosave":
 		g.autosaveOff = c.Arg("switch") == "off"
-		g.changed = g.changed && !g.autosaveOff
+		g.savedAtChange = nil
 	default:
 		j.followSlots(c)
 	}
 	j.noteRoaming()
+}
+
+func (s *state) moveTo(level string) {
+	if s.chests != nil {
+		s.chests = maps.Clone(s.chests)
+		s.chests[s.level] = s.Chests
+	}
+	s.level, s.Chests = level, s.chests[level]
 }
 
 func (j *judge) followBegin(c *sim.Step) {
@@ -166,15 +194,25 @@ func (j *judge) followBegin(c *sim.Step) {
 		return
 	}
 	s := state{sight: sight{level: c.Arg("level")}, chests: map[string]int{}}
+	person, ownerNow := j.savingUser(), j.ownerOnceLoaded()
 	if c.Has("slot") {
 		s.run = &run{}
-		g.shelf(j.savingUser()).slot(c.Arg("slot"))
+		g.shelf(person).slotToWrite(ownerNow(), c.Arg("slot"))
+		g.shelf(person).roaming = true
 	}
-	if j.begin(s, j.savingUser()); g.loads > 0 {
-		g.blur()
-	} else if g.moved = false; c.Has("slot") {
-		j.followSave(c)
-	}
+	moves := j.moves
+	j.whenApplied(c, func() {
+		j.begin(s, person, ownerNow())
+		g.loadedAs = empty
+		if g.loads > 0 || moves != j.moves {
+			g.blur()
+			return
+		}
+		g.moved = false
+		if c.Has("slot") && !j.session.Hooked() {
+			j.followSave(c)
+		}
+	})
 }
 
 // noteRoaming lets automatic saves reach the slots that the game in play can.
@@ -182,31 +220,10 @@ func (j *judge) noteRoaming() {
 	g := &j.game
 	s := g.shelf(j.savingUser())
 	s.roaming = s.roaming || g.trail[g.now].roams
-	if owner, known := j.owner(); g.now != empty || g.loads > 0 {
-		for _, s := range g.shelves {
-			if !known || owner != s.owner {
-				s.forgetNewest()
-				s.owner = owner
-			}
-		}
-	}
-}
-
-// owner returns the profile whose saves Continue looks among.
-func (j *judge) owner() (key string, known bool) {
-	first := slices.IndexFunc(j.seats, (*seat).isLocal)
-	if j.session.Setup().ProfileKeys == savepoint.ByUser {
-		return "", true
-	} else if first < 0 { // the last one to leave keeps the slots
-		return "", !slices.ContainsFunc(j.seats, func(s *seat) bool { return s.Guest || s.Place >= 0 })
-	}
-	s := j.seats[first]
-	known = j.seat(s.Name) == s && j.usable(s.Name)
-	return s.Player.Key(), known
 }
 
 func (j *judge) sight() (sight, error) {
-	values, err := j.session.Values(sim.GameName)
+	values, err := j.session.Shown(sim.GameName)
 	return sight{values, j.session.Runtime().Game().Level()}, err
 }
 
@@ -229,7 +246,7 @@ func (j *judge) lookAtGame(atRest bool) {
 		if j.session.Runtime().Game().RunSlot() != "" {
 			s.run = &run{}
 		}
-		j.begin(s, "")
+		j.begin(s, "", somebody)
 	case err == nil:
 		j.seeGame(got)
 	case g.now != empty:
@@ -238,17 +255,11 @@ func (j *judge) lookAtGame(atRest bool) {
 	g.blurred = false
 }
 
-// changedSinceNewest reports whether the timer must make the game the newest save.
-// One that was saved and then deleted has not changed, and is not saved again.
-func (j *judge) changedSinceNewest() bool {
-	return j.game.changed && j.game.changedIn == j.game.shelf(j.savingUser()).epoch
-}
-
 // owedGame returns what follows once the game has been saved automatically, if it is to be.
 func (j *judge) owedGame() func() {
 	g, setup := &j.game, j.session.Setup()
 	if g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
-		!setup.OneFolder && j.savingUser() == "" {
+		!setup.OneFolder && j.savingUser() == "" || j.firstProfile() != j.gameOwner() || !j.mustBecomeNewest() {
 		return func() {}
 	}
 	return j.promiseGame()
@@ -259,11 +270,13 @@ func (j *judge) promiseGame() func() {
 	j.noteRoaming()
 	g, person := &j.game, j.savingUser()
 	s, now := g.shelf(person), g.now
-	_, known := j.owner()
-	epoch := s.epoch
+	owner, epoch := j.gameOwner(), s.epoch
 	return func() {
-		if known && epoch == s.epoch {
-			s.newest = max(s.newest, now)
+		if owner != somebody && epoch == s.epoch {
+			s.newest[owner] = max(s.newest[owner], now)
+		}
+		if now == g.now {
+			g.held, g.heldIn = now, epoch
 		}
 		if r := g.trail[now].run; r != nil && !j.failing && !j.session.Setup().Slots.LedgerInProfile && now > r.saved {
 			r.saved, r.savedBy = now, person
@@ -271,23 +284,27 @@ func (j *judge) promiseGame() func() {
 	}
 }
 
-func (j *judge) followEndRun(c *sim.Step, rewarded []mark) {
+// followEndRun follows the end of the run in play, and returns what to do with
+// the players' versions that its rewards make.
+func (j *judge) followEndRun(c *sim.Step) (rewarded func([]mark)) {
 	g, setup := &j.game, j.session.Setup()
 	if refused(c) {
-		return
+		return func([]mark) {}
 	}
 	for _, s := range g.shelves {
 		s.forgetNewest()
 	}
-	j.onSuccess(c, func() { j.secure(rewarded...) })
+	g.retry = nil
 	r := g.trail[g.now].run
 	if r == nil || g.loads > 0 || setup.Slots.LedgerInProfile {
-		return
+		return func([]mark) {}
 	}
 	end := newRecord(id{name: "the end of the run"}).change(sim.Gold, 1)
-	if len(rewarded) > 0 && setup.OneFolder {
-		tie(end, rewarded[0])
-	}
 	r.end = append(r.end, end)
 	j.onSuccess(c, func() { j.secure(end) })
+	return func(players []mark) {
+		if len(players) > 0 && setup.OneFolder {
+			tie(end, players[0])
+		}
+	}
 }

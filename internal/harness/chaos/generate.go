@@ -13,16 +13,17 @@ type author struct {
 	*rand.Rand
 	lines []string
 
-	console, byName bool
-	updates         bool     // its processes may be of different builds
-	version         int      // the newest so far
-	locals          []string // their names, by place
-	accounts        []string
-	topics          []topic
-	faults          []func(*author)
-	async           int // in ten commands
-	letters         int
-	keyed           string // the last letter that had a key
+	console, byName, byProvider bool
+	hooked                      bool     // the game keeps its own objects
+	updates                     bool     // its processes may be of different builds
+	version                     int      // the newest so far
+	locals                      []string // their names, by place
+	accounts                    []string
+	topics                      []topic
+	faults                      []func(*author)
+	async                       int // in ten commands
+	letters                     int
+	keyed                       string // the last letter that had a key
 
 	// What is likely, if all went well.
 	known   []string
@@ -84,11 +85,17 @@ func Generate(seed uint64) []string {
 	for range 1 + a.IntN(3) {
 		a.chooseBuild()
 		a.begin()
+		if a.oneIn(60) {
+			pick(a, hoarding...)(a)
+		}
 		for range 6 + a.IntN(24) {
 			if len(a.faults) > 0 && a.oneIn(7) {
 				pick(a, a.faults...)(a)
 			}
 			a.act()
+			if a.hooked && a.oneIn(3) {
+				a.say("%s poll", pick(a, "try", "async"))
+			}
 		}
 		a.end()
 	}
@@ -122,6 +129,14 @@ func (a *author) soundBuild() {
 	}
 }
 
+// advance lets time pass. A game with hooks mostly polls meanwhile.
+func (a *author) advance(duration string) {
+	if a.hooked && !a.oneIn(4) {
+		duration += " polling"
+	}
+	a.say("advance %s", duration)
+}
+
 func (a *author) act() { pick(a, pick(a, a.topics...)...)(a) }
 
 func (a *author) race() {
@@ -140,7 +155,7 @@ func (a *author) race() {
 func (a *author) cast() {
 	server := a.oneIn(3)
 	a.console, a.async = !server && !a.oneIn(3), pick(a, 0, 2, 5, 8)
-	a.updates = a.oneIn(6)
+	a.updates, a.hooked = a.oneIn(6), a.oneIn(3)
 	if server || a.oneIn(4) {
 		a.accounts = accountNames[:2+a.IntN(2)]
 	}
@@ -148,6 +163,7 @@ func (a *author) cast() {
 		a.locals = localNames[:1+a.few(3)]
 		a.byName = a.oneIn(3)
 	}
+	a.byProvider = !a.byName && a.oneIn(6)
 	offer := func(t topic, possible bool, oneIn int) {
 		if possible && a.oneIn(oneIn) {
 			a.topics = append(a.topics, t)
@@ -165,6 +181,7 @@ func (a *author) cast() {
 	offer(signing, !server, 6)
 	offer(naming, a.byName, 1)
 	offer(guests, !server, 6)
+	offer(failingHooks, a.hooked, 3)
 	if !server && !a.oneIn(5) {
 		offer(saving, true, 1)
 		offer(saving, true, 2)
@@ -173,6 +190,9 @@ func (a *author) cast() {
 		offer(running, true, 3)
 		offer(sharing, true, 3)
 		offer(pacing, true, 3)
+		offer(rethinking, true, 3)
+		offer(failingLoads, true, 4)
+		offer(takingTurns, a.byName || a.byProvider, 2)
 	}
 	for _, fault := range faults {
 		if a.oneIn(3) {
@@ -187,8 +207,11 @@ func (a *author) configure() {
 	}
 	if a.byName {
 		a.say("set profile-keys by-name")
-	} else if a.oneIn(6) {
+	} else if a.byProvider {
 		a.say("set profile-keys by-provider")
+	}
+	if a.hooked {
+		a.say("set hooks on")
 	}
 	for _, setting := range [][]string{
 		{"portable-disk on"}, {"not-with-game on"}, {"keep-guests on"}, {"reuse-oldest on"}, {"primary-saves on"},
@@ -331,17 +354,26 @@ func (a *author) auditStorage() {
 	mentions := func(word string) bool {
 		return slices.ContainsFunc(a.lines, func(line string) bool { return strings.Contains(line, word) })
 	}
-	if mentions("game") {
-		a.try("continue")
-	}
-	for _, slot := range slotNames {
-		if mentions(slot) {
-			a.try("load slot %s", slot)
+	hadGame := mentions("new game")
+	auditSlots := func() {
+		if hadGame {
+			a.try("continue")
+		}
+		for _, slot := range slotNames {
+			if mentions(slot) {
+				a.try("load slot %s", slot)
+			}
 		}
 	}
+	auditSlots()
 	for _, profile := range profileNames {
-		if a.byName {
-			a.try("switch ann to %s", profile)
+		if !a.byName {
+			break
+		}
+		used := mentions("to "+profile) || mentions("using "+profile)
+		a.try("switch ann to %s", profile)
+		if used || profile == profileNames[2] {
+			auditSlots()
 		}
 	}
 }

@@ -26,8 +26,11 @@ type judge struct {
 	trouble
 
 	// afterCommand is what Before has left for After to do.
-	afterCommand func(*sim.Step)
+	afterCommand, afterLoad func(*sim.Step)
+	// atRest is the AtRest of the last command.
+	atRest bool
 
+	hooks
 	people
 	records map[id]*record
 	// settings is the record that they showed after the last command, or nil.
@@ -84,23 +87,32 @@ func refused(c *sim.Step) bool {
 	if !c.Ended() || c.Err() == nil {
 		return false
 	}
-	plainUpdate := c.Verb() == "play" || c.Verb() == "loot from" || c.Verb() == "mail to from"
-	return plainUpdate || !inDoubt(c.Err()) || errors.Is(c.Err(), savepoint.ErrSignedOut) || errors.Is(c.Err(), sim.ErrOff)
+	return isPlainUpdate(c) || !inDoubt(c.Err()) || errors.Is(c.Err(), savepoint.ErrSignedOut) || errors.Is(c.Err(), sim.ErrOff)
+}
+
+// isPlainUpdate reports whether a command changes state, or objects, and asks for no save.
+func isPlainUpdate(c *sim.Step) bool {
+	return c.Verb() == "play" || c.Verb() == "carry" || c.Verb() == "loot from" || c.Verb() == "mail to from"
 }
 
 // inDoubt reports whether an operation that ended with err may have taken effect.
 func inDoubt(err error) bool {
-	return slices.ContainsFunc([]error{errUnheard, savepoint.ErrStorageFailed, savepoint.ErrLowStorage, savepoint.ErrSignedOut, savepoint.ErrClosed},
+	return slices.ContainsFunc([]error{errUnheard, savepoint.ErrNotDurable, savepoint.ErrStorageFailed, savepoint.ErrLowStorage, savepoint.ErrSignedOut, savepoint.ErrClosed},
 		func(doubt error) bool { return errors.Is(err, doubt) })
 }
 
 // Before implements sim.Judge.
 func (j *judge) Before(c sim.Command) {
-	j.afterCommand = nil
+	j.afterCommand, j.afterLoad = nil, nil
 	j.expectTrouble(c)
-	if j.noteTrouble(); j.session.Runtime() != nil && c.Mode != sim.Async {
-		j.afterCommand = j.savesEverything(c)
+	j.noteTrouble()
+	if j.session.Runtime() == nil || c.Mode == sim.Async {
+		return
 	}
+	if j.atRest && (c.Verb() == "close" || c.Verb() == "flush") {
+		j.lookAtHistories()
+	}
+	j.afterCommand, j.afterLoad = j.savesEverything(c), j.currentSlotStays(c)
 }
 
 // Asked implements sim.Judge.
@@ -109,6 +121,7 @@ func (j *judge) Asked(c *sim.Step) {
 	if c.IsExpectation() || errors.Is(c.Err(), sim.ErrOff) || j.raced {
 		return
 	}
+	j.followHooks()
 	j.watch(c)
 	if c.Ended() && j.afterCommand != nil { // before a sign-out drops what its warning saved
 		j.afterCommand(c)
@@ -123,19 +136,32 @@ func (j *judge) Asked(c *sim.Step) {
 
 // After implements sim.Judge.
 func (j *judge) After(c *sim.Step) error {
-	running, atRest := j.session.Runtime() != nil, c.Mode != sim.Async
-	if j.afterCommand != nil && running {
-		j.afterCommand(c)
+	running, atRest := j.session.Runtime() != nil, c.AtRest
+	j.atRest = atRest
+	j.followHooks()
+	for _, check := range []func(*sim.Step){j.afterCommand, j.afterLoad} {
+		if check != nil && running {
+			check(c)
+		}
 	}
 	if atRest && j.hangs(c) {
 		j.object(fmt.Errorf("%q hangs", c.Text))
 	}
-	j.judgeEvents()
+	slotSaved := j.judgeEvents()
 	if j.collect(false); running && !j.raced {
+		j.followSavingUser(j.savingUser())
 		j.lookAtRecords(atRest && j.calm())
 		j.lookAtGame(atRest)
+		j.game.restedIn = empty
+		if atRest {
+			j.lookAtOwner()
+		}
 		if atRest && j.calm() {
+			j.game.restedIn = j.game.held
 			j.lookAtNamed(c)
+			if slotSaved {
+				j.lookAtLeftLine()
+			}
 		}
 		for _, w := range j.open {
 			w.goOn()
@@ -189,11 +215,13 @@ func (j *judge) collect(all bool) {
 // Dying implements sim.Judge.
 func (j *judge) Dying() {
 	j.noteDeath()
+	j.followHooks()
+	j.judgeEvents()
 	j.collect(true)
 	for _, r := range j.records {
 		r.reboot()
 	}
-	j.settings = nil
+	j.settings, j.hooks = nil, hooks{}
 	j.emptySeats()
 	j.game.restart()
 }

@@ -1,10 +1,13 @@
 package chaos
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
@@ -58,5 +61,25 @@ func TestAStaleReadIsLinearizableOnlyWhileTheUpdateRuns(t *testing.T) {
 		if porcupine.CheckOperations(linear, history) != allowed {
 			t.Errorf("a read at %d is judged wrongly", readAt)
 		}
+	}
+}
+
+func TestTheModelBoundsAHistoryButNotItsPinsOrForks(t *testing.T) {
+	many := func(n int, v savepoint.Version) []savepoint.Version { return slices.Repeat([]savepoint.Version{v}, n) }
+	full := slices.Concat(many(16, savepoint.Version{Reason: "timed"}), many(20, savepoint.Version{Reason: "reset"}))
+	for extra, allowed := range map[savepoint.Version]bool{
+		{Reason: "timed"}: false, {Reason: "left"}: false, {Reason: "fork"}: true, {Reason: "timed", Pinned: true}: true,
+	} {
+		if err := checkLength("kim", append(full, extra)); (err == nil) != allowed {
+			t.Errorf("one more version, %+v, gave %v", extra, err)
+		}
+	}
+}
+
+// Here the game is at fault, with an Update that goes past its objects.
+func TestTheModelObjectsToAHookThatUndoesAChange(t *testing.T) {
+	err := replay(t, "check promises\nset storage folder\nset hooks on\nnew game meadow\nasync play game 7 gold\nsave slot north")
+	if err == nil || !strings.Contains(err.Error(), "a hook undid a change") {
+		t.Errorf("the replay gave %v", err)
 	}
 }

@@ -17,7 +17,10 @@ type people struct {
 	seats []*seat // of this process, in joining order
 	// savingPlace is that of the user who has the slots.
 	savingPlace int
-	unstored    int // counts the records that are never stored
+	// moves counts the changes of that user, and profileChanges the commands that
+	// may have changed the first player's profile.
+	moves, profileChanges int
+	unstored              int // counts the records that are never stored
 }
 
 // seat is a player's or a world's handle.
@@ -72,7 +75,10 @@ func (r *record) isStored() bool { return !strings.HasPrefix(r.name, unstoredPre
 
 // followPeople keeps up with joins, leaves, sign-ins and sign-outs.
 func (j *judge) followPeople(c *sim.Step) {
-	saving, savingPlace := j.savingUser(), j.savingPlace
+	defer j.followSavingUser(j.savingUser())
+	if changesProfiles(c.Command) {
+		j.profileChanges++
+	}
 	if c.Has("name") {
 		j.admit(c)
 	}
@@ -85,12 +91,18 @@ func (j *judge) followPeople(c *sim.Step) {
 			j.at[place] = person
 		}
 	}
+}
+
+// followSavingUser finds who has the slots now, given who had them before.
+func (j *judge) followSavingUser(saving string) {
+	savingPlace := j.savingPlace
 	first := slices.IndexFunc(j.seats, func(s *seat) bool { return s.isLocal() && !s.Guest })
 	if first >= 0 && !j.session.Setup().Users.PrimarySaves {
 		j.savingPlace = j.seats[first].Place
 	}
 	if !j.session.Setup().OneFolder && (saving != j.savingUser() || savingPlace != j.savingPlace) {
 		j.game.moved = true
+		j.moves++
 		j.copies = j.copies || j.session.Setup().Users.Follow
 	}
 }

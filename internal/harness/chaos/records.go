@@ -10,18 +10,50 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
 )
 
-// followUpdate takes in what a command's Update found, and changed.
+// followUpdate takes in what a command's Update finds, and changes.
 func (j *judge) followUpdate(c *sim.Step) {
+	// A function that runs at a later Poll is still about the records of now.
+	records := map[string]*record{}
+	for _, name := range []string{c.Arg("holder"), c.Arg("other"), c.Arg("player")} {
+		if changesState(c) && !refused(c) && (j.seat(name) != nil || name == sim.SettingsName) {
+			records[name] = j.recordOf(name)
+		}
+	}
 	var changed []mark
+	then := func([]mark) {}
+	switch c.Verb() {
+	case "end run":
+		then = j.followEndRun(c)
+		fallthrough
+	case "trade to":
+		j.onSuccess(c, func() { j.secure(changed...) })
+	case "mail to", "mail to from":
+		if !refused(c) {
+			then = func(changed []mark) { j.mail(c, append(changed, mark{})[0]) }
+		}
+	}
+	j.whenRun(c, func() {
+		changed = j.followFound(c, records)
+		then(changed)
+	})
+}
+
+func changesState(c *sim.Step) bool {
+	return isPlainUpdate(c) || c.Verb() == "trade to" || c.Verb() == "end run"
+}
+
+// followFound returns the versions of stored records that a command's Update has made.
+func (j *judge) followFound(c *sim.Step, records map[string]*record) (changed []mark) {
 	for _, found := range c.Found {
-		if j.object(found.Err); found.Holder == sim.GameName {
+		j.object(found.Err)
+		if found.Holder == sim.GameName {
 			j.followGameUpdate(c, found)
 			continue
 		}
-		r := j.recordOf(found.Holder)
 		if refused(c) {
 			continue
 		}
+		r := records[found.Holder]
 		j.object(r.see(found.Values, viewing{synced: j.readsDurably()}))
 		if m := r.change(sim.Item(c.Arg("item")), found.Added); r.isStored() {
 			changed = append(changed, m)
@@ -30,16 +62,7 @@ func (j *judge) followUpdate(c *sim.Step) {
 	if len(changed) == 2 && changed[0].record != changed[1].record {
 		tie(changed[0], changed[1])
 	}
-	switch c.Verb() {
-	case "trade to":
-		j.onSuccess(c, func() { j.secure(changed...) })
-	case "end run":
-		j.followEndRun(c, changed)
-	case "mail to", "mail to from":
-		if !refused(c) {
-			j.mail(c, append(changed, mark{})[0])
-		}
-	}
+	return changed
 }
 
 func (j *judge) secure(marks ...mark) {
@@ -184,19 +207,23 @@ const restful = 90 * time.Second
 func (j *judge) savesEverything(c sim.Command) func(*sim.Step) {
 	setup, verb, moment := j.session.Setup(), c.Verb(), c.Arg("moment")
 	ends := verb == "close" || verb == "restart" || moment == "quit" || moment == "session-end" || c.Has("warned") && j.at[c.Int("place")] != ""
-	rests := verb == "advance" && c.Duration() >= restful && j.session.Disk() == sim.DiskState{} && !j.quota && !j.slowStorage &&
+	hookFailures, _ := j.session.HookFailures()
+	rests := verb == "advance" && (c.Has("polling") || !j.session.Hooked()) && hookFailures == 0 && c.Duration() >= restful && j.session.Disk() == sim.DiskState{} && !j.quota && !j.slowStorage &&
 		!j.session.Doomed() && j.session.CrashesDue() == 0 && setup.Profiles.Autosave == 0
 	if !ends && !rests && moment != "background" {
 		return nil
 	}
 	records, game := j.owed(func(*record) bool { return true }), func() {}
-	if ends || rests && setup.Slots.AutosaveEvery == 0 && j.changedSinceNewest() && j.game.blocks == 0 && !j.failing {
+	if !rests || setup.Slots.AutosaveEvery == 0 && j.game.blocks == 0 && !j.failing {
 		game = j.owedGame()
 	}
 	return func(c *sim.Step) {
 		if c.Err() == nil {
 			records()
 			game()
+			if rests && j.game.retry != nil {
+				j.game.retry()
+			}
 		}
 	}
 }
@@ -205,7 +232,7 @@ func (j *judge) savesEverything(c sim.Command) func(*sim.Step) {
 func (j *judge) lookAtRecords(calm bool) {
 	holders := map[*record]string{}
 	look := func(name string) *record {
-		values, err := j.session.Values(name)
+		values, err := j.session.Shown(name)
 		if err != nil {
 			if errors.Is(err, sim.ErrGarbled) {
 				j.object(fmt.Errorf("%s: %w", name, err))
@@ -238,6 +265,6 @@ func (j *judge) lookAtRecords(calm bool) {
 }
 
 func (j *judge) usable(name string) bool {
-	_, err := j.session.Values(name)
+	_, err := j.session.Shown(name)
 	return err == nil
 }

@@ -3,7 +3,6 @@ package chaos
 import (
 	"maps"
 	"slices"
-	"strings"
 )
 
 // mostSlots bounds the names that the model follows in one storage.
@@ -29,21 +28,31 @@ type move func(*layout) bool
 
 // shelf is the slots of one storage.
 type shelf struct {
-	names   []string
-	layouts map[layout]bool
+	names []slotName
+	// unfollowed are the names, in lower case, whose slots may hold anything.
+	unfollowed map[string]bool
+	layouts    map[layout]bool
 	// since is the earliest state that can have roamed into each slot.
 	since               [mostSlots]content
 	roaming, roamedEver bool
 	// ghosts are failed operations, which may yet land.
 	ghosts []ghost
 	line   []*request
+	// requests counts those that can change a slot.
+	requests int
 	// foreign says that it may hold anybody's saves.
 	foreign bool
 
-	// newest is the oldest state that Continue may give to owner, or empty.
-	newest content
-	owner  string
-	epoch  int // of newest
+	// newest is the oldest state that Continue may give to each profile.
+	newest map[owner]content
+	// epoch counts the times that newest was forgotten.
+	epoch int
+}
+
+// slotName names a slot, in lower case. Each profile has its own of a name.
+type slotName struct {
+	owner owner
+	name  string
 }
 
 type ghost struct {
@@ -58,12 +67,13 @@ type request struct {
 	err   error
 }
 
-func newShelf() *shelf { return &shelf{layouts: map[layout]bool{{}: true}} }
+func newShelf() *shelf {
+	return &shelf{layouts: map[layout]bool{{}: true}, unfollowed: map[string]bool{}, newest: map[owner]content{}}
+}
 
-// slot returns a name's place in a layout, or -1 if it has none.
-func (s *shelf) slot(name string) int {
-	name = strings.ToLower(name)
-	if !slices.Contains(s.names, name) && len(s.names) < mostSlots && !strings.HasPrefix(name, "@") {
+// place returns a name's place in a layout, or -1 if there is no room for it.
+func (s *shelf) place(name slotName) int {
+	if !slices.Contains(s.names, name) && len(s.names) < mostSlots {
 		if s.names = append(s.names, name); s.roamedEver {
 			s.maybe(put(len(s.names)-1, roamed))
 		}
@@ -73,7 +83,7 @@ func (s *shelf) slot(name string) int {
 
 // forgetNewest follows whatever can make an older save the one to continue.
 func (s *shelf) forgetNewest() {
-	s.newest = empty
+	clear(s.newest)
 	s.epoch++
 }
 

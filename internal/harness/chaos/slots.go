@@ -30,22 +30,24 @@ func (j *judge) followSlots(c *sim.Step) {
 	case "load slot", "continue":
 		j.followLoad(c, s)
 	case "delete slot":
-		s.forgetNewest()
-		j.followWrite(c, s, c.Arg("slot"), func(slot int) move { return put(slot, empty) })
+		j.followDelete(c, s)
+		j.followWrite(c, s, s.slotToWrite(j.firstProfile(), c.Arg("slot")), func(slot int) move { return put(slot, empty) })
 	case "rename slot to":
 		j.followRename(c, s)
 	case "restore slot version":
 		j.copies = true
 		s.forgetNewest()
-		j.followWrite(c, s, c.Arg("slot"), func(slot int) move { return put(slot, anything) })
+		j.followWrite(c, s, s.slotToWrite(j.firstProfile(), c.Arg("slot")), func(slot int) move { return put(slot, anything) })
 	case "export slot as", "export slot to file":
 		j.followExport(c, s)
 	case "import as slot", "import file as slot":
 		j.followImport(c, s)
 	case "damage copy of slot":
 		for _, s := range g.shelves {
-			if slot := s.slot(c.Arg("slot")); slot >= 0 && c.Err() == nil {
-				s.maybe(put(slot, anything))
+			for slot, name := range s.names {
+				if strings.EqualFold(name.name, c.Arg("slot")) && c.Err() == nil {
+					s.maybe(put(slot, anything))
+				}
 			}
 			s.forgetNewest()
 		}
@@ -53,8 +55,9 @@ func (j *judge) followSlots(c *sim.Step) {
 }
 
 // followWrite judges a command that changes one slot.
-func (j *judge) followWrite(c *sim.Step, s *shelf, name string, change func(slot int) move) {
-	slot, now := s.slot(name), j.game.now
+func (j *judge) followWrite(c *sim.Step, s *shelf, slot int, change func(slot int) move) {
+	now := j.game.now
+	s.requests++
 	if slot < 0 {
 		return
 	}
@@ -83,10 +86,14 @@ func (j *judge) followSave(c *sim.Step) {
 		})
 		return
 	}
-	if saved.unknown {
-		s.slot(c.Arg("slot")) // it may have gone there, or to a run's
-		return
+	slot := -1
+	if c.Has("slot") {
+		slot = s.slotToWrite(j.gameOwner(), c.Arg("slot"))
 	}
+	if s.requests++; saved.unknown {
+		return // it may have gone to that slot, or to a run's
+	}
+	j.spanSave(c)
 	j.onSuccess(c, j.promiseGame())
 	if !j.session.Setup().Profiles.NotWithGame {
 		players := j.owed(func(r *record) bool {
@@ -100,15 +107,21 @@ func (j *judge) followSave(c *sim.Step) {
 		})
 	}
 	if c.Verb() == "save slot" && saved.run == nil {
-		j.followWrite(c, s, c.Arg("slot"), func(slot int) move { return put(slot, now) })
+		j.followWrite(c, s, slot, func(slot int) move { return put(slot, now) })
+		if slot >= 0 {
+			j.expectRetry(c, s, slot, now)
+		}
 	}
 }
 
 func (j *judge) followRename(c *sim.Step, s *shelf) {
-	from, to := s.slot(c.Arg("slot")), s.slot(c.Arg("new-name"))
+	first := j.firstProfile()
+	from, to := s.slotToWrite(first, c.Arg("slot")), s.slotToWrite(first, c.Arg("new-name"))
+	j.game.loadedFrom = ""
+	s.requests++
 	if from < 0 || to < 0 {
-		j.followWrite(c, s, c.Arg("slot"), func(slot int) move { return put(slot, empty) })
-		j.followWrite(c, s, c.Arg("new-name"), func(slot int) move { return put(slot, anything) })
+		j.followWrite(c, s, from, func(slot int) move { return put(slot, empty) })
+		j.followWrite(c, s, to, func(slot int) move { return put(slot, anything) })
 		return
 	}
 	j.inLine(c, s, func(err error) {
@@ -124,7 +137,7 @@ func (j *judge) followRename(c *sim.Step, s *shelf) {
 }
 
 func (j *judge) followExport(c *sim.Step, s *shelf) {
-	g, slot, file := &j.game, s.slot(c.Arg("slot")), c.Arg("file")
+	g, slot, file := &j.game, s.slotOf(j.firstProfile(), c.Arg("slot")), c.Arg("file")
 	j.copies = true
 	// An import that is asked for meanwhile may read either file.
 	earlier := g.exports[file]
@@ -145,7 +158,7 @@ func (j *judge) followImport(c *sim.Step, s *shelf) {
 	if may := j.game.exports[c.Arg("file")]; len(may) == 1 {
 		imported = may[0]
 	}
-	j.followWrite(c, s, c.Arg("slot"), func(slot int) move {
+	j.followWrite(c, s, s.slotToWrite(j.firstProfile(), c.Arg("slot")), func(slot int) move {
 		return func(l *layout) bool {
 			vacant := l[slot] == empty
 			l[slot] = imported
@@ -159,22 +172,24 @@ type load struct {
 	*sim.Step
 	*shelf
 	person string
-	slot   int
-	trail  content // how long it was
-	oldest content // that Continue may give
+	// reader is the profile that asks, and owner gives the one that gets the game.
+	reader         owner
+	owner          func() owner
+	slot           int
+	trail          content // how long it was
+	oldest         content // that Continue may give
+	requestsBefore int     // of the shelf
 }
 
 func (j *judge) followLoad(c *sim.Step, s *shelf) {
 	g := &j.game
-	l := load{Step: c, shelf: s, person: j.savingUser(), slot: -1, trail: content(len(g.trail))}
+	l := load{Step: c, shelf: s, person: j.savingUser(), reader: j.firstProfile(), owner: j.ownerOnceLoaded(), slot: -1, trail: content(len(g.trail)), requestsBefore: s.requests}
 	if c.Has("slot") {
-		l.slot = s.slot(c.Arg("slot"))
-	} else if owner, known := j.owner(); known && owner == s.owner {
-		l.oldest = s.newest
+		l.slot = s.slotOf(l.reader, c.Arg("slot"))
+	} else {
+		l.oldest = s.newest[l.reader]
 	}
-	if g.loads++; g.loads > 1 {
-		g.blur()
-	}
+	j.beginLoad()
 	// It keeps its place in line until the game is at rest, and can be looked at.
 	r := &request{judge: func(error) {}}
 	s.line = append(s.line, r)
@@ -222,7 +237,7 @@ func (j *judge) judgeLoad(l load, err error) {
 		}
 	}
 	if len(found) == 0 {
-		want := "a state of this storage, no older than " + j.describe([]content{l.oldest})
+		want := "a state of this storage and profile, no older than " + j.describe([]content{l.oldest})
 		if l.slot >= 0 {
 			want = j.describe(l.contents(l.slot))
 		}
@@ -242,7 +257,13 @@ func (j *judge) judgeLoad(l load, err error) {
 	}
 	j.judgeRun(s.run, newest, l)
 	s.sight, s.anywhere = got, false
-	j.begin(s, l.person)
+	j.begin(s, l.person, l.owner())
+	// A request that was made meanwhile may have changed the slot. What was damaged
+	// or migrated is no longer just what its slot holds.
+	if l.requests == l.requestsBefore && !j.damage && j.session.Setup().Version == 0 {
+		g.held, g.heldIn, g.loadedFrom = g.now, l.epoch, l.Arg("slot")
+	}
+	j.noteLeftLine(l)
 }
 
 func sameChests(a, b state) bool {
@@ -259,13 +280,16 @@ func (j *judge) matches(l load, c content, got sight) (found []content) {
 		from, to = l.since[l.slot], l.trail
 	case anything:
 		from, to = l.oldest, l.trail
+	default:
+		to = max(to, j.game.trail[c].through+1)
 	}
 	for at := max(from, 1); at < to; at++ {
 		s := j.game.trail[at]
 		if s.chests == nil {
 			s.Chests = got.Chests
 		}
-		belongs := c > 0 || (s.anywhere || s.person == l.person || l.foreign) && (c == anything || s.roams)
+		reachable := s.anywhere || l.foreign || s.person == l.person && s.owner.mayBe(l.reader)
+		belongs := c > 0 || reachable && (c == anything || s.roams)
 		if belongs && (s.unknown || s.sight == got) {
 			found = append(found, at)
 		}

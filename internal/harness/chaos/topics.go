@@ -32,16 +32,31 @@ func (a *author) slot() string { return pick(a, slotNames...) }
 
 func (a *author) amount() int { return 1 + a.IntN(999) }
 
+// play changes a holder's state or, where the game has them, its objects.
 func (a *author) play(holder string) {
+	amount, item := a.amount(), pick(a, "gold", "gold", "xp")
 	switch a.IntN(12) {
 	case 0:
-		a.try("play %s %d quests", holder, 1+a.few(20))
+		amount, item = 1+a.few(20), "quests"
 	case 1: // sizes for the journal, for a file of its own, and for a body beside the journal
-		a.try("play %s %d cargo", holder, pick(a, 700, 700, 700, 700, 5_000, 5_000, 5_000, 34_000, 34_000, -700, -700, 270_000))
+		amount, item = pick(a, 700, 700, 700, 700, 5_000, 5_000, 5_000, 34_000, 34_000, -700, -700, 270_000), "cargo"
 	case 2, 3:
-		a.do("play %s %d chests", holder, 1+a.IntN(9))
-	default:
-		a.do("play %s %d %s", holder, a.amount(), pick(a, "gold", "gold", "xp"))
+		amount, item = 1+a.IntN(9), "chests"
+	}
+	if a.hooked && holder != "settings" {
+		a.do("carry %d %s for %s", amount, item, holder)
+	} else {
+		a.do("play %s %d %s", holder, amount, item)
+	}
+}
+
+// loot moves gold to a player in an Update, which hooks would overwrite.
+func (a *author) loot(player, from string) {
+	switch {
+	case !a.hooked:
+		a.do("loot %s %d gold from %s", player, a.amount(), from)
+	case from != "game":
+		a.do("trade %s %d gold to %s", from, a.amount(), player)
 	}
 }
 
@@ -109,7 +124,7 @@ var worlds = topic{
 		}
 		player := a.player()
 		a.do("move %s to arena", player)
-		a.do("loot %s %d gold from arena", player, a.amount())
+		a.loot(player, "arena")
 		if a.oneIn(3) {
 			a.do("%s", pick(a, "move "+player, "save arena", "save "+player))
 		}
@@ -139,7 +154,7 @@ var mailing = topic{
 		if a.oneIn(3) {
 			letter += fmt.Sprint(" once gift-", a.letters)
 			a.keyed = letter
-		} else if from != to && from != to+"2" && !a.oneIn(3) {
+		} else if from != to && from != to+"2" && !a.hooked && !a.oneIn(3) {
 			letter += " from " + from
 		}
 		a.do("%s", letter)
@@ -170,7 +185,7 @@ var rewinding = topic{
 
 var timing = topic{
 	func(a *author) {
-		a.say("advance %s", pick(a, "1ms", "5ms", "300ms", "1100ms", "2s", "11s", "61s", "90s"))
+		a.advance(pick(a, "1ms", "5ms", "300ms", "1100ms", "2s", "11s", "61s", "90s"))
 	},
 	func(a *author) {
 		a.do("report %s", pick(a, "background", "background", "foreground", "focus-lost", "quit", "session-end"))
@@ -272,7 +287,7 @@ var crowding = topic{
 			a.say("async %s", pick(a, "save slot "+slot, "save slot "+slot, "checkpoint", "delete slot "+slot, "rename slot "+slot+" to "+a.slot()))
 		}
 		if a.oneIn(2) {
-			a.say("advance 2s")
+			a.advance("2s")
 			a.try("load slot %s", slot)
 		}
 	}),
@@ -289,7 +304,7 @@ var running = topic{
 	}),
 	inGame(func(a *author) {
 		name, _ := a.local()
-		a.do("loot %s %d gold from game", name, a.amount())
+		a.loot(name, "game")
 	}),
 }
 
@@ -309,6 +324,133 @@ var pacing = topic{
 	inGame(func(a *author) {
 		a.try("%s", pick(a, "turn play on", "turn play off", "turn autosave on", "turn autosave off", "block saves", "unblock saves", "unblock saves"))
 	}),
+}
+
+// saveAutomatically has a changed game saved into one of the runtime's own slots.
+func (a *author) saveAutomatically(how string) {
+	a.play("game")
+	a.advance("5ms") // the model knows a save by its time
+	a.do("%s", how)
+}
+
+// rethinking goes back to an older save, or deletes the one that holds the game.
+var rethinking = topic{
+	inGame(func(a *author) {
+		slot, how := a.slot(), pick(a, "checkpoint", "report background")
+		a.do("save slot %s", slot)
+		a.saveAutomatically(how)
+		a.do("load slot %s", slot)
+		for range a.IntN(5) {
+			a.saveAutomatically(how)
+		}
+	}),
+	inGame(func(a *author) {
+		slot := a.slot()
+		a.play("game")
+		a.do("save slot %s", slot)
+		if a.oneIn(3) {
+			a.do("load slot %s", slot)
+		}
+		if !a.oneIn(3) {
+			a.do("delete slot %s", slot)
+		}
+		if a.oneIn(2) {
+			a.advance("90s")
+		} else {
+			a.do("%s", pick(a, "report background", "report quit"))
+		}
+		a.do("continue")
+	}),
+}
+
+// failingLoads fails a load, often while a failed save waits to be tried again.
+var failingLoads = topic{
+	inGame(func(a *author) {
+		slot, other := a.slot(), a.slot()
+		a.try("save slot %s", other)
+		a.play("game")
+		if a.oneIn(2) {
+			a.say("fail disk")
+		}
+		a.try("save slot %s", slot)
+		a.mend()
+		if a.hooked && !a.oneIn(4) {
+			a.say("try fail hook after-load")
+		} else {
+			a.say("fail disk after %d calls %d times", a.few(4), 1+a.few(2))
+		}
+		a.do("%s", pick(a, "load slot "+other, "load slot "+other, "continue"))
+		if a.oneIn(2) {
+			a.mend()
+			a.advance("90s")
+			a.try("load slot %s", slot)
+		}
+	}),
+}
+
+var failingHooks = topic{
+	func(a *author) {
+		a.try("fail hook %s after %d calls %d times", pick(a, "before-save", "after-load"), a.few(4), pick(a, 1, 1, 2, 5))
+	},
+	playing[0], playing[2],
+}
+
+// takingTurns changes the first player's profile while a game is in play.
+var takingTurns = topic{
+	inGame(func(a *author) {
+		first, slot := a.locals[0], a.slot()
+		if a.oneIn(2) {
+			saveSlot(a)
+		}
+		a.play("game")
+		switch profile := pick(a, profileNames[:3]...); {
+		case a.byName && !a.oneIn(3):
+			if !slices.Contains(a.lines, "try create profile "+profile) && profile != profileNames[2] {
+				a.try("create profile %s", profile)
+			}
+			a.do("switch %s to %s", first, profile)
+		default:
+			a.do("leave %s", first)
+			if a.byProvider && a.oneIn(2) {
+				a.try("sign in 0 %s", pick(a, persons...))
+			}
+			a.join(first, a.do)
+		}
+		if a.oneIn(3) {
+			a.play("game")
+			a.do("%s", pick(a, "save slot "+slot, "report background", "open level title", "checkpoint"))
+		}
+		a.do("%s", pick(a, "continue", "load slot "+slot, "new game caves"))
+	}),
+}
+
+// hoarding makes more versions of one record than history may hold.
+var hoarding = topic{
+	func(a *author) {
+		holder := a.holder()
+		for range mostOthers + 2 {
+			a.play(holder)
+			a.try("save %s", holder)
+			a.try("reset %s", holder)
+		}
+		a.try("flush")
+	},
+	func(a *author) {
+		for range mostOthers + 5 {
+			a.try("new game meadow")
+			a.try("report quit")
+		}
+		a.try("flush")
+	},
+	func(a *author) {
+		holder := a.holder()
+		for range mostTimed + 4 {
+			a.play(holder)
+			a.try("save %s", holder)
+			a.say("advance 2s")
+		}
+		a.try("flush")
+	},
 }
 
 // faults each start some trouble, or end all that the disk has.
@@ -336,7 +478,7 @@ var faults = []func(*author){
 		a.say("advance %dms", a.few(30))
 	},
 	func(a *author) {
-		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator", "lifecycle-watcher", "shard"), a.few(6), pick(a, 1, 1, 2, 4, 9))
+		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator", "lifecycle-watcher", "shard", "game"), a.few(6), pick(a, 1, 1, 2, 4, 9))
 	},
 	func(a *author) {
 		if !a.console || a.oneIn(2) {

@@ -28,6 +28,7 @@ type trouble struct {
 	killed, beyondSync bool
 	// Of the whole session.
 	quota, slowStorage, damage, copies bool
+	everFailed                         bool
 	powerCuts, newestVersion           int
 }
 
@@ -52,6 +53,8 @@ func (j *judge) expectTrouble(c sim.Command) {
 		j.failing = true
 	case "fail disk": // it may have struck, and be over, before anybody looks
 		j.failing, j.ioErrors = true, true
+	case "fail hook":
+		j.failing = j.failing || c.Arg("hook") == sim.BeforeSave
 	case "crash actor":
 		j.crashes += max(c.Int("times"), 1)
 		j.failing, j.delayed = j.failing || j.crashes >= fatalCrashes, true
@@ -65,6 +68,7 @@ func (j *judge) expectTrouble(c sim.Command) {
 func (j *judge) noteTrouble() {
 	disk, crashes := j.session.Disk(), j.session.CrashesDue()
 	j.failing = j.failing || disk.Failing || disk.Full || j.quota || j.session.Doomed() || crashes >= fatalCrashes
+	j.everFailed = j.everFailed || j.failing
 	j.delayed = j.delayed || disk.Stalled || disk.Slow || j.slowStorage || crashes > 0
 	j.stalled, j.ioErrors = j.stalled || disk.Stalled, j.ioErrors || disk.Failing
 
@@ -110,13 +114,23 @@ func (j *judge) judgeError(c *sim.Step, err error) {
 	}
 }
 
-func (j *judge) judgeEvents() {
+// judgeEvents judges those since its last call, and reports whether one tells of a saved slot.
+func (j *judge) judgeEvents() (slotSaved bool) {
 	events := j.session.Events()
 	for _, e := range events[j.events:] {
 		switch e := e.(type) {
 		case event.Forked, event.JournalDamaged, event.Reverted:
 			if !j.damage {
 				j.object(fmt.Errorf("nothing accounts for the event %T%+v", e, e))
+			}
+		case event.SlotSaveEnded:
+			if e.Err == nil {
+				slotSaved = true
+				j.judgeAutosave(e)
+			}
+		case event.Diagnostic:
+			if e.Code == event.HookOverwroteUpdate {
+				j.object(fmt.Errorf("a hook undid a change that the objects never saw: %s", e.Text))
 			}
 		case event.ActorRestarted:
 			if !strings.Contains(e.Err.Error(), "the scenario crashed") {
@@ -125,4 +139,5 @@ func (j *judge) judgeEvents() {
 		}
 	}
 	j.events = len(events)
+	return slotSaved
 }
