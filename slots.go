@@ -40,8 +40,8 @@ func (k SlotKind) String() string {
 type SlotInfo struct {
 	// Name is as it was typed. Those of automatic slots start with "@".
 	Name string
-	// ID is another name for this very slot, which every call takes in place of
-	// Name. Under named or provider keys it reaches another profile's slot.
+	// ID is set for a profile's own slot, under named or provider keys. Calls take
+	// it in place of Name, and reach this very slot whoever the first player is.
 	ID              string
 	Title           string
 	Kind            SlotKind
@@ -66,7 +66,10 @@ type SlotInfo struct {
 
 func slotInfoOf(listed actors.ListedSlot) SlotInfo {
 	details := listed.Header.GetSlot()
-	id, _ := names.SlotStem(listed.Key)
+	var id string
+	if listed.Key != names.Slot(listed.Name) {
+		id, _ = names.SlotStem(listed.Key)
+	}
 	return SlotInfo{
 		Name: listed.Name, ID: id, Title: details.GetTitle(), Kind: SlotKind(details.GetKind()), Cause: event.Cause(details.GetCause()),
 		Level: details.GetLevel(), Location: details.GetLocation(),

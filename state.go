@@ -128,10 +128,12 @@ func (rt *Runtime) transact(fn func(*Tx) error, with []Holder, hooks bool) *Op {
 }
 
 // Op is an operation that has taken its place in line. It runs whether or not
-// anybody waits for it, and ends exactly once. Saves that merge end together.
+// anybody waits for it, and ends exactly once. Saves that merge may share one.
 type Op struct{ op *supervisors.Op }
 
-func asOp(op *supervisors.Op) *Op { return &Op{op} }
+func asOp(op *supervisors.Op) *Op {
+	return supervisors.Face(op, func(op *supervisors.Op) *Op { return &Op{op} })
+}
 
 func ended(err error) *Op { return asOp(supervisors.Ended(err)) }
 

@@ -37,7 +37,7 @@ func (w *SlotWork) delete(slot string) error {
 
 // rename moves a slot, with its history, in one commit. It stays its owner's.
 func (w *SlotWork) rename(from, to string) error {
-	old, err := w.locate(from, w.ownerKey(w.owner), toChange)
+	old, err := w.resolve(from, toChange)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (w *SlotWork) renew(parsed *record.Record, over *messages.Header, slot stri
 
 // restore puts a version from history back into its slot.
 func (w *SlotWork) restore(slot, version string) error {
-	key, err := w.locate(slot, w.ownerKey(w.owner), toChange)
+	key, err := w.resolve(slot, toChange)
 	if err != nil {
 		return err
 	}

@@ -92,11 +92,30 @@ func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) 
 	return own, nil
 }
 
-// find is locate for the request's owner. The writer hears which slot that was.
+// find is resolve, and has the writer hear which slot that was.
 func (w *SlotWork) find(name string, use purpose) (storage.Key, error) {
-	key, err := w.locate(name, w.ownerKey(w.owner), use)
+	key, err := w.resolve(name, use)
 	if w.result.Slot = name; err == nil {
 		w.result.Record = key.Name
+	}
+	return key, err
+}
+
+// resolve is locate for the request's owner. While nobody has joined, there is
+// nobody to mix up, and a name that only one profile has leads to that one's slot.
+func (w *SlotWork) resolve(name string, use purpose) (storage.Key, error) {
+	key, err := w.locate(name, w.ownerKey(w.owner), use)
+	if err != nil || use == toSave || !w.Settings.Profiles.OwnSlots() || w.owner != nil && len(w.game.roster.Load().players) > 0 {
+		return key, err
+	}
+	all, err := w.List(w.ctx())
+	all = slices.DeleteFunc(all, func(other ListedSlot) bool { return other.Key != key && names.Slot(other.Name) != names.Slot(name) })
+	switch {
+	case len(all) == 0 || slices.ContainsFunc(all, func(other ListedSlot) bool { return other.Key == key }):
+	case len(all) == 1 || use == toRead:
+		key = all[0].Key // of several, the newest
+	default:
+		err = errs.New(errs.InvalidInput, "%d profiles have a slot of that name; join as one, or give its SlotInfo.ID", len(all))
 	}
 	return key, err
 }

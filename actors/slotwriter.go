@@ -166,10 +166,7 @@ func (w *slotWriter) awaitsOwner(r slotRequest) bool {
 // advance begins requests until one is under way, or the next has to wait.
 func (w *slotWriter) advance(c *actorContext) {
 	for w.current.SlotRequest == nil && len(w.line) > 0 {
-		next := 0
-		if w.offered.SlotRequest != nil {
-			next = slices.IndexFunc(w.line, func(r slotRequest) bool { return r.GetRead() != nil && w.offered.GetLoad().GetAwaitsPoll() })
-		}
+		next := slices.IndexFunc(w.line, w.isNext)
 		if next < 0 || w.awaitsOwner(w.line[next]) {
 			return
 		}
@@ -177,6 +174,16 @@ func (w *slotWriter) advance(c *actorContext) {
 		w.line = slices.Delete(w.line, next, next+1)
 		w.start(c, r)
 	}
+}
+
+// isNext reports whether a request is the one to serve, if none before it is. A
+// question that waits for its owner holds up nobody, since finding that may take
+// a save. While a load is on offer, only questions go on.
+func (w *slotWriter) isNext(r slotRequest) bool {
+	if r.GetRead() == nil {
+		return w.offered.SlotRequest == nil
+	}
+	return !w.awaitsOwner(r) && (w.offered.SlotRequest == nil || w.offered.GetLoad().GetAwaitsPoll())
 }
 
 func (w *slotWriter) start(c *actorContext, r slotRequest) {

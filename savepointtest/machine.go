@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -34,7 +35,8 @@ type Machine struct {
 // Open starts a runtime on an empty disk, and stops it when the test ends. Inside
 // a testing/synctest bubble all its timers run in virtual time.
 //
-// The test fails if a stored value is changed from outside an Update.
+// The test fails if a stored value is changed from outside an Update, or if a
+// before-save hook overwrites an Update.
 //
 // config may be the game's own: its Dir and Storage are never opened, though a
 // Storage that keeps users apart is replaced with one that does. Without a Logger,
@@ -46,7 +48,7 @@ func Open(t testing.TB, config savepoint.Config) *Machine {
 	t.Cleanup(func() {
 		t.Helper()
 		m.rig.Kill()
-		m.guard.report(t)
+		m.reportMistakes()
 	})
 	m.boot()
 	return m
@@ -74,9 +76,19 @@ func (m *Machine) Restart() {
 	m.boot()
 }
 
-func (m *Machine) boot() {
+func (m *Machine) reportMistakes() {
 	m.t.Helper()
 	m.guard.report(m.t)
+	for _, e := range m.rig.TakeEvents() {
+		if found, ok := e.(event.Diagnostic); ok && found.Code == event.HookOverwroteUpdate {
+			m.t.Errorf("savepointtest: %s", found.Text)
+		}
+	}
+}
+
+func (m *Machine) boot() {
+	m.t.Helper()
+	m.reportMistakes()
 	config := m.Config
 	config.Dir, config.Storage = "", nil
 	if _, apart := m.Config.Storage.(storage.PerUser); apart {

@@ -23,6 +23,7 @@ type Op struct {
 	done  chan struct{}
 	first func(error) // most operations have one follower at most
 	then  []func(error)
+	face  any
 }
 
 // Named returns an open operation that is in no table, and has a name for errors.
@@ -170,6 +171,17 @@ func (op *Op) Wait(ctx context.Context) error {
 		}
 	}
 	return op.Result()
+}
+
+// Face returns what stands for an operation in the public API. wrap makes it
+// once, so that callers who share an operation can see that they do.
+func Face[T any](op *Op, wrap func(*Op) *T) *T {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.face == nil {
+		op.face = wrap(op)
+	}
+	return op.face.(*T)
 }
 
 // Subject returns what the operation is about.

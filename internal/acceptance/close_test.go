@@ -77,6 +77,7 @@ func TestCloseOutlastsABriefOutageButNotAFullDisk(t *testing.T) {
 		f.has(p, 1)
 
 		f.give(p, 2)
+		f.give(f.game(), 2)
 		f.failDisk(crashfs.ErrFull, isWrite)
 		start := time.Now()
 		err := f.Runtime.Close(f.Context())

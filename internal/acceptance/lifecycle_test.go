@@ -42,12 +42,13 @@ func TestAMomentSavesEverythingAndLeavesTheRuntimeOpen(t *testing.T) {
 			g := f.beginWith(3)
 			time.AfterFunc(time.Second, f.stallDisk(isWrite))
 			earlier := g.Save("earlier")
+			f.give(g, 6)
 			f.moment(moment, 1)
 			f.ok(earlier.Err())
 			f.give(g, 5)
 			f.crash()
 			mustMatch(f, []any{f.newestSlot().Kind, f.newestSlot().Cause}, []any{savepoint.SlotAutosave, event.Lifecycle})
-			f.continuesWith(3)
+			f.continuesWith(6)
 			f.has(f.localUser(0), 1)
 			f.has(f.account("remote"), 2)
 			world = f.Runtime.OpenWorld("lobby")
@@ -98,6 +99,7 @@ func TestALifecycleSaveGoesToItsTargetWithTheHeldThumbnail(t *testing.T) {
 			f.moment(platform.Quit, 1)
 			f.done(g.Save("mine"))
 			g.HoldThumbnail([]byte("held"))
+			f.give(g, 3)
 			f.moment(platform.Quit, 2)
 			f.done(g.StartRun("run", "cave"))
 			f.give(g, 2)
@@ -158,6 +160,7 @@ func TestWithinTheGapAFocusSaveIsPutOff(t *testing.T) {
 	run(t, atMoments(savepoint.LifecycleConfig{SaveOnFocusLoss: true}), func(f *fixture) {
 		g := f.beginWith(1)
 		f.done(g.Save("other saves do not count"))
+		f.give(g, 3)
 		f.moment(platform.FocusLost, 1)
 		f.pass(time.Second)
 		f.moment(platform.FocusLost, 1)
@@ -172,21 +175,18 @@ func TestWithinTheGapAFocusSaveIsPutOff(t *testing.T) {
 	})
 }
 
-func TestWithinTheGapOnlyAnUnchangedBackgroundSaveIsSkipped(t *testing.T) {
+func TestTheGapHoldsBackNoBackgroundSaveOfAChange(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		g := f.beginWith(1)
 		f.moment(platform.Background, 1)
-		f.pass(4 * time.Second)
+		f.pass(time.Second)
 		f.moment(platform.Background, 1)
-		f.pass(time.Second) // a skipped save begins no new gap
-		f.moment(platform.Background, 2)
-		f.pass(4 * time.Second)
 		f.give(g, 2)
-		f.moment(platform.Background, 3)
-		f.pass(4 * time.Second)
-		f.moment(platform.Background, 3)
-		f.moment(platform.SessionEnd, 4)
-		f.moment(platform.Quit, 5)
+		f.moment(platform.Background, 2)
+		f.pass(time.Minute)
+		f.moment(platform.Background, 2)
+		f.moment(platform.SessionEnd, 2)
+		f.moment(platform.Quit, 2)
 	})
 	run(t, atMoments(savepoint.LifecycleConfig{MinimumGap: -1}), func(f *fixture) {
 		f.beginWith(1)

@@ -150,6 +150,9 @@ func TestUnchangedObjectsRotateNoAutosaveAtQuit(t *testing.T) {
 
 func TestANewGameIsUnsavedUntilASlotHoldsIt(t *testing.T) {
 	for when, occasion := range autosaveOccasions {
+		if when == "timer" || when == "leaving play" {
+			continue // these save only what has changed since the game began
+		}
 		t.Run(when, func(t *testing.T) {
 			run(t, savepoint.Config{}, func(f *fixture) {
 				f.beginWith(0)

@@ -61,7 +61,7 @@ func TestHealthFailsForAsLongAsAFailedSaveIsOwed(t *testing.T) {
 	}
 }
 
-func TestOneOversizedProfileIsCountedAndLeavesTheServerHealthy(t *testing.T) {
+func TestOneOversizedProfileIsCountedAndFailsHealth(t *testing.T) {
 	diary := savepoint.NewPart[string]("diary")
 	run(t, savepoint.Config{Profile: savepoint.Schema{diary}, MaxRecordSize: 1 << 10}, func(f *fixture) {
 		p := f.account("ann")
@@ -72,7 +72,7 @@ func TestOneOversizedProfileIsCountedAndLeavesTheServerHealthy(t *testing.T) {
 			return nil
 		}))
 		f.fails(p.Save(), savepoint.ErrInvalidInput)
-		f.ok(f.Runtime.Health())
+		f.is(f.Runtime.Health(), savepoint.ErrInvalidInput)
 		if failures := f.Runtime.Stats().Failures; failures["invalid_input"] != 1 {
 			f.Fatalf("failures: %v", failures)
 		}

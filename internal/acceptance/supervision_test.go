@@ -46,23 +46,25 @@ func playThroughEveryActor(f *fixture) {
 	f.close()
 }
 
-func TestAnyActorCanPanicAtAnyMessageAndNothingIsLost(t *testing.T) {
+// Each run crashes one actor once: before a handler, or at some point inside it.
+func TestAnyActorCanPanicAtAnyPointAndNothingIsLost(t *testing.T) {
 	var crashed sync.Map
 	for nth, reached := int32(1), true; reached; nth++ {
 		runUnopened(t, savepoint.Config{}, func(f *fixture) {
-			var handled atomic.Int32
+			var passed atomic.Int32
 			f.Probes.Message = func(actor string, _ proto.Message) {
-				if handled.Add(1) == nth {
+				if passed.Add(1) == nth {
 					kind, _, _ := strings.Cut(actor, " ")
 					crashed.Store(kind, true)
 					panic("injected")
 				}
 			}
+			f.Probes.Inside = f.Probes.Message
 			playThroughEveryActor(f)
-			reached = handled.Load() >= nth
+			reached = passed.Load() >= nth
 		})
 	}
-	for _, kind := range []string{"coordinator", "user", "profile", "slot", "lifecycle", "space", "shard", "settings"} {
+	for _, kind := range []string{"coordinator", "user", "machine", "game", "profile", "slot", "lifecycle", "space", "shard", "settings"} {
 		if _, ok := crashed.Load(kind); !ok {
 			t.Errorf("no %s actor was crashed", kind)
 		}

@@ -23,8 +23,8 @@ func (f *fixture) goldInHistory(p *savepoint.Player) (amounts []int) {
 	return amounts
 }
 
-// playMinutes has the game's gold count the minutes played, each of which is autosaved.
-func (f *fixture) playMinutes(minutes int) {
+// earnEachMinute has the game's gold count the minutes played, each of which is autosaved.
+func (f *fixture) earnEachMinute(minutes int) {
 	f.Helper()
 	for range minutes {
 		f.ok(f.game().Update(giveGold(1)))
@@ -79,7 +79,7 @@ func TestTheAutosaveSlotsShareOneHistory(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		start := time.Now()
 		f.done(f.game().New("cave"))
-		f.playMinutes(121)
+		f.earnEachMinute(121)
 		for _, slot := range []string{"@autosave-1", "@autosave-2", "@autosave-3"} {
 			f.versionsAreFrom(f.versionsOfSlot(slot), start, 117, 112, 107, 102, 97, 57)
 		}
@@ -96,13 +96,13 @@ func TestTheAutosaveSlotsShareOneHistory(t *testing.T) {
 func TestTheLastAutosaveBeforeAPauseGoesIntoHistory(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		f.done(f.game().New("cave"))
-		f.playMinutes(9)
+		f.earnEachMinute(9)
 		f.close()
 		f.pass(7 * 24 * time.Hour)
 		f.open()
 		f.done(f.game().Continue())
 		f.give(f.game(), -100)
-		f.playMinutes(3)
+		f.earnEachMinute(3)
 		f.done(f.game().Restore("@autosave-1", f.versionsOfSlot("@autosave-1")[0].ID))
 		f.slotHolds("@autosave-1", 9)
 	})
@@ -111,11 +111,11 @@ func TestTheLastAutosaveBeforeAPauseGoesIntoHistory(t *testing.T) {
 func TestEachProfilesAutosavesHaveAHistoryOfTheirOwn(t *testing.T) {
 	run(t, savepoint.Config{ProfileKeys: savepoint.ByName}, func(f *fixture) {
 		f.done(f.game().New("cave"))
-		f.playMinutes(8)
+		f.earnEachMinute(8)
 		nobodys := f.slots()[0]
 		f.join(savepoint.LocalUser(0))
 		f.done(f.game().New("cave"))
-		f.playMinutes(13)
+		f.earnEachMinute(13)
 		mustMatch(f, len(f.slots()), 6)
 		mustMatch(f, len(f.versionsOfSlot(nobodys)), 1)
 		for _, slot := range f.slots()[:3] {
@@ -128,7 +128,7 @@ func TestTheAutosavesHistoryGoesOnlyWithTheLastOfThem(t *testing.T) {
 	for _, renamed := range []bool{false, true} {
 		run(t, savepoint.Config{}, func(f *fixture) {
 			f.done(f.game().New("cave"))
-			f.playMinutes(18)
+			f.earnEachMinute(18)
 			f.game().SetAutosave(false)
 			f.done(f.game().Delete("@autosave-3"))
 			f.fails(f.game().Delete("@autosave-3"), savepoint.ErrNotFound)
@@ -150,7 +150,7 @@ func TestTheAutosavesHistoryGoesOnlyWithTheLastOfThem(t *testing.T) {
 func TestManyNewGamesLeaveTwentyVersionsAndTheLongestGame(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
 		f.done(f.game().New("cave"))
-		f.playMinutes(3)
+		f.earnEachMinute(3)
 		for range 200 {
 			f.restart()
 			f.beginWith(-1)
