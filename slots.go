@@ -40,8 +40,8 @@ func (k SlotKind) String() string {
 type SlotInfo struct {
 	// Name is as it was typed. Those of automatic slots start with "@".
 	Name string
-	// ID is set for a profile's own slot, under named or provider keys. Calls take
-	// it in place of Name, and reach this very slot whoever the first player is.
+	// ID is set under named or provider keys, where names may repeat. All calls but
+	// saves take it in place of Name, and reach this very slot whoever the first player is.
 	ID              string
 	Title           string
 	Kind            SlotKind
@@ -66,12 +66,8 @@ type SlotInfo struct {
 
 func slotInfoOf(listed actors.ListedSlot) SlotInfo {
 	details := listed.Header.GetSlot()
-	var id string
-	if listed.Key != names.Slot(listed.Name) {
-		id, _ = names.SlotStem(listed.Key)
-	}
 	return SlotInfo{
-		Name: listed.Name, ID: id, Title: details.GetTitle(), Kind: SlotKind(details.GetKind()), Cause: event.Cause(details.GetCause()),
+		Name: listed.Name, ID: listed.ID, Title: details.GetTitle(), Kind: SlotKind(details.GetKind()), Cause: event.Cause(details.GetCause()),
 		Level: details.GetLevel(), Location: details.GetLocation(),
 		SavedAt: savedAt(listed.Header), PlayTime: time.Duration(details.GetPlayTime()),
 		DataVersion: int(listed.Header.GetDataVersion()), Size: listed.Size,

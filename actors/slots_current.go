@@ -11,6 +11,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // This file has what the settings record remembers for the slots: which is
@@ -78,10 +79,11 @@ func (w *SlotWork) storeCurrent(to map[string]string) {
 }
 
 // repoint returns the owners whose current slot is in a record, with to for each.
-func (w *SlotWork) repoint(record, to string) map[string]string {
+// It is asked while the record is still there.
+func (w *SlotWork) repoint(record storage.Key, to string) map[string]string {
 	moved := map[string]string{}
 	for owner, slot := range w.currentSlots() {
-		if leadsTo(slot, owner, record) {
+		if w.leadsTo(slot, owner, record) {
 			moved[owner] = to
 		}
 	}
@@ -94,7 +96,7 @@ func (w *SlotWork) beginGame(m *messages.BeginGame, record string) error {
 	w.result.Slot, w.result.Memory.Run = slot, activeRun(m.GetPlay(), record)
 	// An automatic slot, or another profile's, is nothing to save back to. The slot
 	// that was current may be another playthrough's.
-	if rules.IsAutomatic(slot) || !leadsTo(slot, owner, record) {
+	if rules.IsAutomatic(slot) || w.Settings.Profiles.OwnSlots() && m.GetPlay().GetOrigin().GetSlot().GetProfileKey() != owner {
 		slot = ""
 	}
 	w.storeCurrent(map[string]string{owner: slot})

@@ -19,6 +19,7 @@ func (w *SlotWork) delete(slot string) error {
 	if err != nil {
 		return err
 	}
+	losers := w.repoint(key, "")
 	// A slot that cannot be read can still be deleted.
 	exists, failure := w.vault.Exists(w.ctx(), key)
 	writes, err := w.queue.Shelf.Clear(key)
@@ -30,7 +31,7 @@ func (w *SlotWork) delete(slot string) error {
 	}
 	if err == nil {
 		// Apart from the delete, which must work where there is no room to write.
-		w.storeCurrent(w.repoint(key.Name, ""))
+		w.storeCurrent(losers)
 	}
 	return err
 }
@@ -71,7 +72,7 @@ func (w *SlotWork) rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	along, repoint := w.changeCurrent(w.repoint(old.Name, to))
+	along, repoint := w.changeCurrent(w.repoint(old, to))
 	w.result.FormerRecord = old.Name
 	if err := w.queue.Do(&commit.Job{Writes: append(append(moves, write), history.Remove(old)...), Along: along}); err != nil {
 		return taken(to, err)

@@ -69,12 +69,13 @@ const (
 )
 
 // locate returns the record of an owner's slot of a name. Where profiles have
-// their own slots, each has a record of its own for it. A slot under the bare
-// name, as saved with no player or by the first release, is theirs if it says so.
-// Otherwise they may read it, and change it if it is nobody's, but never save over it.
+// their own slots, the first to save under a name gets the record of that name,
+// and each other gets one that is named for them too. A slot that is not marked
+// as its profile's own is from the first release, when all were shared, so
+// anybody may still read it.
 func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) {
 	bare := names.Slot(name)
-	if owner == "" || rules.IsAutomatic(name) || use != toSave && names.IsHashedStem(name) {
+	if !w.Settings.Profiles.OwnSlots() || rules.IsAutomatic(name) {
 		return bare, nil
 	}
 	own := names.OwnSlot(name, owner)
@@ -82,11 +83,14 @@ func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) 
 		return own, err
 	}
 	head, err := w.vault.Head(w.ctx(), bare, false)
-	switch whose := head.Header.GetSlot().GetProfileKey(); {
-	case errors.Is(err, errs.NotFound):
+	there := head.Header.GetSlot()
+	switch {
+	case errors.Is(err, errs.NotFound), err != nil && use != toSave:
+		return bare, nil // a slot that cannot be read is listed under this name
 	case err != nil && !vault.Unreadable(err):
 		return own, err
-	case whose == owner || use == toRead || use == toChange && whose == "":
+	case err != nil:
+	case there.GetProfileKey() == owner, use != toSave && there.GetProfileKey() == "", use == toRead && !there.GetOwn():
 		return bare, nil
 	}
 	return own, nil
@@ -101,21 +105,25 @@ func (w *SlotWork) find(name string, use purpose) (storage.Key, error) {
 	return key, err
 }
 
-// resolve is locate for the request's owner. While nobody has joined, there is
-// nobody to mix up, and a name that only one profile has leads to that one's slot.
+// resolve is locate for the request's owner. A slot's ID leads to it whoever asks.
+// So does its name while nobody has joined, since there is nobody to mix up.
 func (w *SlotWork) resolve(name string, use purpose) (storage.Key, error) {
 	key, err := w.locate(name, w.ownerKey(w.owner), use)
-	if err != nil || use == toSave || !w.Settings.Profiles.OwnSlots() || w.owner != nil && len(w.game.roster.Load().players) > 0 {
+	nobody := w.owner == nil || len(w.game.roster.Load().players) == 0
+	if err != nil || use == toSave || !w.Settings.Profiles.OwnSlots() || !nobody && !names.IsHashedStem(name) {
 		return key, err
 	}
 	all, err := w.List(w.ctx())
-	all = slices.DeleteFunc(all, func(other ListedSlot) bool { return other.Key != key && names.Slot(other.Name) != names.Slot(name) })
-	switch {
-	case len(all) == 0 || slices.ContainsFunc(all, func(other ListedSlot) bool { return other.Key == key }):
-	case len(all) == 1 || use == toRead:
-		key = all[0].Key // of several, the newest
-	default:
+	if slices.ContainsFunc(all, func(other ListedSlot) bool { return other.Key == key }) {
+		return key, nil
+	}
+	all = slices.DeleteFunc(all, func(other ListedSlot) bool {
+		return other.ID != name && (!nobody || names.Slot(other.Name) != names.Slot(name))
+	})
+	if len(all) > 1 && use == toChange {
 		err = errs.New(errs.InvalidInput, "%d profiles have a slot of that name; join as one, or give its SlotInfo.ID", len(all))
+	} else if len(all) > 0 {
+		key = all[0].Key // of several, the newest
 	}
 	return key, err
 }
@@ -123,7 +131,7 @@ func (w *SlotWork) resolve(name string, use purpose) (storage.Key, error) {
 // ListedSlot is a slot as its header shows it. Its Err may come with a header, if
 // that is of a version too new.
 type ListedSlot struct {
-	Name string
+	Name, ID string
 	vault.Listed
 	RunEnded bool // set by MarkEnded
 }
@@ -146,6 +154,9 @@ func (w *SlotWork) List(ctx context.Context) ([]ListedSlot, error) {
 	for i, head := range heads {
 		if all[i] = (ListedSlot{Name: shownName(head.Key, head.Header), Listed: head}); head.Err == nil {
 			all[i].Err = w.game.plan.Check(head.Header)
+		}
+		if owner := head.Header.GetSlot().GetProfileKey(); w.Settings.Profiles.OwnSlots() && head.Header != nil {
+			all[i].ID, _ = names.SlotStem(names.OwnSlot(all[i].Name, owner))
 		}
 	}
 	slices.SortFunc(all, func(a, b ListedSlot) int {
@@ -250,7 +261,7 @@ func (w *SlotWork) newest() (none storage.Key, err error) {
 			continue
 		}
 		failure := explainSlot("loading", listed.Name, listed.Err)
-		if !errors.Is(failure, errs.Damaged) || leadsTo(current, owner, listed.Key.Name) {
+		if !errors.Is(failure, errs.Damaged) || w.leadsTo(current, owner, listed.Key) {
 			return none, failure
 		}
 		damaged = failure
@@ -272,7 +283,11 @@ func (w *SlotWork) newest() (none storage.Key, err error) {
 	return all[i].Key, nil
 }
 
-// leadsTo reports whether an owner's name for a slot, which may be empty, may mean a record.
-func leadsTo(name, owner, record string) bool {
-	return name != "" && (names.Slot(name).Name == record || names.OwnSlot(name, owner).Name == record)
+// leadsTo reports whether an owner's name for a slot, which may be empty, means a record.
+func (w *SlotWork) leadsTo(name, owner string, record storage.Key) bool {
+	if name == "" || names.Slot(name) != record && names.OwnSlot(name, owner) != record {
+		return false
+	}
+	key, err := w.locate(name, owner, toRead)
+	return key == record || err != nil
 }

@@ -189,10 +189,10 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	details.Cause, details.Kind = m.GetCause(), rules.SlotKind(m.GetTarget(), m.GetCause())
 	details.Level, details.ProfileKey = root.Level(), w.owner.GetProfile().GetAddress().GetName()
 	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()
-	header.Slot = details
+	details.Own, header.Slot = w.Settings.Profiles.OwnSlots(), details
 
 	// A save by hand is the player's own choice to overwrite what they can see.
-	seen := byHand && !foreign && (!w.Settings.Profiles.OwnSlots() || there.GetProfileKey() == details.GetProfileKey())
+	seen := byHand && !foreign
 	switch {
 	case found.Unreadable:
 		found.Keep = rules.Replaced

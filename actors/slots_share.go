@@ -164,6 +164,7 @@ func (w *SlotWork) importData(slot string, data []byte) error {
 		return err
 	}
 	rules.MarkImported(parsed.Header, w.owner.GetProfile().GetAddress().GetName(), rand.Uint64(), w.Clock.Now())
+	parsed.Header.Slot.Own = w.Settings.Profiles.OwnSlots()
 	write, err := w.create(key, parsed)
 	if err != nil {
 		return err

@@ -421,7 +421,9 @@ type SlotHeader struct {
 	RunCopy uint64 `protobuf:"fixed64,12,opt,name=run_copy,json=runCopy,proto3" json:"run_copy,omitempty"`
 	// Tells the lines of a playthrough apart: 0 for the first, and random for each
 	// that began when play went on from an older save.
-	Line          uint64 `protobuf:"fixed64,13,opt,name=line,proto3" json:"line,omitempty"`
+	Line uint64 `protobuf:"fixed64,13,opt,name=line,proto3" json:"line,omitempty"`
+	// The slot is its profile's own: to another, its name means that one's slot.
+	Own           bool `protobuf:"varint,14,opt,name=own,proto3" json:"own,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -547,6 +549,13 @@ func (x *SlotHeader) GetLine() uint64 {
 	return 0
 }
 
+func (x *SlotHeader) GetOwn() bool {
+	if x != nil {
+		return x.Own
+	}
+	return false
+}
+
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The number of the run's newest save.
@@ -641,7 +650,7 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\tRunsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\"\xd7\x03\n" +
+	"\f_readable_by\"\xe9\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.savepoint.SlotKindR\x04kind\x12&\n" +
@@ -658,7 +667,8 @@ const file_savepoint_record_proto_rawDesc = "" +
 	" \x01(\x06R\vplaythrough\x12\x19\n" +
 	"\brun_save\x18\v \x01(\x04R\arunSave\x12\x19\n" +
 	"\brun_copy\x18\f \x01(\x06R\arunCopy\x12\x12\n" +
-	"\x04line\x18\r \x01(\x06R\x04line\x1a7\n" +
+	"\x04line\x18\r \x01(\x06R\x04line\x12\x10\n" +
+	"\x03own\x18\x0e \x01(\bR\x03own\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"P\n" +

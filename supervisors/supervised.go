@@ -14,7 +14,7 @@ import (
 
 // attempts is how often a message may crash its actor before it is given up, and
 // its request fails. Only a fault that strikes every time gets that far.
-const attempts = 64
+const attempts = 32
 
 // resumeCrashed is every parent's policy. A crash has changed nothing, so there
 // is no need for Proto.Actor's restart, which would stop the actor's children.

@@ -188,10 +188,11 @@ func TestTheGapHoldsBackNoBackgroundSaveOfAChange(t *testing.T) {
 		f.moment(platform.SessionEnd, 2)
 		f.moment(platform.Quit, 2)
 	})
-	run(t, atMoments(savepoint.LifecycleConfig{MinimumGap: -1}), func(f *fixture) {
-		f.beginWith(1)
-		f.moment(platform.Background, 1)
-		f.moment(platform.Background, 2)
+	run(t, atMoments(savepoint.LifecycleConfig{MinimumGap: -1, SaveOnFocusLoss: true}), func(f *fixture) {
+		g := f.beginWith(1)
+		f.moment(platform.FocusLost, 1)
+		f.give(g, 2)
+		f.moment(platform.FocusLost, 2)
 	})
 }
 

@@ -42,8 +42,7 @@ func OwnSlot(name, profileKey string) storage.Key {
 	return storage.Key{Space: storage.Local, Name: slotPrefix + Safe(Fold(name)+"\xff"+profileKey)}
 }
 
-// IsHashedStem reports whether a slot's name is the stem of its record, which
-// leads there whoever asks.
+// IsHashedStem reports whether a slot's name has the form of a record's stem.
 func IsHashedStem(name string) bool { return hashedStem.MatchString(Fold(name)) }
 
 // SlotName returns the name that a slot is shown under: that in its header, or

@@ -110,7 +110,14 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-func isOpen(op *savepoint.Op) bool { return errors.Is(op.Err(), savepoint.ErrPending) }
+func isOpen(op *savepoint.Op) bool {
+	select {
+	case <-op.Done():
+		return false
+	default:
+		return true
+	}
+}
 
 // keyOfObjects returns the key under which a holder's objects are kept.
 func keyOfObjects(h holder) holder {

@@ -69,17 +69,24 @@ func (m *model) actors(width, height int) []string {
 	room, tree := height-boxRows, withoutEmptyShards(m.view.Actors)
 	lines := branch(tree, "", "")
 	if len(lines) > room {
-		for i, child := range tree.Children {
-			if len(child.Children) > 0 && child.Name != fmt.Sprint("user ", m.place) {
-				tree.Children[i].Name, tree.Children[i].Children = fmt.Sprintf("%s (+%d)", child.Name, len(child.Children)), nil
-			}
-		}
+		tree = folded(tree, fmt.Sprint("user ", m.place))
 		lines = branch(tree, "", "")
 	}
 	if len(lines) > room {
 		lines = append(lines[:room-1], faint.Render(fmt.Sprintf("… %d more", len(lines)-room+1)))
 	}
 	return m.box("Actors", lines, width, height, false)
+}
+
+// folded shows only a count of the actors under the machine, and under each user but one.
+func folded(tree supervisors.Outline, open string) supervisors.Outline {
+	if tree.Name == "machine" || strings.HasPrefix(tree.Name, "user ") && tree.Name != open {
+		return supervisors.Outline{Name: fmt.Sprintf("%s (+%d)", tree.Name, len(tree.Children))}
+	}
+	for i, child := range tree.Children {
+		tree.Children[i] = folded(child, open)
+	}
+	return tree
 }
 
 // withoutEmptyShards returns a copy of the tree in which they share a line.

@@ -15,7 +15,7 @@ import (
 
 func TestEverythingFits80By24(t *testing.T) {
 	term := start(t, sim.Options{}, friends...)
-	term.shows("1 Ann", "2 Ben", "3 Cho", "4 Dev", "Player 1", "playing", "Notices", "user 3", "slot writer", "empty shards")
+	term.shows("1 Ann", "2 Ben", "3 Cho", "4 Dev", "Player 1", "playing", "Notices", "user 3", "slot writer", "machine")
 	term.hides(" more")
 	for _, keys := range []string{"", "space s f space s", "enter", "tab", "delete", "n r", "esc x"} {
 		term.keys(keys)
