@@ -189,7 +189,7 @@ type LifecycleConfig struct {
 	// RespectSaveBlocks has save blocks refuse lifecycle saves too.
 	RespectSaveBlocks bool
 	// MinimumGap (5 s; up to 600 s, or off) after a lifecycle save puts off a
-	// focus save, and skips a background save if nothing changed.
+	// focus save.
 	MinimumGap time.Duration
 	// How long each moment waits for its saves (3 s, 4 s and 25 s; each 0.1 s
 	// to 1 h), unless the caller's context has a deadline.

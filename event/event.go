@@ -148,7 +148,7 @@ type SavingUserChanged struct {
 	Person string
 }
 
-// ActorRestarted says that an actor panicked and was replaced. Nothing is lost.
+// ActorRestarted says that an actor panicked, and went on from the state that it had. Nothing is lost.
 type ActorRestarted struct {
 	Actor string
 	Err   error
