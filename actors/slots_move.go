@@ -13,13 +13,14 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// delete removes a slot and its history.
-func (w *SlotWork) delete(slot string) error {
+// remove deletes a slot and its history.
+func (w *SlotWork) remove(slot string) error {
 	key, err := w.find(slot, toChange)
 	if err != nil {
 		return err
 	}
 	losers := w.repoint(key, "")
+	delete(w.result.GetMemory().GetSaved(), key.Name)
 	// A slot that cannot be read can still be deleted.
 	exists, failure := w.vault.Exists(w.ctx(), key)
 	writes, err := w.queue.Shelf.Clear(key)
@@ -78,6 +79,7 @@ func (w *SlotWork) rename(from, to string) error {
 		return taken(to, err)
 	}
 	repoint()
+	delete(w.result.GetMemory().GetSaved(), old.Name)
 	if run := w.result.GetMemory().GetRun(); w.isActiveRun(old.Name) {
 		run.Slot, run.Record = to, key.Name
 	}

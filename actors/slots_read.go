@@ -37,7 +37,7 @@ func (w *SlotWork) serve(request *messages.SlotRequest) (root *state.Root, err e
 	case *messages.SlotRequest_Load:
 		return w.load(action.Load)
 	case *messages.SlotRequest_Delete:
-		err = explainSlot("deleting", action.Delete.GetSlot(), w.delete(action.Delete.GetSlot()))
+		err = explainSlot("deleting", action.Delete.GetSlot(), w.remove(action.Delete.GetSlot()))
 	case *messages.SlotRequest_Rename:
 		err = explainSlot("renaming", action.Rename.GetFrom(), w.rename(action.Rename.GetFrom(), action.Rename.GetTo()))
 	case *messages.SlotRequest_Restore:

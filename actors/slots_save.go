@@ -178,7 +178,7 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	there, play := found.Header.GetSlot(), m.GetPlay()
 	// A save that has come from another machine since the slots were listed. It is
 	// kept, and ours must rank above it.
-	foreign := there.GetCounter() > counter && w.result.GetMemory().GetSaved()[key.Name] == 0 && there.GetKind() != messages.SlotKind_SLOT_KIND_IMPORTED
+	foreign := there.GetCounter() > counter
 	if foreign {
 		w.result.Memory.CounterBase = new(there.GetCounter())
 		counter = there.GetCounter() + w.order

@@ -3,6 +3,7 @@ package supervisors
 import (
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -12,6 +13,7 @@ type Context[B any] struct {
 	Envelope[B]
 
 	self    *Ref[B]
+	actor   actor.Context
 	probed  bool
 	spawns  []*Ref[B]
 	effects []func()
@@ -45,7 +47,8 @@ func (c *Context[B]) Send(to *Ref[B], e Envelope[B]) {
 	if c.self.tree.options.Handled != nil {
 		c.sent = append(c.sent, Sent{to.name, e.Message})
 	}
-	c.Do(func() { to.Send(e) })
+	sender, d := c.actor, &delivery[B]{Envelope: e, to: to}
+	c.Do(func() { sender.Send(to.pid, d) })
 }
 
 // Tell sends a message that has nothing beside it.

@@ -30,8 +30,9 @@ func (m *mailbox[B]) RegisterHandlers(invoker actor.MessageInvoker, dispatcher a
 
 func (m *mailbox[B]) Start() {}
 
-func (m *mailbox[B]) PostUserMessage(message any) {
-	d := message.(*delivery[B])
+func (m *mailbox[B]) PostUserMessage(message any) { m.post(message.(*delivery[B])) }
+
+func (m *mailbox[B]) post(d *delivery[B]) {
 	m.mu.Lock()
 	if m.closed {
 		m.mu.Unlock()

@@ -22,7 +22,7 @@ type Op struct {
 	err   error
 	done  chan struct{}
 	first func(error) // most operations have one follower at most
-	then  []func(error)
+	then  *[]func(error)
 	face  any
 }
 
@@ -60,8 +60,10 @@ func (op *Op) Finish(err error) {
 	if first != nil {
 		first(err)
 	}
-	for _, next := range then {
-		next(err)
+	if then != nil {
+		for _, next := range *then {
+			next(err)
+		}
 	}
 }
 
@@ -79,10 +81,13 @@ func (op *Op) Run(job func() error) {
 func (op *Op) Then(next func(error)) {
 	op.mu.Lock()
 	if !op.ended.Load() {
-		if op.first == nil {
+		switch {
+		case op.first == nil:
 			op.first = next
-		} else {
-			op.then = append(op.then, next)
+		case op.then == nil:
+			op.then = &[]func(error){next}
+		default:
+			*op.then = append(*op.then, next)
 		}
 		op.mu.Unlock()
 		return

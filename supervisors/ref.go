@@ -1,6 +1,7 @@
 package supervisors
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -83,14 +84,17 @@ func (r *Ref[B]) Settle() {
 }
 
 func (r *Ref[B]) await(d *delivery[B]) {
-	d.handled = &Op{}
+	d.handled = new(sync.WaitGroup)
+	d.handled.Add(1)
 	r.post(d)
-	_ = d.handled.Result() // it has no error
+	d.handled.Wait()
 }
 
+// post is how callers outside the actors send. Going by way of the PID, as actors
+// do, cost each save two more cache misses: 2% of the time of one of 4 KiB.
 func (r *Ref[B]) post(d *delivery[B]) {
 	d.to = r
-	r.tree.system.Root.Send(r.pid, d)
+	r.mailbox.post(d)
 }
 
 func (r *Ref[B]) stop(reason error) {
@@ -117,8 +121,8 @@ func (r *Ref[B]) stopTimer() {
 type delivery[B any] struct {
 	Envelope[B]
 	to      *Ref[B]
-	handled *Op    // nil unless a caller waits
-	timerID uint32 // 0 unless a timer sent it
+	handled *sync.WaitGroup // nil unless a caller waits
+	timerID uint32          // 0 unless a timer sent it
 	crashes uint32
 }
 
@@ -130,6 +134,6 @@ func (d *delivery[B]) end(err error) {
 		d.Op.Finish(err)
 	}
 	if d.handled != nil {
-		d.handled.Finish(nil)
+		d.handled.Done()
 	}
 }

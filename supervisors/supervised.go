@@ -93,7 +93,7 @@ func (s supervised[B]) handle(ctx actor.Context, d *delivery[B], probed bool) {
 	if !ok {
 		c = &Context[B]{}
 	}
-	c.Envelope, c.self, c.probed = d.Envelope, s.Ref, probed
+	c.Envelope, c.self, c.actor, c.probed = d.Envelope, s.Ref, ctx, probed
 	if before := s.tree.options.Message; before != nil && probed {
 		before(s.name, d.Message)
 	}
