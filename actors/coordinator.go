@@ -55,8 +55,11 @@ type player struct {
 	place    int32
 	position int // among the players, which gives a guest their key
 	epoch    uint32
-	profile  *messages.Profile // that they have, or nil
-	owner    *messages.Owner   // their latest assignment, and what it has found
+	person   string // for whom their profile was found
+	// wasBehind says that another player was first when this one got their profile.
+	wasBehind bool
+	profile   *messages.Profile // that they have, or nil
+	owner     *messages.Owner   // their latest assignment, and what it has found
 }
 
 func newCoordinator(s *System, stores *storeMaker, plan Plan) *coordinator {
@@ -132,7 +135,7 @@ func (co *coordinator) join(c *actorContext, m *messages.JoinPlayer) {
 	for co.findPlayer(func(p player) bool { return p.place == GuestPlace && p.position == position }) != nil {
 		position++
 	}
-	co.players = append(co.players, player{handle: c.Beside.sender, place: m.GetPlace(), position: position})
+	co.players = append(co.players, player{handle: c.Beside.sender, place: m.GetPlace(), position: position, wasBehind: len(co.players) > 0})
 	c.When(c.Beside.sender.Done(), &messages.PlayerLeft{})
 	co.reviewSaving(c)
 	request := from(c.Beside.sender, &messages.LoadRecord{}, c.Op)
@@ -173,7 +176,14 @@ func (co *coordinator) signIn(c *actorContext, m *messages.SignIn) {
 	case !co.keepsApart():
 		co.people[place] = person{id, co.machine}
 		c.Do(announce)
-		c.Finish(op, nil)
+		var loads []*Op
+		// The provider's account is the last person's, which this one must not play on.
+		if p := co.playerAt(place); p != nil && p.profile != nil && p.person != id && co.Settings.Profiles.Keys == rules.ByProvider {
+			co.detach(c, p, false)
+			p.wasBehind = p != &co.players[0]
+			loads = append(loads, co.findAgain(c, p))
+		}
+		c.Do(func() { op.Follow(loads...) })
 	case signedIn:
 		c.Finish(op, errs.New(errs.InUse, "%q is signed in at place %d; sign them out there first", id, at))
 	default:
@@ -267,7 +277,7 @@ func (co *coordinator) describeSignOut(place int32) event.SignedOut {
 // clear leaves a player with no profile, and nothing of the last one to be seen.
 func (co *coordinator) clear(c *actorContext, p *player, reason error) {
 	p.epoch++
-	p.profile, p.owner = nil, nil
+	p.profile, p.owner, p.wasBehind = nil, nil, p != &co.players[0]
 	handle, epoch := p.handle, p.epoch
 	c.Do(func() { handle.Clear(epoch, reason) })
 }
@@ -304,7 +314,7 @@ func (co *coordinator) tellGame(c *actorContext) {
 	if len(co.players) > 0 {
 		co.first = co.players[0].owner
 	}
-	now := &messages.PlayersChanged{First: co.first}
+	now := &messages.PlayersChanged{First: co.first, MovedUp: len(co.players) > 0 && co.players[0].wasBehind}
 	if co.saving != nil {
 		now.Storage = co.saving.id
 	}

@@ -25,9 +25,9 @@ type assignment struct {
 	person string
 	epoch  uint32
 	// gameSaved, unless nil, is the autosave of the game of the profile that is being left.
-	gameSaved *Op
-	profile   *messages.Profile // that it has led to
-	announced bool
+	gameSaved               *Op
+	profile                 *messages.Profile // that it has led to
+	announced, switchFailed bool
 }
 
 type stage uint8
@@ -98,6 +98,9 @@ func (co *coordinator) assign(c *actorContext, request envelope) {
 	use, switches := request.Message.(*messages.UseProfile)
 	if switches && p == &co.players[0] && p.owner.GetFound() && p.profile != nil && p.profile.GetAddress().GetName() != use.GetKey() {
 		a.gameSaved = c.Ask(co.game, &messages.SaveGame{Cause: messages.Cause_CAUSE_LEAVE}, co.begin(c, "save the game", ""))
+	}
+	if switches {
+		p.wasBehind = p != &co.players[0]
 	}
 	co.enqueue(c, a)
 	p.owner = &messages.Owner{Assignment: co.serial}
@@ -287,7 +290,7 @@ func (co *coordinator) open(c *actorContext, a *assignment, at *messages.Address
 	}
 	use, _ := a.Message.(*messages.UseProfile)
 	co.detach(c, p, use.GetDiscard())
-	p.profile, a.profile = profile, profile
+	p.profile, a.profile, p.person = profile, profile, a.person
 	c.Send(a.store.parentOf(at), from(p.handle, &messages.OpenRecord{Address: at, Epoch: p.epoch, Assignment: a.number}, a.Op))
 }
 
@@ -328,7 +331,7 @@ func (co *coordinator) announce(c *actorContext, a *assignment) {
 	if co.first.GetAssignment() == a.number {
 		co.first = found
 	}
-	c.Tell(co.game, found)
+	c.Tell(co.game, &messages.Owner{Assignment: a.number, Found: true, Profile: found.GetProfile(), SwitchFailed: a.switchFailed})
 }
 
 // fail ends a player's assignment that has come to no load.
@@ -343,5 +346,31 @@ func (co *coordinator) fail(c *actorContext, a *assignment, err error) {
 			}
 		})
 	}
+	if _, switches := a.Message.(*messages.UseProfile); switches {
+		co.refuseBehind(c, a)
+	}
 	c.Finish(a.Op, err)
+}
+
+var errSwitchFailed = errs.New(errs.Busy, "it was asked for behind a switch of profiles that failed, and would have reached the old profile")
+
+// refuseBehind keeps what was meant for the profile of a switch that has failed
+// from reaching the one that the player still has.
+func (co *coordinator) refuseBehind(c *actorContext, failed *assignment) {
+	failed.switchFailed = true
+	co.announce(c, failed)
+	for i := range co.assignments {
+		a := &co.assignments[i]
+		if a.stage != queued || a.Beside.sender != failed.Beside.sender {
+			continue
+		}
+		switch a.Message.(type) {
+		case *messages.UseProfile:
+			return
+		case *messages.ResetRecord, *messages.RestoreRecord:
+			a.stage, a.switchFailed = loading, true
+			co.announce(c, a)
+			c.Finish(a.Op, errSwitchFailed)
+		}
+	}
 }

@@ -39,7 +39,9 @@ type game struct {
 	play *messages.Playthrough // nil: no game
 	home *store                // where it was begun or loaded
 	// owner is the profile that began or loaded it, where each has its own slots.
+	// heir is a player who has become first since, because the owner has left.
 	owner           *messages.Owner
+	heir            *messages.Profile
 	status          rules.Play
 	level           string
 	title, location string
@@ -260,7 +262,7 @@ func (g *game) serve(c *actorContext, r gameRequest) {
 	case *messages.DescribeGame:
 		g.describe(m)
 	case *messages.PlayersChanged:
-		g.reviewOwner(c, r)
+		g.reviewOwner(c, r, m.GetMovedUp())
 	case *messages.EndRun:
 		err := cmp.Or(g.signedOut(r.to), g.checkSavable(r.to, false))
 		if err == nil && g.play.GetRunSlot() == "" {
@@ -285,7 +287,10 @@ func (g *game) passOn(c *actorContext, r gameRequest, m *messages.SlotRequest) {
 		c.Finish(r.Op, err)
 		return
 	}
-	request := &messages.SlotRequest{Owner: cmp.Or(m.GetOwner(), r.first), Hurried: r.hurried, Action: m.GetAction()}
+	if g.heir != nil && g.inPlay() && sameProfile(g.heir, r.first.GetProfile()) {
+		r.first = g.ownerFor(r) // while the owner's game goes on, a slot's name means what it meant
+	}
+	request := &messages.SlotRequest{Owner: r.first, Hurried: r.hurried, Action: m.GetAction()}
 	c.Send(&r.to.slots.writer, pinned(r.Beside.root, request, r.Op))
 }
 
@@ -298,7 +303,9 @@ func (g *game) tellWriters(c *actorContext) {
 
 // ownerFound fills in a profile wherever it was awaited.
 func (g *game) ownerFound(c *actorContext, found *messages.Owner) {
-	g.first, g.owner = settled(g.first, found), settled(g.owner, found)
+	// Later requests are meant for whichever profile the player has by then.
+	lasting := &messages.Owner{Assignment: found.GetAssignment(), Found: true, Profile: found.GetProfile()}
+	g.first, g.owner = settled(g.first, lasting), settled(g.owner, lasting)
 	for i := range g.line {
 		g.line[i].first = settled(g.line[i].first, found)
 	}

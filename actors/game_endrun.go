@@ -21,9 +21,10 @@ type ending struct {
 	op      *Op
 	rewards func(*live.Scope) error
 
-	record  commit.Amend
-	players []*liveRecord
-	ledgers []*liveRecord // the first one is committed with the players
+	reservations []live.Reservation // of the players, if it waits for Poll
+	record       commit.Amend
+	players      []*liveRecord
+	ledgers      []*liveRecord // the first one is committed with the players
 }
 
 // EndRun ends the run for good. rewards, unless nil, runs as an Update of the
@@ -52,6 +53,11 @@ func (g *Game) EndRun(rewards func(*live.Scope) error) *Op {
 	defer g.actor.Settle()
 	switch plan := g.plan; {
 	case plan.Hooks.BeforeSave != nil || plan.PlayersCapture || plan.PlayersShow || granted.IsOpen() && plan.Hooks.AfterLoad != nil:
+		for _, p := range g.roster.Load().players {
+			if holder, err := p.handle.Resolve(); err == nil {
+				e.reservations = append(e.reservations, p.handle.Reserve(holder, ended))
+			}
+		}
 		whenGranted(func() {
 			g.Polls.Add(ended, func() error { return errs.Guard(errs.InvalidInput, "the run's rewards", e.endAmongObjects) })
 		})
@@ -67,11 +73,15 @@ func (g *Game) EndRun(rewards func(*live.Scope) error) *Op {
 
 // endAmongObjects copies the game's objects in first, and the players' rewards out.
 func (e *ending) endAmongObjects() error {
-	var players []*live.Holder
-	for _, player := range e.roster.Load().storedPlayers() {
-		players = append(players, &player.Holder)
+	for _, p := range e.roster.Load().players {
+		e.reservations = withReady(e.reservations, p.handle)
 	}
-	return live.BetweenHooks(players, func() error {
+	for _, r := range e.reservations {
+		if r.Holder.Queue != nil {
+			e.players = append(e.players, recordOf(r.Holder))
+		}
+	}
+	return live.Honour(e.reservations, func() error {
 		if capture := e.capture(event.Request, false); capture != nil {
 			if err := capture(); err != nil {
 				return err
@@ -84,7 +94,10 @@ func (e *ending) endAmongObjects() error {
 // end publishes the end and the rewards at one instant, as one group.
 func (e *ending) end() error {
 	status := e.Status()
-	e.record, e.players = rules.RecordRun(status.play.GetId(), &messages.Run{Ended: true}), e.roster.Load().storedPlayers()
+	e.record = rules.RecordRun(status.play.GetId(), &messages.Run{Ended: true})
+	if e.players == nil {
+		e.players = e.roster.Load().storedPlayers()
+	}
 	if err := e.findLedgers(status); err != nil {
 		return err
 	}
@@ -157,5 +170,5 @@ func (e *ending) store(err error) {
 	for _, player := range e.players {
 		saves = append(saves, player.askToSave(event.Request))
 	}
-	e.op.Follow(saves...)
+	e.op.Step(markNotDurable).FollowExcusing(errLeft, saves...) // a player who is leaving is saved by that
 }

@@ -170,9 +170,11 @@ func (g *game) isOwned() bool {
 }
 
 // ownerFor returns whose save a request makes. Where profiles share their slots,
-// that only labels the save, and is whoever plays first.
+// that only labels the save, and is whoever plays first; but a run stays with
+// the profile that has its ledger.
 func (g *game) ownerFor(r gameRequest) *messages.Owner {
-	if g.Settings.Profiles.OwnSlots() && g.isOwned() && g.home == r.to {
+	hasLedger := g.Settings.Slots.LedgerInProfile && g.play.GetRunSlot() != ""
+	if (g.Settings.Profiles.OwnSlots() || hasLedger) && g.isOwned() && g.home == r.to {
 		return g.owner
 	}
 	return r.first
@@ -180,13 +182,18 @@ func (g *game) ownerFor(r gameRequest) *messages.Owner {
 
 // reviewOwner follows a change of the first player's profile. A game that is
 // nobody's, or has followed the saving user here, becomes theirs. Another
-// profile's is autosaved for its owner, and its play ends.
-func (g *game) reviewOwner(c *actorContext, r gameRequest) {
+// profile's is autosaved for its owner, and its play ends; unless that owner has
+// only dropped out, and those who stay are still playing it.
+func (g *game) reviewOwner(c *actorContext, r gameRequest, movedUp bool) {
 	switch moved := g.home != r.to; {
 	case g.play == nil || !g.Settings.Profiles.OwnSlots() || moved && !g.Settings.Users.Follow:
 	case !g.isOwned() || moved:
 		g.home, g.owner = r.to, r.first
+	case movedUp:
+		g.heir = r.first.GetProfile()
+	case g.heir != nil && sameProfile(g.heir, r.first.GetProfile()):
 	case g.owner.GetFound() && !sameProfile(g.owner.GetProfile(), r.first.GetProfile()):
+		g.heir = nil
 		r.envelope = envelope{Message: &messages.SetInPlay{}, Op: g.begin(c, "leave play", "")}
 		g.line = slices.Insert(g.line, 0, r)
 	}

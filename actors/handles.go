@@ -243,25 +243,35 @@ func (s *System) Transact(handles []*live.Handle, hooks bool, change func(*live.
 			op.Step(markNotDurable).Follow(saves...)
 		}
 	})
-	s.Polls.Add(ran, func() error { return betweenHooks(accesses, transact) })
+	var reservations []live.Reservation
+	for h := range seen {
+		if holder, err := h.Resolve(); err == nil { // one that is loading may be ready by then
+			reservations = append(reservations, h.Reserve(holder, ran))
+		}
+	}
+	s.Polls.Add(ran, func() error {
+		for h := range seen {
+			reservations = withReady(reservations, h)
+		}
+		return errs.Guard(errs.InvalidInput, "the transaction", func() error { return live.Honour(reservations, transact) })
+	})
 	return op
 }
 
-func betweenHooks(accesses []live.Access, change func() error) (err error) {
-	holders := make([]*live.Holder, len(accesses))
-	for i, access := range accesses {
-		if holders[i], err = access.Resolve(); err != nil {
-			return err
-		}
+// withReady adds a handle that has no reservation, if it has become usable since.
+func withReady(reservations []live.Reservation, handle *live.Handle) []live.Reservation {
+	holder, err := handle.Resolve()
+	if err != nil || slices.ContainsFunc(reservations, func(r live.Reservation) bool { return r.Handle == handle }) {
+		return reservations
 	}
-	return errs.Guard(errs.InvalidInput, "the transaction", func() error { return live.BetweenHooks(holders, change) })
+	return append(reservations, live.Reservation{Handle: handle, Holder: holder})
 }
 
-// markNotDurable marks the failure to save a transaction that stands. After a
+// markNotDurable marks the failure to save a change that stands. After a
 // takeover or a sign-out it does not stand: its changes are gone.
 func markNotDurable(err error) error {
 	if err == nil || errors.Is(err, errs.TakenOver) || errors.Is(err, errs.SignedOut) || errors.Is(err, errs.Closed) {
 		return err
 	}
-	return fmt.Errorf("the transaction stands, and is %w; do not run it again: %w", errs.NotDurable, err)
+	return fmt.Errorf("the change stands, and is %w; do not run it again: %w", errs.NotDurable, err)
 }

@@ -70,6 +70,8 @@ func (p *profile) Receive(c *actorContext) {
 		p.release(c)
 
 	// The steps of the current request.
+	case *messages.ReservationEnded:
+		p.begin(c, p.current)
 	case *messages.ObjectsCaptured:
 		p.result = c.Err()
 		p.work(c)
@@ -208,6 +210,12 @@ func (p *profile) release(c *actorContext) {
 // begin starts a request, with the before-save hook if its work needs the newest state.
 func (p *profile) begin(c *actorContext, request envelope) {
 	p.current, p.result = request, nil
+	if _, saves := request.Message.(*messages.SaveRecord); !saves {
+		if until := p.Reserved(); until != nil {
+			c.When(until, &messages.ReservationEnded{})
+			return
+		}
+	}
 	var cause event.Cause
 	switch m := request.Message.(type) {
 	case *messages.SaveRecord:

@@ -191,15 +191,13 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()
 	details.Own, header.Slot = w.Settings.Profiles.OwnSlots(), details
 
-	// A save by hand is the player's own choice to overwrite what they can see.
-	seen := byHand && !foreign
 	switch {
 	case found.Unreadable:
 		found.Keep = rules.Replaced
-	case found.Header == nil || seen || errors.Is(w.checkRun(there, true), errs.RunEnded):
+	case found.Header == nil || errors.Is(w.checkRun(there, true), errs.RunEnded):
 	case there.GetPlaythrough() != play.GetId() || foreign:
 		found.Keep = rules.Replaced
-	case there.GetLine() != play.GetLine() && there.GetRunSave() == 0:
+	case !byHand && there.GetLine() != play.GetLine() && there.GetRunSave() == 0:
 		if newest, err := w.endsItsLine(there); newest || err != nil {
 			found.Keep = rules.LeftBehind
 		}

@@ -60,7 +60,8 @@ type slotRequest struct {
 	root    *state.Root
 	order   uint64
 	callers []caller
-	// A save is checked once it is known to be needed, and is retried if it has failed before.
+	// A request is checked once what had to precede it is done. A save is retried
+	// if it has failed before.
 	checked, retried bool
 	// record is that of the slot which a game was loaded from, or a failed save was
 	// bound for; err is why that save failed.
@@ -194,6 +195,12 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 		w.startSave(c, r)
 	case r.GetRetry() != nil:
 		w.startRetries(c, r)
+	case (r.GetLoad() != nil || r.GetBegin() != nil) && !r.checked && len(w.retries) > 0:
+		// It makes the failed saves stale, so they get a last try: there may be room by now.
+		r.checked = true
+		w.retryBefore(r)
+	case r.GetOwner().GetSwitchFailed() && w.Settings.Profiles.OwnSlots() && r.GetRead() == nil && r.GetBegin() == nil:
+		w.end(c, r, "", errSwitchFailed)
 	case r.GetRead() != nil:
 		w.current = r
 		work := w.workFor(r)
@@ -267,6 +274,7 @@ func (w *slotWriter) loadTaken(c *actorContext) {
 		return
 	}
 	// The rest is as for a new game, and goes ahead of all that waits.
+	r.checked = true
 	if r.record = found.GetRecord(); found.GetUnsynced() {
 		r.root = nil
 	}

@@ -180,11 +180,15 @@ func (w *slotWriter) startRetries(c *actorContext, r slotRequest) {
 		w.end(c, r, "", w.firstFailure())
 		return
 	}
+	r.retried = true
+	w.retryBefore(r)
+}
+
+func (w *slotWriter) retryBefore(r slotRequest) {
 	var again []slotRequest
 	for _, owed := range w.retries {
 		again = append(again, retryOf(owed))
 	}
-	r.retried = true
 	w.line = slices.Concat(again, []slotRequest{r}, w.line)
 }
 

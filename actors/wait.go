@@ -166,6 +166,10 @@ type listener struct{ system *System }
 func (l listener) Moment(ctx context.Context, moment platform.Moment) error {
 	s := l.system
 	err := s.Moment(ctx, moment, false)
+	if errors.Is(err, errs.Busy) {
+		// It has waited out the load or Travel that stopped its save, and nobody can ask again.
+		err = s.Moment(ctx, moment, false)
+	}
 	limit := s.Settings.Lifecycle.Limit(moment)
 	if !errors.Is(err, errs.Closed) || limit == 0 {
 		return err

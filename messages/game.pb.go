@@ -685,8 +685,10 @@ func (x *TakeLoad) GetOwner() *Owner {
 type PlayersChanged struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The saving user's storage, or 0 if they are signed out.
-	Storage       uint64 `protobuf:"varint,1,opt,name=storage,proto3" json:"storage,omitempty"`
-	First         *Owner `protobuf:"bytes,2,opt,name=first,proto3" json:"first,omitempty"`
+	Storage uint64 `protobuf:"varint,1,opt,name=storage,proto3" json:"storage,omitempty"`
+	First   *Owner `protobuf:"bytes,2,opt,name=first,proto3" json:"first,omitempty"`
+	// They were playing already, and have become first because another has left.
+	MovedUp       bool `protobuf:"varint,3,opt,name=moved_up,json=movedUp,proto3" json:"moved_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -733,6 +735,13 @@ func (x *PlayersChanged) GetFirst() *Owner {
 		return x.First
 	}
 	return nil
+}
+
+func (x *PlayersChanged) GetMovedUp() bool {
+	if x != nil {
+		return x.MovedUp
+	}
+	return false
 }
 
 // HooksRan says that a Poll has run the hooks of the first request in line.
@@ -864,10 +873,11 @@ const file_savepoint_game_proto_rawDesc = "" +
 	"\x04slot\x18\x02 \x01(\tR\x04slot\x12\x14\n" +
 	"\x05parts\x18\x03 \x03(\tR\x05parts\x12*\n" +
 	"\x04play\x18\x04 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12&\n" +
-	"\x05owner\x18\x05 \x01(\v2\x10.savepoint.OwnerR\x05owner\"R\n" +
+	"\x05owner\x18\x05 \x01(\v2\x10.savepoint.OwnerR\x05owner\"m\n" +
 	"\x0ePlayersChanged\x12\x18\n" +
 	"\astorage\x18\x01 \x01(\x04R\astorage\x12&\n" +
-	"\x05first\x18\x02 \x01(\v2\x10.savepoint.OwnerR\x05first\"\n" +
+	"\x05first\x18\x02 \x01(\v2\x10.savepoint.OwnerR\x05first\x12\x19\n" +
+	"\bmoved_up\x18\x03 \x01(\bR\amovedUp\"\n" +
 	"\n" +
 	"\bHooksRan\"\n" +
 	"\n" +

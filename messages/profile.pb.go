@@ -747,6 +747,43 @@ func (*AwaitSaved) Descriptor() ([]byte, []int) {
 	return file_savepoint_profile_proto_rawDescGZIP(), []int{14}
 }
 
+// ReservationEnded says that an earlier change, which waited for Poll, has been made.
+type ReservationEnded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReservationEnded) Reset() {
+	*x = ReservationEnded{}
+	mi := &file_savepoint_profile_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReservationEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReservationEnded) ProtoMessage() {}
+
+func (x *ReservationEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReservationEnded.ProtoReflect.Descriptor instead.
+func (*ReservationEnded) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{15}
+}
+
 // ObjectsCaptured says that the before-save hook has run.
 type ObjectsCaptured struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -756,7 +793,7 @@ type ObjectsCaptured struct {
 
 func (x *ObjectsCaptured) Reset() {
 	*x = ObjectsCaptured{}
-	mi := &file_savepoint_profile_proto_msgTypes[15]
+	mi := &file_savepoint_profile_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +805,7 @@ func (x *ObjectsCaptured) String() string {
 func (*ObjectsCaptured) ProtoMessage() {}
 
 func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[15]
+	mi := &file_savepoint_profile_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +818,7 @@ func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectsCaptured.ProtoReflect.Descriptor instead.
 func (*ObjectsCaptured) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{15}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{16}
 }
 
 // RecordRead says that a load, a reset or a restore has put the state in place.
@@ -796,7 +833,7 @@ type RecordRead struct {
 
 func (x *RecordRead) Reset() {
 	*x = RecordRead{}
-	mi := &file_savepoint_profile_proto_msgTypes[16]
+	mi := &file_savepoint_profile_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +845,7 @@ func (x *RecordRead) String() string {
 func (*RecordRead) ProtoMessage() {}
 
 func (x *RecordRead) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[16]
+	mi := &file_savepoint_profile_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +858,7 @@ func (x *RecordRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordRead.ProtoReflect.Descriptor instead.
 func (*RecordRead) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{16}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RecordRead) GetIsNew() bool {
@@ -853,7 +890,7 @@ type MailDelivered struct {
 
 func (x *MailDelivered) Reset() {
 	*x = MailDelivered{}
-	mi := &file_savepoint_profile_proto_msgTypes[17]
+	mi := &file_savepoint_profile_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +902,7 @@ func (x *MailDelivered) String() string {
 func (*MailDelivered) ProtoMessage() {}
 
 func (x *MailDelivered) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[17]
+	mi := &file_savepoint_profile_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +915,7 @@ func (x *MailDelivered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MailDelivered.ProtoReflect.Descriptor instead.
 func (*MailDelivered) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{17}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MailDelivered) GetSetAside() []string {
@@ -918,7 +955,7 @@ type StepEnded struct {
 
 func (x *StepEnded) Reset() {
 	*x = StepEnded{}
-	mi := &file_savepoint_profile_proto_msgTypes[18]
+	mi := &file_savepoint_profile_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +967,7 @@ func (x *StepEnded) String() string {
 func (*StepEnded) ProtoMessage() {}
 
 func (x *StepEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[18]
+	mi := &file_savepoint_profile_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +980,7 @@ func (x *StepEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepEnded.ProtoReflect.Descriptor instead.
 func (*StepEnded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
 }
 
 // RecordUnloaded follows the attempt to free a record that nobody has.
@@ -957,7 +994,7 @@ type RecordUnloaded struct {
 
 func (x *RecordUnloaded) Reset() {
 	*x = RecordUnloaded{}
-	mi := &file_savepoint_profile_proto_msgTypes[19]
+	mi := &file_savepoint_profile_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1006,7 @@ func (x *RecordUnloaded) String() string {
 func (*RecordUnloaded) ProtoMessage() {}
 
 func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[19]
+	mi := &file_savepoint_profile_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1019,7 @@ func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordUnloaded.ProtoReflect.Descriptor instead.
 func (*RecordUnloaded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RecordUnloaded) GetFreed() bool {
@@ -1001,7 +1038,7 @@ type RecordChanged struct {
 
 func (x *RecordChanged) Reset() {
 	*x = RecordChanged{}
-	mi := &file_savepoint_profile_proto_msgTypes[20]
+	mi := &file_savepoint_profile_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1013,7 +1050,7 @@ func (x *RecordChanged) String() string {
 func (*RecordChanged) ProtoMessage() {}
 
 func (x *RecordChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[20]
+	mi := &file_savepoint_profile_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1026,7 +1063,7 @@ func (x *RecordChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordChanged.ProtoReflect.Descriptor instead.
 func (*RecordChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
 }
 
 // SaveDue is the actor's timer, for an autosave or a retry.
@@ -1039,7 +1076,7 @@ type SaveDue struct {
 
 func (x *SaveDue) Reset() {
 	*x = SaveDue{}
-	mi := &file_savepoint_profile_proto_msgTypes[21]
+	mi := &file_savepoint_profile_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1088,7 @@ func (x *SaveDue) String() string {
 func (*SaveDue) ProtoMessage() {}
 
 func (x *SaveDue) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[21]
+	mi := &file_savepoint_profile_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1101,7 @@ func (x *SaveDue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveDue.ProtoReflect.Descriptor instead.
 func (*SaveDue) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SaveDue) GetCause() Cause {
@@ -1082,7 +1119,7 @@ type SaveFailed struct {
 
 func (x *SaveFailed) Reset() {
 	*x = SaveFailed{}
-	mi := &file_savepoint_profile_proto_msgTypes[22]
+	mi := &file_savepoint_profile_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1131,7 @@ func (x *SaveFailed) String() string {
 func (*SaveFailed) ProtoMessage() {}
 
 func (x *SaveFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[22]
+	mi := &file_savepoint_profile_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1144,7 @@ func (x *SaveFailed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveFailed.ProtoReflect.Descriptor instead.
 func (*SaveFailed) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
 }
 
 // SaveLanded follows a save that ends a run of failures, or that another member
@@ -1122,7 +1159,7 @@ type SaveLanded struct {
 
 func (x *SaveLanded) Reset() {
 	*x = SaveLanded{}
-	mi := &file_savepoint_profile_proto_msgTypes[23]
+	mi := &file_savepoint_profile_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1134,7 +1171,7 @@ func (x *SaveLanded) String() string {
 func (*SaveLanded) ProtoMessage() {}
 
 func (x *SaveLanded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[23]
+	mi := &file_savepoint_profile_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1147,7 +1184,7 @@ func (x *SaveLanded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveLanded.ProtoReflect.Descriptor instead.
 func (*SaveLanded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SaveLanded) GetGroupSavedAt() int64 {
@@ -1166,7 +1203,7 @@ type RecordWanted struct {
 
 func (x *RecordWanted) Reset() {
 	*x = RecordWanted{}
-	mi := &file_savepoint_profile_proto_msgTypes[24]
+	mi := &file_savepoint_profile_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1215,7 @@ func (x *RecordWanted) String() string {
 func (*RecordWanted) ProtoMessage() {}
 
 func (x *RecordWanted) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[24]
+	mi := &file_savepoint_profile_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1228,7 @@ func (x *RecordWanted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordWanted.ProtoReflect.Descriptor instead.
 func (*RecordWanted) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
 }
 
 // ClaimLost says that another server took the record while the lease had lapsed.
@@ -1203,7 +1240,7 @@ type ClaimLost struct {
 
 func (x *ClaimLost) Reset() {
 	*x = ClaimLost{}
-	mi := &file_savepoint_profile_proto_msgTypes[25]
+	mi := &file_savepoint_profile_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1215,7 +1252,7 @@ func (x *ClaimLost) String() string {
 func (*ClaimLost) ProtoMessage() {}
 
 func (x *ClaimLost) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[25]
+	mi := &file_savepoint_profile_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1228,7 +1265,7 @@ func (x *ClaimLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimLost.ProtoReflect.Descriptor instead.
 func (*ClaimLost) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
 }
 
 // RecordLost says that the state is gone, for the reason that the Op gives.
@@ -1240,7 +1277,7 @@ type RecordLost struct {
 
 func (x *RecordLost) Reset() {
 	*x = RecordLost{}
-	mi := &file_savepoint_profile_proto_msgTypes[26]
+	mi := &file_savepoint_profile_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1289,7 @@ func (x *RecordLost) String() string {
 func (*RecordLost) ProtoMessage() {}
 
 func (x *RecordLost) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[26]
+	mi := &file_savepoint_profile_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1302,7 @@ func (x *RecordLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordLost.ProtoReflect.Descriptor instead.
 func (*RecordLost) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
 }
 
 // RecordReverted says that the state went back to what is stored.
@@ -1277,7 +1314,7 @@ type RecordReverted struct {
 
 func (x *RecordReverted) Reset() {
 	*x = RecordReverted{}
-	mi := &file_savepoint_profile_proto_msgTypes[27]
+	mi := &file_savepoint_profile_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1326,7 @@ func (x *RecordReverted) String() string {
 func (*RecordReverted) ProtoMessage() {}
 
 func (x *RecordReverted) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[27]
+	mi := &file_savepoint_profile_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1339,7 @@ func (x *RecordReverted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordReverted.ProtoReflect.Descriptor instead.
 func (*RecordReverted) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
 }
 
 type MailArrived struct {
@@ -1313,7 +1350,7 @@ type MailArrived struct {
 
 func (x *MailArrived) Reset() {
 	*x = MailArrived{}
-	mi := &file_savepoint_profile_proto_msgTypes[28]
+	mi := &file_savepoint_profile_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1362,7 @@ func (x *MailArrived) String() string {
 func (*MailArrived) ProtoMessage() {}
 
 func (x *MailArrived) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[28]
+	mi := &file_savepoint_profile_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1375,7 @@ func (x *MailArrived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MailArrived.ProtoReflect.Descriptor instead.
 func (*MailArrived) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{29}
 }
 
 var File_savepoint_profile_proto protoreflect.FileDescriptor
@@ -1389,7 +1426,8 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\vDeliverMail\"\x10\n" +
 	"\x0eRefreshObjects\"\f\n" +
 	"\n" +
-	"AwaitSaved\"\x11\n" +
+	"AwaitSaved\"\x12\n" +
+	"\x10ReservationEnded\"\x11\n" +
 	"\x0fObjectsCaptured\"Q\n" +
 	"\n" +
 	"RecordRead\x12\x15\n" +
@@ -1430,49 +1468,50 @@ func file_savepoint_profile_proto_rawDescGZIP() []byte {
 	return file_savepoint_profile_proto_rawDescData
 }
 
-var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_savepoint_profile_proto_goTypes = []any{
-	(*Address)(nil),         // 0: savepoint.Address
-	(*OpenRecord)(nil),      // 1: savepoint.OpenRecord
-	(*EraseRecord)(nil),     // 2: savepoint.EraseRecord
-	(*RelabelRecord)(nil),   // 3: savepoint.RelabelRecord
-	(*RetireRecord)(nil),    // 4: savepoint.RetireRecord
-	(*LoadRecord)(nil),      // 5: savepoint.LoadRecord
-	(*SaveRecord)(nil),      // 6: savepoint.SaveRecord
-	(*ReleaseRecord)(nil),   // 7: savepoint.ReleaseRecord
-	(*HandOver)(nil),        // 8: savepoint.HandOver
-	(*ResetRecord)(nil),     // 9: savepoint.ResetRecord
-	(*RestoreRecord)(nil),   // 10: savepoint.RestoreRecord
-	(*PinVersion)(nil),      // 11: savepoint.PinVersion
-	(*DeliverMail)(nil),     // 12: savepoint.DeliverMail
-	(*RefreshObjects)(nil),  // 13: savepoint.RefreshObjects
-	(*AwaitSaved)(nil),      // 14: savepoint.AwaitSaved
-	(*ObjectsCaptured)(nil), // 15: savepoint.ObjectsCaptured
-	(*RecordRead)(nil),      // 16: savepoint.RecordRead
-	(*MailDelivered)(nil),   // 17: savepoint.MailDelivered
-	(*StepEnded)(nil),       // 18: savepoint.StepEnded
-	(*RecordUnloaded)(nil),  // 19: savepoint.RecordUnloaded
-	(*RecordChanged)(nil),   // 20: savepoint.RecordChanged
-	(*SaveDue)(nil),         // 21: savepoint.SaveDue
-	(*SaveFailed)(nil),      // 22: savepoint.SaveFailed
-	(*SaveLanded)(nil),      // 23: savepoint.SaveLanded
-	(*RecordWanted)(nil),    // 24: savepoint.RecordWanted
-	(*ClaimLost)(nil),       // 25: savepoint.ClaimLost
-	(*RecordLost)(nil),      // 26: savepoint.RecordLost
-	(*RecordReverted)(nil),  // 27: savepoint.RecordReverted
-	(*MailArrived)(nil),     // 28: savepoint.MailArrived
-	(RecordKind)(0),         // 29: savepoint.RecordKind
-	(Cause)(0),              // 30: savepoint.Cause
+	(*Address)(nil),          // 0: savepoint.Address
+	(*OpenRecord)(nil),       // 1: savepoint.OpenRecord
+	(*EraseRecord)(nil),      // 2: savepoint.EraseRecord
+	(*RelabelRecord)(nil),    // 3: savepoint.RelabelRecord
+	(*RetireRecord)(nil),     // 4: savepoint.RetireRecord
+	(*LoadRecord)(nil),       // 5: savepoint.LoadRecord
+	(*SaveRecord)(nil),       // 6: savepoint.SaveRecord
+	(*ReleaseRecord)(nil),    // 7: savepoint.ReleaseRecord
+	(*HandOver)(nil),         // 8: savepoint.HandOver
+	(*ResetRecord)(nil),      // 9: savepoint.ResetRecord
+	(*RestoreRecord)(nil),    // 10: savepoint.RestoreRecord
+	(*PinVersion)(nil),       // 11: savepoint.PinVersion
+	(*DeliverMail)(nil),      // 12: savepoint.DeliverMail
+	(*RefreshObjects)(nil),   // 13: savepoint.RefreshObjects
+	(*AwaitSaved)(nil),       // 14: savepoint.AwaitSaved
+	(*ReservationEnded)(nil), // 15: savepoint.ReservationEnded
+	(*ObjectsCaptured)(nil),  // 16: savepoint.ObjectsCaptured
+	(*RecordRead)(nil),       // 17: savepoint.RecordRead
+	(*MailDelivered)(nil),    // 18: savepoint.MailDelivered
+	(*StepEnded)(nil),        // 19: savepoint.StepEnded
+	(*RecordUnloaded)(nil),   // 20: savepoint.RecordUnloaded
+	(*RecordChanged)(nil),    // 21: savepoint.RecordChanged
+	(*SaveDue)(nil),          // 22: savepoint.SaveDue
+	(*SaveFailed)(nil),       // 23: savepoint.SaveFailed
+	(*SaveLanded)(nil),       // 24: savepoint.SaveLanded
+	(*RecordWanted)(nil),     // 25: savepoint.RecordWanted
+	(*ClaimLost)(nil),        // 26: savepoint.ClaimLost
+	(*RecordLost)(nil),       // 27: savepoint.RecordLost
+	(*RecordReverted)(nil),   // 28: savepoint.RecordReverted
+	(*MailArrived)(nil),      // 29: savepoint.MailArrived
+	(RecordKind)(0),          // 30: savepoint.RecordKind
+	(Cause)(0),               // 31: savepoint.Cause
 }
 var file_savepoint_profile_proto_depIdxs = []int32{
-	29, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
+	30, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
 	0,  // 1: savepoint.OpenRecord.address:type_name -> savepoint.Address
 	0,  // 2: savepoint.EraseRecord.address:type_name -> savepoint.Address
 	0,  // 3: savepoint.RelabelRecord.address:type_name -> savepoint.Address
 	0,  // 4: savepoint.RetireRecord.address:type_name -> savepoint.Address
-	30, // 5: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
-	17, // 6: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
-	30, // 7: savepoint.SaveDue.cause:type_name -> savepoint.Cause
+	31, // 5: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
+	18, // 6: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
+	31, // 7: savepoint.SaveDue.cause:type_name -> savepoint.Cause
 	8,  // [8:8] is the sub-list for method output_type
 	8,  // [8:8] is the sub-list for method input_type
 	8,  // [8:8] is the sub-list for extension type_name
@@ -1493,7 +1532,7 @@ func file_savepoint_profile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_profile_proto_rawDesc), len(file_savepoint_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -331,7 +331,10 @@ type Owner struct {
 	Assignment uint64 `protobuf:"varint,1,opt,name=assignment,proto3" json:"assignment,omitempty"`
 	Found      bool   `protobuf:"varint,2,opt,name=found,proto3" json:"found,omitempty"`
 	// Absent until it is found, and if the player turns out to have none.
-	Profile       *Profile `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
+	Profile *Profile `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
+	// The assignment was a switch that failed, so what was asked behind it was
+	// meant for another profile than this.
+	SwitchFailed  bool `protobuf:"varint,4,opt,name=switch_failed,json=switchFailed,proto3" json:"switch_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -385,6 +388,13 @@ func (x *Owner) GetProfile() *Profile {
 		return x.Profile
 	}
 	return nil
+}
+
+func (x *Owner) GetSwitchFailed() bool {
+	if x != nil {
+		return x.SwitchFailed
+	}
+	return false
 }
 
 // Profile is a profile in one of the runtime's storages.
@@ -1633,13 +1643,14 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\x03pin\x18\v \x01(\v2\x12.savepoint.PinSlotH\x00R\x03pin\x12*\n" +
 	"\x04read\x18\f \x01(\v2\x14.savepoint.ReadSlotsH\x00R\x04read\x12-\n" +
 	"\x05retry\x18\r \x01(\v2\x15.savepoint.RetrySlotsH\x00R\x05retryB\b\n" +
-	"\x06action\"k\n" +
+	"\x06action\"\x90\x01\n" +
 	"\x05Owner\x12\x1e\n" +
 	"\n" +
 	"assignment\x18\x01 \x01(\x04R\n" +
 	"assignment\x12\x14\n" +
 	"\x05found\x18\x02 \x01(\bR\x05found\x12,\n" +
-	"\aprofile\x18\x03 \x01(\v2\x12.savepoint.ProfileR\aprofile\"Q\n" +
+	"\aprofile\x18\x03 \x01(\v2\x12.savepoint.ProfileR\aprofile\x12#\n" +
+	"\rswitch_failed\x18\x04 \x01(\bR\fswitchFailed\"Q\n" +
 	"\aProfile\x12\x18\n" +
 	"\astorage\x18\x01 \x01(\x04R\astorage\x12,\n" +
 	"\aaddress\x18\x02 \x01(\v2\x12.savepoint.AddressR\aaddress\"\x93\x01\n" +

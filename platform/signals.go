@@ -2,12 +2,9 @@ package platform
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"syscall"
-
-	"github.com/savepoint-runtime/savepoint/internal/errs"
 )
 
 // Signals is a Source that answers SIGTERM and interrupt by reporting Quit. On
@@ -37,10 +34,6 @@ func (s Signals) Watch(listener Listener) (stop func()) {
 
 func (s Signals) answer(listener Listener, received os.Signal) {
 	err := listener.Moment(context.Background(), Quit)
-	if errors.Is(err, errs.Busy) {
-		// The moment has waited out the load or Travel that stopped its save.
-		err = listener.Moment(context.Background(), Quit)
-	}
 	switch {
 	case s.Then != nil:
 		s.Then(received, err)

@@ -22,6 +22,7 @@ type Handle struct {
 	World atomic.Pointer[Handle]
 
 	usable atomic.Pointer[Holder] // spares an Update the lock
+	lent   atomic.Pointer[Holder] // while a Reservation is honoured
 
 	mu      sync.Mutex
 	holder  *Holder
@@ -46,7 +47,7 @@ func (h *Handle) Resolve() (*Holder, error) {
 	if err := h.Shared.Unreachable(); err != nil {
 		return nil, err
 	}
-	if holder := h.usable.Load(); holder != nil {
+	if holder := cmp.Or(h.lent.Load(), h.usable.Load()); holder != nil {
 		return holder, nil
 	}
 	h.mu.Lock()

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 
@@ -23,8 +24,9 @@ type objects struct {
 	// been shown it, so that nobody else's objects are ever captured into it.
 	of atomic.Pointer[Handle]
 	// seen is the state as of the last hook. What differs from it came by Update.
-	seen    atomic.Pointer[state.Root]
-	failure atomic.Pointer[error] // of the last capture
+	seen     atomic.Pointer[state.Root]
+	failure  atomic.Pointer[error] // of the last capture
+	reserved atomic.Pointer[Op]
 }
 
 // Show runs the after-load hook, if there is one, on a state of the holder.
@@ -194,4 +196,41 @@ func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
 		return holder.Capture(event.Leave)
 	})
 	return captured
+}
+
+// Reservation is a handle's holder, kept for a change that waits for Poll. So
+// that change comes before a leave, a takeover or a switch that was asked after it.
+type Reservation struct {
+	Handle *Handle
+	Holder *Holder
+}
+
+// Reserve keeps the handle's holder in memory until an operation has ended.
+func (h *Handle) Reserve(holder *Holder, until *Op) Reservation {
+	for all := new(Op); ; {
+		earlier := holder.objects.reserved.Load()
+		if holder.objects.reserved.CompareAndSwap(earlier, all) {
+			all.Follow(cmp.Or(earlier, succeeded), until)
+			return Reservation{h, holder}
+		}
+	}
+}
+
+// Reserved returns an operation that ends when the holder may go, or nil if it may now.
+func (h *Holder) Reserved() *Op {
+	if until := h.objects.reserved.Load(); until != nil && until.IsOpen() {
+		return until
+	}
+	return nil
+}
+
+// Honour is BetweenHooks, while each handle leads to the holder that it reserved.
+func Honour(reservations []Reservation, change func() error) error {
+	var holders []*Holder
+	for _, r := range reservations {
+		holders = append(holders, r.Holder)
+		r.Handle.lent.Store(r.Holder)
+		defer r.Handle.lent.Store(nil)
+	}
+	return BetweenHooks(holders, change)
 }
