@@ -90,7 +90,9 @@ func (p *profile) saveWhenDue(c *actorContext, cause event.Cause) {
 	}
 	switch {
 	case p.handle == nil:
-		// Its release had failed, and is begun again now that no retry is set.
+		// A release that had failed is begun again, now that no retry is set. The timer
+		// goes on, as somebody may join before the actor retires, and their Updates would not set it.
+		p.armAutosave(c)
 	case p.timed != nil && p.timed.IsOpen():
 		p.armAutosave(c)
 	case r.Hooked() || r.Unsaved():
