@@ -99,6 +99,8 @@ func (p *profile) saveWhenDue(c *actorContext, cause event.Cause) {
 		p.timed = p.store.begin(c, "save", r.Name)
 		p.enqueue(c, envelope{Message: saveRecord[cause], Op: p.timed})
 		p.armAutosave(c)
+	case p.handle.Hooks.BeforeSave != nil:
+		p.armAutosave(c) // the objects have yet to be shown the state, and will change with no Update
 	default:
 		p.timed, p.failures = nil, 0
 		c.Do(r.rest)

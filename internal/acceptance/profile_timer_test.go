@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
 )
 
 func TestAPlayerWhoRejoinsDuringASlowLeaveIsStillAutosaved(t *testing.T) {
@@ -22,5 +23,36 @@ func TestAPlayerWhoRejoinsDuringASlowLeaveIsStillAutosaved(t *testing.T) {
 		f.pass(time.Minute)
 		f.crash()
 		f.has(f.account("ann"), 2)
+	})
+}
+
+func TestObjectsAreAutosavedThoughTheirLoadWaitedLongForPoll(t *testing.T) {
+	var purse int
+	hooks := savepoint.Hooks{
+		BeforeProfileSave: func(_ *savepoint.Player, s *savepoint.State, _ event.Cause) error {
+			gold.Set(s, purse)
+			return nil
+		},
+		AfterProfileLoad: func(_ *savepoint.Player, s *savepoint.State) error {
+			purse = gold.Get(s)
+			return nil
+		},
+	}
+	run(t, savepoint.Config{Hooks: hooks}, func(f *fixture) {
+		for _, amount := range []int{1, 2} { // as a new player, and as one who returns
+			f.Runtime.Join(savepoint.Account("ann"))
+			f.pass(11 * time.Second) // the autosave falls due before the objects have the state
+			f.ok(f.Runtime.Flush(f.Context()))
+			purse = amount
+			f.pass(11 * time.Second)
+			f.ok(f.Runtime.Flush(f.Context()))
+			f.crash()
+			f.ok(f.Runtime.ViewAccount(f.Context(), "ann", func(s *savepoint.State) error {
+				if got := gold.Get(s); got != amount {
+					f.Errorf("%d gold is stored, want %d", got, amount)
+				}
+				return nil
+			}))
+		}
 	})
 }
