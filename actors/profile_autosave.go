@@ -102,7 +102,9 @@ func (p *profile) saveWhenDue(c *actorContext, cause event.Cause) {
 	case p.handle.Hooks.BeforeSave != nil:
 		p.armAutosave(c) // the objects have yet to be shown the state, and will change with no Update
 	default:
-		p.timed, p.failures = nil, 0
+		if p.timed = nil; !p.mail.GetFailed() {
+			p.failures = 0
+		}
 		c.Do(r.rest)
 	}
 }

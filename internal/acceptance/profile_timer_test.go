@@ -1,11 +1,16 @@
 package acceptance
 
 import (
+	"context"
+	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 func TestAPlayerWhoRejoinsDuringASlowLeaveIsStillAutosaved(t *testing.T) {
@@ -54,5 +59,29 @@ func TestObjectsAreAutosavedThoughTheirLoadWaitedLongForPoll(t *testing.T) {
 				return nil
 			}))
 		}
+	})
+}
+
+func TestAMailboxThatCannotBeReadIsTriedLessAndLessOften(t *testing.T) {
+	store := memstore.New()
+	gift := savepoint.NewMail("gift", func(s *savepoint.State, amount int) error { return giveGold(amount)(s) })
+	run(t, savepoint.Config{Storage: store, Mail: []savepoint.MailKind{gift}}, func(f *fixture) {
+		f.done(gift.Send(f.Runtime, "ann", 5))
+		var tries atomic.Int32
+		store.SetHooks(memstore.Hooks{List: func(_ context.Context, key storage.Key) error {
+			if key.Space != storage.Mail {
+				return nil
+			}
+			tries.Add(1)
+			return errors.New("the disk is unwell")
+		}})
+		p := f.account("ann")
+		f.pass(time.Minute)
+		if got := tries.Load(); got > 20 {
+			f.Errorf("the mailbox was listed %d times in a minute", got)
+		}
+		store.SetHooks(memstore.Hooks{})
+		f.pass(time.Minute)
+		f.has(p, 5)
 	})
 }
