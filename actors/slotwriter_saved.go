@@ -97,9 +97,16 @@ func (w *slotWriter) merge(m *messages.SlotRequest, root *state.Root, who caller
 			return true
 		case other.GetParts() != nil || save.GetParts() != nil:
 			return false // parts are put into whatever their slot holds by then
+		case steers(other, save) || steers(save, other):
+			return false
 		}
 	}
 	return false
+}
+
+// steers reports whether one save decides where another goes: a save by hand makes its slot current.
+func steers(one, other *messages.SaveSlot) bool {
+	return one.GetCause() == messages.Cause_CAUSE_REQUEST && other.GetTarget() == messages.Target_TARGET_CURRENT_SLOT
 }
 
 func (w *slotWriter) announce(c *actorContext, who *caller) {

@@ -94,3 +94,41 @@ func TestTheLastOfTheWaitingSavesIsTheOneToContinue(t *testing.T) {
 		f.slotHolds("other", 2)
 	})
 }
+
+func TestACheckpointGoesToTheSlotThatWasCurrentWhenItWasAsked(t *testing.T) {
+	run(t, savepoint.Config{Slots: savepoint.SlotConfig{CheckpointToCurrentSlot: true}}, func(f *fixture) {
+		game := f.game()
+		f.done(game.New("start"))
+		release := f.stallDisk(isWrite)
+		game.Save("old")
+		f.give(game, 1)
+		game.Checkpoint()
+		f.give(game, 2)
+		game.Save("new")
+		f.give(game, 3)
+		last := game.Checkpoint()
+		release()
+		f.done(last)
+		f.slotHolds("old", 1)
+		f.slotHolds("new", 3)
+	})
+}
+
+func TestALaterSaveByHandDoesNotDivertACheckpointThatWaits(t *testing.T) {
+	run(t, savepoint.Config{Slots: savepoint.SlotConfig{CheckpointToCurrentSlot: true}}, func(f *fixture) {
+		game := f.game()
+		f.done(game.New("start"))
+		release := f.stallDisk(isWrite)
+		for _, slot := range []string{"under way", "one", "two"} {
+			game.Save(slot)
+		}
+		f.give(game, 1)
+		checkpoint := game.Checkpoint()
+		f.give(game, 2)
+		game.Save("one")
+		release()
+		f.done(checkpoint)
+		f.slotHolds("two", 1)
+		f.slotHolds("one", 2)
+	})
+}
