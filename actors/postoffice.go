@@ -27,7 +27,8 @@ type postOffice struct {
 type mailbox struct {
 	items  []string // listed or let in
 	flying []string // let in, and not yet answered
-	// sends are the open SendLetters. Those in waiting have yet to be let in.
+	// sends are the SendLetters that had not ended by the last listing. Those in
+	// waiting have yet to be let in.
 	sends   []*Op
 	waiting []envelope
 	// counting is the listing under way, if any. It is for the first few that wait,
@@ -46,7 +47,6 @@ func (o *postOffice) Receive(c *actorContext) {
 	}
 	name, op := addressed.GetMailbox(), c.Op
 	box, known := o.boxes[name]
-	box.sends = slices.DeleteFunc(slices.Clone(box.sends), func(send *Op) bool { return !send.IsOpen() })
 	switch m := c.Message.(type) {
 	case *messages.SendLetter:
 		box.waiting, box.sends = append(box.waiting, c.Envelope), append(box.sends, op)
@@ -135,6 +135,7 @@ func (s *store) hasTwin(stored []storage.Key, flying []string, item string) bool
 // counted answers the letters that the listing was for. If it has failed, the old count stands.
 func (o *postOffice) counted(c *actorContext, box *mailbox, m *messages.MailCounted) {
 	answered, counting := box.waiting[:box.covered], box.counting
+	box.sends = slices.DeleteFunc(slices.Clone(box.sends), func(send *Op) bool { return !send.IsOpen() })
 	if c.Err() == nil {
 		box.items = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.GetItems(), box.recent))))
 	}
