@@ -305,7 +305,7 @@ func (g *game) ownerFound(c *actorContext, found *messages.Owner) {
 	g.tellWriters(c)
 }
 
-// settled returns found in place of an owner that waited for it.
+// settled returns found if it is the result of owner's assignment, and else owner.
 func settled(owner, found *messages.Owner) *messages.Owner {
 	if owner.GetAssignment() == found.GetAssignment() {
 		return found

@@ -60,15 +60,15 @@ func (s *store) definePostOffice() *ref {
 	return supervisors.Define(&s.post.office, "post office", &postOffice{store: s, boxes: map[string]mailbox{}})
 }
 
-// sentAfter reports whether a record is a letter that this runtime sent after its
-// first few. p may be nil.
-func (p *post) sentAfter(key storage.Key, few uint64) bool {
+// sentAfter reports whether a record is a letter of this runtime's whose number
+// is above count. p may be nil.
+func (p *post) sentAfter(key storage.Key, count uint64) bool {
 	if p == nil || key.Space != storage.Mail {
 		return false
 	}
 	_, number, ours := strings.Cut(key.Item, p.stamp)
 	nth, _ := strconv.ParseUint(number, 16, 64)
-	return ours && nth > few
+	return ours && nth > count
 }
 
 // LettersCalled returns a kind of mail, or nil.

@@ -31,8 +31,9 @@ type mailbox struct {
 	// waiting have yet to be let in.
 	sends   []*Op
 	waiting []envelope
-	// counting is the listing under way, if any. It is for the first few that wait,
-	// and may miss the letters in recent.
+	// counting is the listing under way, if any. covered is how many letters waited
+	// when it began, and it answers only those. It may miss the letters in recent,
+	// which were unsaved then or let in since. recount asks for another listing.
 	counting *Op
 	covered  int
 	recent   []string

@@ -13,8 +13,8 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// This file and the two after it hold a profile actor's work on the storage. It
-// runs on a pool, one piece at a time for each record.
+// This file, record_mail.go and record_replace.go hold a profile actor's work on
+// the storage. It runs on a pool, one piece at a time for each record.
 
 var errGaveUp = errs.New(errs.Closed, "the player left, or the runtime closed, before it had loaded")
 

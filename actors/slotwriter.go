@@ -60,7 +60,8 @@ type slotRequest struct {
 	root    *state.Root
 	order   uint64
 	callers []caller
-	// A save is checked once it is known to be needed, and is retried if it has failed before.
+	// checked says that a save is known to be needed, and retried that it has failed
+	// before. For a RetrySlots, retried says that its saves have been put in line.
 	checked, retried bool
 	// record is that of the slot which a game was loaded from, or a failed save was
 	// bound for; err is why that save failed.
@@ -176,9 +177,10 @@ func (w *slotWriter) advance(c *actorContext) {
 	}
 }
 
-// isNext reports whether a request is the one to serve, if none before it is. A
-// question that waits for its owner holds up nobody, since finding that may take
-// a save. While a load is on offer, only questions go on.
+// isNext reports whether a request may be served next; the first in line that may,
+// is. A question (ReadSlots) is passed over while its owner is unknown, since the
+// search for that profile may be waiting for a save behind it. While the game has
+// yet to take a load, only questions go on.
 func (w *slotWriter) isNext(r slotRequest) bool {
 	if r.GetRead() == nil {
 		return w.offered.SlotRequest == nil

@@ -77,8 +77,8 @@ func (w *slotWriter) covers(later, earlier *messages.SlotRequest) bool {
 }
 
 // merge puts a save in the place of one that waits and that it covers, and both
-// get the result. So a stalled disk holds one state for each slot. It passes
-// nothing that would see the difference.
+// get the result. So a stalled disk holds one state for each slot. The save
+// never moves ahead of a request whose outcome depends on their order.
 func (w *slotWriter) merge(m *messages.SlotRequest, root *state.Root, who caller) bool {
 	save := m.GetSave()
 	for i, r := range slices.Backward(w.line) {

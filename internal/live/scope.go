@@ -154,8 +154,8 @@ func (h *Holder) replaced() error {
 }
 
 // With brings another holder into the running callback. admit says whether it
-// belongs there. alone is set where it may also belong to another Update that
-// gathers holders at the same time.
+// belongs there. alone keeps all other Updates from bringing holders in meanwhile.
+// The game's Update needs that, since its players may be in a world too.
 func (s *Scope) With(access Access, alone bool, admit func() error) (*Scope, error) {
 	tx := s.transaction()
 	if i := slices.IndexFunc(tx.scopes, func(s *Scope) bool { return s.access == access }); i >= 0 {
