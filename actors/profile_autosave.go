@@ -90,15 +90,21 @@ func (p *profile) saveWhenDue(c *actorContext, cause event.Cause) {
 	}
 	switch {
 	case p.handle == nil:
-		// Its release had failed, and is begun again now that no retry is set.
+		// A release that had failed is begun again, now that no retry is set. The timer
+		// goes on, as somebody may join before the actor retires, and their Updates would not set it.
+		p.armAutosave(c)
 	case p.timed != nil && p.timed.IsOpen():
 		p.armAutosave(c)
 	case r.Hooked() || r.Unsaved():
 		p.timed = p.store.begin(c, "save", r.Name)
 		p.enqueue(c, envelope{Message: saveRecord[cause], Op: p.timed})
 		p.armAutosave(c)
+	case p.handle.Hooks.BeforeSave != nil:
+		p.armAutosave(c) // the objects have yet to be shown the state, and will change with no Update
 	default:
-		p.timed, p.failures = nil, 0
+		if p.timed = nil; !p.mail.GetFailed() {
+			p.failures = 0
+		}
 		c.Do(r.rest)
 	}
 }

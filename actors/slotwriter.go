@@ -177,9 +177,10 @@ func (w *slotWriter) advance(c *actorContext) {
 	}
 }
 
-// isNext reports whether a request is the one to serve, if none before it is. A
-// question that waits for its owner holds up nobody, since finding that may take
-// a save. While a load is on offer, only questions go on.
+// isNext reports whether a request may be served next; the first in line that may,
+// is. A question (ReadSlots) is passed over while its owner is unknown, since the
+// search for that profile may be waiting for a save behind it. While the game has
+// yet to take a load, only questions go on.
 func (w *slotWriter) isNext(r slotRequest) bool {
 	if r.GetRead() == nil {
 		return w.offered.SlotRequest == nil
