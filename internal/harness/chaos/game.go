@@ -203,7 +203,7 @@ func (j *judge) followBegin(c *sim.Step) {
 	moves := j.moves
 	j.whenApplied(c, func() {
 		j.begin(s, person, ownerNow())
-		g.loadedAs = empty
+		g.loadedAs, g.isNew = empty, true
 		if g.loads > 0 || moves != j.moves {
 			g.blur()
 			return

@@ -157,7 +157,7 @@ func (j *judge) After(c *sim.Step) error {
 			j.lookAtOwner()
 		}
 		if atRest && j.calm() {
-			j.game.restedIn = j.game.held
+			j.noteRest()
 			j.lookAtNamed(c)
 			if slotSaved {
 				j.lookAtLeftLine()

@@ -80,7 +80,7 @@ func (j *judge) lookAtOwner() {
 		g.savedAtChange = nil
 	case first == owner:
 		g.savedAtChange = nil
-		if g.blocks == 0 {
+		if g.blocks == 0 && !g.untouched() {
 			g.savedAtChange = j.owedGame()
 		}
 	case first != somebody && j.calm():

@@ -214,7 +214,7 @@ func (j *judge) savesEverything(c sim.Command) func(*sim.Step) {
 		return nil
 	}
 	records, game := j.owed(func(*record) bool { return true }), func() {}
-	if !rests || setup.Slots.AutosaveEvery == 0 && j.game.blocks == 0 && !j.failing {
+	if !rests || setup.Slots.AutosaveEvery == 0 && j.game.blocks == 0 && !j.failing && !j.game.untouched() {
 		game = j.owedGame()
 	}
 	return func(c *sim.Step) {

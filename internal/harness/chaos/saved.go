@@ -18,6 +18,8 @@ type saved struct {
 	// loadedFrom is the slot, for as long as it has that name.
 	loadedAs   content
 	loadedFrom string
+	// isNew says that it was begun, and not loaded.
+	isNew bool
 	// changedIn is the shelf's epoch when the game was begun or last changed. While
 	// that lasts, no other save can have become newer than the game's own.
 	changedIn int
@@ -39,6 +41,9 @@ func (j *judge) mustBecomeNewest() bool {
 	return g.changedIn == j.epoch() && (g.loadedAs == empty || g.trail[g.loadedAs].sight != g.trail[g.now].sight)
 }
 
+// untouched reports whether a new game is still as it began. Only a moment saves such a game.
+func (g *game) untouched() bool { return g.isNew && g.trail[g.began].sight == g.trail[g.now].sight }
+
 // followDelete keeps the game due for its autosave, in case the slot held it.
 func (j *judge) followDelete(c *sim.Step, s *shelf) {
 	g := &j.game
@@ -53,6 +58,13 @@ func (j *judge) followDelete(c *sim.Step, s *shelf) {
 				g.loadedAs = empty
 			}
 		})
+	}
+}
+
+// noteRest follows a command after which no save can be under way.
+func (j *judge) noteRest() {
+	if g := &j.game; g.heldIn == j.epoch() {
+		g.restedIn = g.held
 	}
 }
 

@@ -478,7 +478,7 @@ var faults = []func(*author){
 		a.say("advance %dms", a.few(30))
 	},
 	func(a *author) {
-		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator", "lifecycle-watcher", "shard", "game"), a.few(6), pick(a, 1, 1, 2, 4, 9))
+		a.say("crash actor %s after %d messages %d times", pick(a, "any", "any", "any", "user", "profile", "slot-writer", "coordinator", "lifecycle-watcher", "shard", "game"), a.few(6), pick(a, 1, 1, 2, 4, 9, fatalCrashes+1))
 	},
 	func(a *author) {
 		if !a.console || a.oneIn(2) {

@@ -11,7 +11,7 @@ import (
 )
 
 // fatalCrashes is how often a request may crash its actor before it fails. Fewer must cost nothing.
-const fatalCrashes = 8
+const fatalCrashes = 32
 
 // trouble is what the scenario has done that excuses the runtime.
 type trouble struct {
