@@ -19,9 +19,14 @@ type hooks struct {
 	refusals int
 }
 
+// runsAtPoll reports whether a command gives the runtime a function that waits for a Poll.
+func (j *judge) runsAtPoll(c *sim.Step) bool {
+	return j.session.Hooked() && (c.Verb() == "trade to" || c.Verb() == "end run")
+}
+
 // whenRun calls then once the function that a command gave the runtime has run.
 func (j *judge) whenRun(c *sim.Step, then func()) {
-	if !j.session.Hooked() || c.Verb() != "trade to" && c.Verb() != "end run" {
+	if !j.runsAtPoll(c) {
 		then()
 		return
 	}
@@ -54,6 +59,11 @@ func (j *judge) whenApplied(c *sim.Step, apply func()) {
 	g := &j.game
 	if !j.session.Hooked() {
 		apply()
+		j.onEnd(c, func(err error) {
+			if err != nil && j.crashes >= fatalCrashes {
+				g.blur() // the request may have been given up
+			}
+		})
 		return
 	}
 	j.beginLoad()

@@ -30,11 +30,13 @@ type seat struct {
 	fixed *record
 	// holds is the record that it showed after the last command, or nil.
 	holds *record
+	// leaving says that it has been asked to leave. With hooks it is not Done until later.
+	leaving bool
 }
 
 func (p *people) emptySeats() { p.seats, p.savingPlace = nil, 0 }
 
-func (s *seat) isLocal() bool { return (s.Guest || s.Place >= 0) && s.Player.Err() == nil }
+func (s *seat) isLocal() bool { return (s.Guest || s.Place >= 0) && !s.leaving && s.Player.Err() == nil }
 
 // seat returns the handle that a name stands for now, or nil.
 func (p *people) seat(name string) *seat {
@@ -81,6 +83,9 @@ func (j *judge) followPeople(c *sim.Step) {
 	}
 	if c.Has("name") {
 		j.admit(c)
+	}
+	if s := j.seat(c.Arg("player")); s != nil && c.Verb() == "leave" && !refused(c) {
+		s.leaving = true
 	}
 	for place := range places {
 		if !strings.HasPrefix(c.Verb(), "sign") {

@@ -15,7 +15,7 @@ func (j *judge) followUpdate(c *sim.Step) {
 	// A function that runs at a later Poll is still about the records of now.
 	records := map[string]*record{}
 	for _, name := range []string{c.Arg("holder"), c.Arg("other"), c.Arg("player")} {
-		if changesState(c) && !refused(c) && (j.seat(name) != nil || name == sim.SettingsName) {
+		if j.runsAtPoll(c) && j.seat(name) != nil && j.usable(name) {
 			records[name] = j.recordOf(name)
 		}
 	}
@@ -38,10 +38,6 @@ func (j *judge) followUpdate(c *sim.Step) {
 	})
 }
 
-func changesState(c *sim.Step) bool {
-	return isPlainUpdate(c) || c.Verb() == "trade to" || c.Verb() == "end run"
-}
-
 // followFound returns the versions of stored records that a command's Update has made.
 func (j *judge) followFound(c *sim.Step, records map[string]*record) (changed []mark) {
 	for _, found := range c.Found {
@@ -54,6 +50,9 @@ func (j *judge) followFound(c *sim.Step, records map[string]*record) (changed []
 			continue
 		}
 		r := records[found.Holder]
+		if r == nil {
+			r = j.recordOf(found.Holder)
+		}
 		j.object(r.see(found.Values, viewing{synced: j.readsDurably()}))
 		if m := r.change(sim.Item(c.Arg("item")), found.Added); r.isStored() {
 			changed = append(changed, m)
