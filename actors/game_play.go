@@ -191,6 +191,8 @@ func (g *game) reviewOwner(c *actorContext, r gameRequest, movedUp bool) {
 		g.home, g.owner = r.to, r.first
 	case movedUp:
 		g.heir = r.first.GetProfile()
+		r.envelope = envelope{Message: partingSave, Op: g.begin(c, "save the game", "")}
+		g.line = slices.Insert(g.line, 0, r)
 	case g.heir != nil && sameProfile(g.heir, r.first.GetProfile()):
 	case g.owner.GetFound() && !sameProfile(g.owner.GetProfile(), r.first.GetProfile()):
 		g.heir = nil

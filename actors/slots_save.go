@@ -117,12 +117,17 @@ func (w *SlotWork) occupant(key storage.Key, thorough bool) (found rules.Occupan
 	return found, nil
 }
 
+// isByHand reports whether the player has chosen the slot of a save.
+func isByHand(m *messages.SaveSlot) bool {
+	return m.GetCause() == messages.Cause_CAUSE_REQUEST && m.GetPlay().GetRunSlot() == ""
+}
+
 func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key, run *messages.ActiveRun, job *commit.Job) error {
 	memory, whole := w.result.GetMemory(), m.GetParts() == nil
 	if w.result.Overtaken = memory.GetSaved()[key.Name] > w.order; w.result.GetOvertaken() {
 		return nil
 	}
-	byHand := m.GetCause() == messages.Cause_CAUSE_REQUEST && run == nil
+	byHand := isByHand(m)
 	header, found, err := w.headerFor(m, root, key, byHand)
 	if err != nil {
 		return err
@@ -191,10 +196,13 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()
 	details.Own, header.Slot = w.Settings.Profiles.OwnSlots(), details
 
+	// A save by hand is the player's own choice to overwrite what they can see. But
+	// a run has no other save, and an owner who has left is not there to see.
+	chosen := byHand && !foreign && there.GetRunSave() == 0 && !w.ownerHasLeft()
 	switch {
 	case found.Unreadable:
 		found.Keep = rules.Replaced
-	case found.Header == nil || errors.Is(w.checkRun(there, true), errs.RunEnded):
+	case found.Header == nil || chosen || errors.Is(w.checkRun(there, true), errs.RunEnded):
 	case there.GetPlaythrough() != play.GetId() || foreign:
 		found.Keep = rules.Replaced
 	case !byHand && there.GetLine() != play.GetLine() && there.GetRunSave() == 0:
@@ -203,6 +211,11 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 		}
 	}
 	return header, found, nil
+}
+
+func (w *SlotWork) ownerHasLeft() bool {
+	players := w.game.roster.Load().players
+	return w.ownerKey(w.owner) != "" && len(players) > 0 && !sameProfile(players[0].profile, w.owner.GetProfile())
 }
 
 // graft puts a save's parts into what the slot holds, whose details stay. In

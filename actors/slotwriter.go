@@ -60,8 +60,8 @@ type slotRequest struct {
 	root    *state.Root
 	order   uint64
 	callers []caller
-	// A request is checked once what had to precede it is done. A save is retried
-	// if it has failed before.
+	// checked says that what had to precede the request is done, and retried that a
+	// save has failed before; or for a RetrySlots, that its saves are in line.
 	checked, retried bool
 	// record is that of the slot which a game was loaded from, or a failed save was
 	// bound for; err is why that save failed.
@@ -197,9 +197,10 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 	case r.GetRetry() != nil:
 		w.startRetries(c, r)
 	case (r.GetLoad() != nil || r.GetBegin() != nil) && !r.checked && len(w.retries) > 0:
-		// It makes the failed saves stale, so they get a last try: there may be room by now.
+		// It makes the failed saves stale. Those that nobody chose, and so nobody will
+		// repeat, get a last try: there may be room by now.
 		r.checked = true
-		w.retryBefore(r)
+		w.retryBefore(r, slices.DeleteFunc(slices.Clone(w.retries), func(owed slotRequest) bool { return isByHand(owed.GetSave()) }))
 	case r.GetOwner().GetSwitchFailed() && w.Settings.Profiles.OwnSlots() && r.GetRead() == nil && r.GetBegin() == nil:
 		w.end(c, r, "", errSwitchFailed)
 	case r.GetRead() != nil:

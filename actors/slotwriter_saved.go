@@ -188,12 +188,12 @@ func (w *slotWriter) startRetries(c *actorContext, r slotRequest) {
 		return
 	}
 	r.retried = true
-	w.retryBefore(r)
+	w.retryBefore(r, w.retries)
 }
 
-func (w *slotWriter) retryBefore(r slotRequest) {
+func (w *slotWriter) retryBefore(r slotRequest, saves []slotRequest) {
 	var again []slotRequest
-	for _, owed := range w.retries {
+	for _, owed := range saves {
 		again = append(again, retryOf(owed))
 	}
 	w.line = slices.Concat(again, []slotRequest{r}, w.line)

@@ -22,9 +22,10 @@ func TestContinueFirstTriesTheSaveThatIsOwed(t *testing.T) {
 	})
 }
 
-func TestASaveByHandKeepsTheOtherPlaythroughThatItReplaces(t *testing.T) {
+func TestASaveByHandKeepsTheRunThatItReplaces(t *testing.T) {
 	run(t, savepoint.Config{}, func(f *fixture) {
-		f.done(f.beginWith(900).Save("Slot 1"))
+		f.done(f.game().StartRun("Slot 1", "pit"))
+		f.saveGold("Slot 1", 900)
 		g := f.beginWith(3)
 		f.done(g.Save("Slot 1"))
 		versions, err := g.History(f.Context(), "Slot 1")
@@ -39,12 +40,16 @@ func TestWhenTheFirstPlayerDropsOutTheOthersPlayOnInThatGame(t *testing.T) {
 	for _, comesBack := range []bool{false, true} {
 		run(t, underNames, func(f *fixture) {
 			ann, bea := f.localUser(0), f.localUser(1)
+			f.done(f.beginWith(900).Save("Slot 1"))
 			annKey, beaKey, g := ann.Key(), bea.Key(), f.beginWith(1)
 			if f.done(ann.Leave()); comesBack {
 				f.join(savepoint.LocalUser(0).Using(annKey))
 			}
 			f.saveGold("Slot 1", 2)
 			f.slotHolds("Slot 1", 2)
+			if versions, err := g.History(f.Context(), "Slot 1"); err != nil || len(versions) != 1 {
+				f.Fatalf("the owner's own save is not kept: %v, %v", versions, err)
+			}
 			f.give(g, 3)
 			f.done(g.Checkpoint())
 			f.continuesWith(3)

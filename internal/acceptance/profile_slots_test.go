@@ -3,6 +3,7 @@ package acceptance
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -209,10 +210,11 @@ func TestTheGameIsAutosavedForItsOwnerBeforeTheFirstProfileChanges(t *testing.T)
 	})
 }
 
-func TestPlayEndsWhenTheFirstProfileChanges(t *testing.T) {
+func TestPlayEndsWhenTheFirstPlayerGetsAnotherProfile(t *testing.T) {
 	atEveryChangeOfProfile(t, func(h *household, change func()) {
 		change()
-		mustMatch(h.fixture, h.game().InPlay(), false)
+		// Those who stay when the first player drops out are still playing.
+		mustMatch(h.fixture, h.game().InPlay(), strings.Contains(h.Name(), "becomes_first"))
 		h.beginWith(1)
 		mustMatch(h.fixture, h.game().InPlay(), true)
 		h.pass(time.Minute)

@@ -32,11 +32,15 @@ type seat struct {
 	holds *record
 	// leaving says that it has been asked to leave. With hooks it is not Done until later.
 	leaving bool
+	// behind says that another local player may have been first when it joined.
+	behind bool
 }
 
 func (p *people) emptySeats() { p.seats, p.savingPlace = nil, 0 }
 
-func (s *seat) isLocal() bool { return (s.Guest || s.Place >= 0) && !s.leaving && s.Player.Err() == nil }
+func (s *seat) isLocal() bool {
+	return (s.Guest || s.Place >= 0) && !s.leaving && s.Player.Err() == nil
+}
 
 // seat returns the handle that a name stands for now, or nil.
 func (p *people) seat(name string) *seat {
@@ -125,7 +129,7 @@ func (j *judge) admit(c *sim.Step) {
 	if old := j.seat(c.Arg("name")); m == nil || old != nil && old.Player == m.Player && old.World == m.World || old == nil && !j.session.Present(m) {
 		return
 	}
-	s := &seat{Member: *m}
+	s := &seat{Member: *m, behind: slices.ContainsFunc(j.seats, (*seat).isLocal)}
 	switch {
 	case c.Has("ephemeral") || m.Guest && !j.session.Setup().Profiles.KeepGuests:
 		j.unstored++
