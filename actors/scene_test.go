@@ -208,6 +208,12 @@ func (s *scene) act(verb string, words []string) *Op {
 	return nil
 }
 
+// comeToRest waits until nothing is left to happen but timers, hooks and stalled calls.
+func comeToRest() {
+	time.Sleep(time.Microsecond) // for the calls of the store
+	synctest.Wait()
+}
+
 // poll goes on until no hook waits, since one Poll may or may not stay for a hook
 // that another goroutine is about to add.
 func (s *scene) poll() {
@@ -215,7 +221,7 @@ func (s *scene) poll() {
 		select {
 		case <-s.Polls.Waiting():
 			s.Polls.Poll()
-			synctest.Wait()
+			comeToRest()
 		default:
 			return
 		}
@@ -300,7 +306,10 @@ func (d *disk) set(mode, calls string) {
 	d.mode, d.calls, d.changed = mode, calls, make(chan struct{})
 }
 
+// pass takes a moment of virtual time, so that an answer of the store's comes
+// after all messages that were on their way, and never races with them.
 func (d *disk) pass(call string) error {
+	time.Sleep(time.Nanosecond)
 	d.mu.Lock()
 	mode, calls, changed := d.mode, d.calls, d.changed
 	d.mu.Unlock()

@@ -95,7 +95,7 @@ func play(t *testing.T, lines []string) []string {
 		if op := tr.do(t, parts[1], parts[2]); parts[1] != "" {
 			tr.open = append(tr.open, labelled{parts[1], op})
 		}
-		synctest.Wait()
+		comeToRest()
 		tr.printEnded()
 	}
 	return tr.lines
@@ -188,8 +188,8 @@ func (tr *transcript) handled(actor string, message proto.Message, sent []superv
 		return
 	}
 	line := indent + "got " + tr.format(message)
-	if after := time.Since(tr.began); after > 0 {
-		line += fmt.Sprintf(" after %v", after.Round(time.Millisecond))
+	if after := time.Since(tr.began).Round(time.Millisecond); after > 0 {
+		line += fmt.Sprintf(" after %v", after)
 	}
 	tr.lines = append(tr.lines, line)
 	for _, s := range sent {
