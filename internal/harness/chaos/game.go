@@ -30,6 +30,9 @@ type game struct {
 	saved
 	// savedAtChange, unless nil, is what follows once another profile is first.
 	savedAtChange func()
+	// playedOn, unless empty, is began as of when the first player left the others
+	// playing. Until that play ends, the slots stay its owner's.
+	playedOn content
 	// left, unless nil, is the newest save, which play has left for an older one.
 	left *savepoint.SlotInfo
 }
@@ -259,7 +262,7 @@ func (j *judge) lookAtGame(atRest bool) {
 func (j *judge) owedGame() func() {
 	g, setup := &j.game, j.session.Setup()
 	if g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
-		!setup.OneFolder && j.savingUser() == "" || j.firstProfile() != j.gameOwner() || !j.mustBecomeNewest() {
+		!setup.OneFolder && j.savingUser() == "" || j.slotsOwner() != j.gameOwner() || !j.mustBecomeNewest() {
 		return func() {}
 	}
 	return j.promiseGame()

@@ -16,9 +16,9 @@ const (
 	mostOthers = 20
 )
 
-// ownSlots lists the first profile's slots, newest first. It reports whether the model could ask.
+// ownSlots lists the slots that a name can mean now, newest first. It reports whether the model could ask.
 func (j *judge) ownSlots() ([]savepoint.SlotInfo, bool) {
-	first := j.firstProfile()
+	first := j.slotsOwner()
 	slots, err := j.session.Slots()
 	return slices.DeleteFunc(slots, func(s savepoint.SlotInfo) bool {
 		return first != everybody && owner(s.ProfileKey) != first
@@ -63,7 +63,7 @@ func (j *judge) noteLeftLine(l load) {
 // slot, or else in history.
 func (j *judge) lookAtLeftLine() {
 	g := &j.game
-	if g.left == nil || g.moved || j.firstProfile() != j.gameOwner() {
+	if g.left == nil || g.moved || j.slotsOwner() != j.gameOwner() {
 		return
 	}
 	slots, known := j.ownSlots()

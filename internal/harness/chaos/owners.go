@@ -31,11 +31,8 @@ func changesProfiles(c sim.Command) bool {
 	return false
 }
 
-// firstProfile returns the profile whose slots a call that is made now refers to.
+// firstProfile returns the first player's profile.
 func (j *judge) firstProfile() owner {
-	if j.session.Setup().ProfileKeys == savepoint.ByUser {
-		return everybody
-	}
 	first := slices.IndexFunc(j.seats, (*seat).isLocal)
 	if first < 0 || slices.ContainsFunc(j.open, func(w *watched) bool { return changesProfiles(w.Command) }) {
 		return somebody
@@ -47,12 +44,41 @@ func (j *judge) firstProfile() owner {
 	return owner(s.Player.Key())
 }
 
+// slotsOwner returns the profile whose slots a call that is made now refers to.
+func (j *judge) slotsOwner() owner {
+	if j.session.Setup().ProfileKeys == savepoint.ByUser {
+		return everybody
+	}
+	g, first := &j.game, j.firstProfile()
+	inPlay := j.session.Runtime() != nil && j.session.Runtime().Game().InPlay()
+	switch {
+	case g.playedOn == empty && (!inPlay || j.gameOwner().mayBe(first)):
+		return first
+	case g.playedOn == g.began && inPlay && first != somebody && g.loads == 0 && len(j.open) <= 1:
+		return j.gameOwner()
+	}
+	return somebody
+}
+
+// followLeave notes that the others play on, if it is the first player who leaves.
+func (j *judge) followLeave(s *seat) {
+	g, first := &j.game, slices.IndexFunc(j.seats, (*seat).isLocal)
+	s.leaving = true
+	if first >= 0 && j.seats[first] == s && slices.ContainsFunc(j.seats, (*seat).isLocal) && (g.now != empty || g.loads > 0) && g.playedOn == empty {
+		g.playedOn = g.began
+		if g.loads > 0 {
+			g.playedOn = anything
+		}
+	}
+}
+
 // ownerOnceLoaded returns a function that gives the owner of a game which is
 // asked for now, and arrives later.
 func (j *judge) ownerOnceLoaded() func() owner {
-	asked, changes := j.firstProfile(), j.profileChanges
+	asked, changes := j.slotsOwner(), j.profileChanges
+	playedOn := j.game.playedOn != empty
 	return func() owner {
-		if asked != everybody && changes != j.profileChanges {
+		if asked != everybody && (playedOn || changes != j.profileChanges) {
 			return somebody
 		}
 		return asked
@@ -71,24 +97,26 @@ func (j *judge) gameOwner() owner {
 	return g.trail[g.now].owner
 }
 
-// lookAtOwner checks that the game was saved, and play ended, if the first
-// player's profile is no longer the game's owner.
+// lookAtOwner checks that the game was saved, and play ended, if the slots have
+// passed from the game's owner to another profile.
 func (j *judge) lookAtOwner() {
-	g, first, owner := &j.game, j.firstProfile(), j.gameOwner()
+	g, inPlay := &j.game, j.session.Runtime().Game().InPlay()
+	if !inPlay && len(j.open) == 0 {
+		g.playedOn = empty
+	}
+	first, owner := j.firstProfile(), j.gameOwner()
 	switch {
-	case g.loads > 0 || owner == somebody:
+	case g.loads > 0 || owner == somebody || owner == everybody:
 		g.savedAtChange = nil
-	case first == owner:
-		g.savedAtChange = nil
+	case j.slotsOwner() == owner && len(j.open) == 0:
+		g.savedAtChange = func() {}
 		if g.blocks == 0 && !g.untouched() {
 			g.savedAtChange = j.owedGame()
 		}
-	case first != somebody && j.calm():
-		if g.savedAtChange != nil {
-			g.savedAtChange()
-			g.savedAtChange = nil
-		}
-		if j.session.Runtime().Game().InPlay() {
+	case g.savedAtChange != nil && first != somebody && first != owner && g.playedOn == empty && j.calm():
+		g.savedAtChange()
+		g.savedAtChange = nil
+		if inPlay {
 			j.object(fmt.Errorf("the game of %s is still in play, and %s is the first player", owner, first))
 		}
 	}

@@ -85,7 +85,7 @@ func (j *judge) followPeople(c *sim.Step) {
 		j.admit(c)
 	}
 	if s := j.seat(c.Arg("player")); s != nil && c.Verb() == "leave" && !refused(c) {
-		s.leaving = true
+		j.followLeave(s)
 	}
 	for place := range places {
 		if !strings.HasPrefix(c.Verb(), "sign") {

@@ -128,7 +128,7 @@ func (j *judge) mayReplace(c *sim.Step, suspects func() []*record, target *recor
 	offered := map[*record]mark{}
 	j.until(c, func() {
 		for _, r := range suspects() {
-			if m, found := offered[r]; !found || r.versions[m.at].lost || r.shown > m.at && target == nil {
+			if m, found := offered[r]; !found || r.versions[m.at].lost || r.shown > m.at && (target == nil || j.session.Hooked()) {
 				offered[r] = r.add(v)
 			}
 			r.waiveMail()

@@ -52,7 +52,7 @@ func (j *judge) followDelete(c *sim.Step, s *shelf) {
 	if due {
 		g.changedIn = s.epoch
 	}
-	if loaded := g.loadedAs; g.loadedFrom == c.Arg("slot") && g.loads == 0 && j.firstProfile() == j.gameOwner() {
+	if loaded := g.loadedAs; g.loadedFrom == c.Arg("slot") && g.loads == 0 && j.slotsOwner() == j.gameOwner() {
 		j.onSuccess(c, func() {
 			if g.loadedAs == loaded {
 				g.loadedAs = empty
@@ -98,8 +98,8 @@ func (j *judge) expectRetry(c *sim.Step, s *shelf, slot int, now content) {
 // currentSlotStays returns the check that a load leaves the current slot alone
 // if it fails, or nil where something else may change that meanwhile.
 func (j *judge) currentSlotStays(c sim.Command) func(*sim.Step) {
-	if c.Verb() != "load slot" && c.Verb() != "continue" || len(j.open) > 0 || len(j.game.shelf(j.savingUser()).ghosts) > 0 {
-		return nil
+	if c.Verb() != "load slot" && c.Verb() != "continue" || len(j.open) > 0 || j.session.Runtime().Health() != nil {
+		return nil // the retry of a save that is owed makes its slot the current one
 	}
 	current := func() (string, error) {
 		return sim.Glance(j.session, func(ctx context.Context, rt *savepoint.Runtime) (string, error) { return rt.Game().CurrentSlot(ctx) })

@@ -26,18 +26,19 @@ func (j *judge) followSlots(c *sim.Step) {
 	s := g.shelf(j.savingUser())
 	switch c.Verb() {
 	case "save slot", "checkpoint":
+		g.savedAtChange = nil // a save can begin play again
 		j.followSave(c)
 	case "load slot", "continue":
 		j.followLoad(c, s)
 	case "delete slot":
 		j.followDelete(c, s)
-		j.followWrite(c, s, s.slotToWrite(j.firstProfile(), c.Arg("slot")), func(slot int) move { return put(slot, empty) })
+		j.followWrite(c, s, s.slotToWrite(j.slotsOwner(), c.Arg("slot")), func(slot int) move { return put(slot, empty) })
 	case "rename slot to":
 		j.followRename(c, s)
 	case "restore slot version":
 		j.copies = true
 		s.forgetNewest()
-		j.followWrite(c, s, s.slotToWrite(j.firstProfile(), c.Arg("slot")), func(slot int) move { return put(slot, anything) })
+		j.followWrite(c, s, s.slotToWrite(j.slotsOwner(), c.Arg("slot")), func(slot int) move { return put(slot, anything) })
 	case "export slot as", "export slot to file":
 		j.followExport(c, s)
 	case "import as slot", "import file as slot":
@@ -115,7 +116,7 @@ func (j *judge) followSave(c *sim.Step) {
 }
 
 func (j *judge) followRename(c *sim.Step, s *shelf) {
-	first := j.firstProfile()
+	first := j.slotsOwner()
 	from, to := s.slotToWrite(first, c.Arg("slot")), s.slotToWrite(first, c.Arg("new-name"))
 	j.game.loadedFrom = ""
 	s.requests++
@@ -137,7 +138,7 @@ func (j *judge) followRename(c *sim.Step, s *shelf) {
 }
 
 func (j *judge) followExport(c *sim.Step, s *shelf) {
-	g, slot, file := &j.game, s.slotOf(j.firstProfile(), c.Arg("slot")), c.Arg("file")
+	g, slot, file := &j.game, s.slotOf(j.slotsOwner(), c.Arg("slot")), c.Arg("file")
 	j.copies = true
 	// An import that is asked for meanwhile may read either file.
 	earlier := g.exports[file]
@@ -158,7 +159,7 @@ func (j *judge) followImport(c *sim.Step, s *shelf) {
 	if may := j.game.exports[c.Arg("file")]; len(may) == 1 {
 		imported = may[0]
 	}
-	j.followWrite(c, s, s.slotToWrite(j.firstProfile(), c.Arg("slot")), func(slot int) move {
+	j.followWrite(c, s, s.slotToWrite(j.slotsOwner(), c.Arg("slot")), func(slot int) move {
 		return func(l *layout) bool {
 			vacant := l[slot] == empty
 			l[slot] = imported
@@ -183,7 +184,7 @@ type load struct {
 
 func (j *judge) followLoad(c *sim.Step, s *shelf) {
 	g := &j.game
-	l := load{Step: c, shelf: s, person: j.savingUser(), reader: j.firstProfile(), owner: j.ownerOnceLoaded(), slot: -1, trail: content(len(g.trail)), requestsBefore: s.requests}
+	l := load{Step: c, shelf: s, person: j.savingUser(), reader: j.slotsOwner(), owner: j.ownerOnceLoaded(), slot: -1, trail: content(len(g.trail)), requestsBefore: s.requests}
 	if c.Has("slot") {
 		l.slot = s.slotOf(l.reader, c.Arg("slot"))
 	} else {
