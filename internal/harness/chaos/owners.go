@@ -41,10 +41,6 @@ func (j *judge) firstProfile() owner {
 	if j.seat(s.Name) != s || !j.usable(s.Name) {
 		return somebody
 	}
-	// When the first player drops out, their game goes on, and so do their slots' names.
-	if s.behind && j.gameOwner() != owner(s.Player.Key()) {
-		return somebody
-	}
 	return owner(s.Player.Key())
 }
 

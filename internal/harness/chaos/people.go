@@ -32,8 +32,6 @@ type seat struct {
 	holds *record
 	// leaving says that it has been asked to leave. With hooks it is not Done until later.
 	leaving bool
-	// behind says that another local player may have been first when it joined.
-	behind bool
 }
 
 func (p *people) emptySeats() { p.seats, p.savingPlace = nil, 0 }
@@ -129,7 +127,7 @@ func (j *judge) admit(c *sim.Step) {
 	if old := j.seat(c.Arg("name")); m == nil || old != nil && old.Player == m.Player && old.World == m.World || old == nil && !j.session.Present(m) {
 		return
 	}
-	s := &seat{Member: *m, behind: slices.ContainsFunc(j.seats, (*seat).isLocal)}
+	s := &seat{Member: *m}
 	switch {
 	case c.Has("ephemeral") || m.Guest && !j.session.Setup().Profiles.KeepGuests:
 		j.unstored++
