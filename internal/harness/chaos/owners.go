@@ -62,13 +62,15 @@ func (j *judge) slotsOwner() owner {
 
 // followLeave notes that the others play on, if it is the first player who leaves.
 func (j *judge) followLeave(s *seat) {
-	g, first := &j.game, slices.IndexFunc(j.seats, (*seat).isLocal)
+	g := &j.game
+	wasFirst := (s.Guest || s.Place >= 0) && !s.leaving && !slices.ContainsFunc(j.seats[:slices.Index(j.seats, s)], (*seat).isLocal)
 	s.leaving = true
-	if first >= 0 && j.seats[first] == s && slices.ContainsFunc(j.seats, (*seat).isLocal) && (g.now != empty || g.loads > 0) && g.playedOn == empty {
+	switch {
+	case !wasFirst || g.playedOn != empty || !slices.ContainsFunc(j.seats, (*seat).isLocal):
+	case g.loads > 0:
+		g.playedOn = anything
+	case g.now != empty:
 		g.playedOn = g.began
-		if g.loads > 0 {
-			g.playedOn = anything
-		}
 	}
 }
 
