@@ -21,19 +21,14 @@ const GuestPlace = -1
 // which profile. It publishes a roster of them after each message.
 type coordinator struct {
 	*host
-	stores    *storeMaker
+	maker     *storeMaker
 	machine   *store
 	lifecycle *ref
 	game      *ref
 	provider  func(place int, person string) string
-	roster    *atomic.Pointer[roster]
+	published *atomic.Pointer[roster]
 
-	people    map[int32]person // by place
-	signedOut []*store         // that are still closing
-	players   []player         // in the order that they joined
-	// saving is the storage of the slots, or nil; savingPlace is whose that is.
-	saving      *store
-	savingPlace int32
+	roster
 	// first is the first player's profile. One who has left stands in until there
 	// is another, so that the game they leave behind is still saved as theirs.
 	first *messages.Owner
@@ -64,10 +59,11 @@ type player struct {
 
 func newCoordinator(s *System, stores *storeMaker, plan Plan) *coordinator {
 	co := &coordinator{
-		host: s.host, stores: stores, machine: s.machine, lifecycle: &s.lifecycle, game: &s.Game.actor, provider: plan.Provider, roster: s.roster,
-		people: map[int32]person{}, savingPlace: int32(plan.PrimaryPlace), serial: machineID, told: &messages.PlayersChanged{},
+		host: s.host, maker: stores, machine: s.machine, lifecycle: &s.lifecycle, game: &s.Game.actor, provider: plan.Provider, published: s.roster,
+		roster: roster{keepsApart: stores.perUser != nil, people: map[int32]person{}, savingPlace: int32(plan.PrimaryPlace)},
+		serial: machineID, told: &messages.PlayersChanged{},
 	}
-	if !co.keepsApart() {
+	if !co.keepsApart {
 		co.saving, co.told.Storage = s.machine, machineID
 	}
 	co.publish()
@@ -103,8 +99,6 @@ func (co *coordinator) Receive(c *actorContext) {
 	co.serve(c)
 	co.tellGame(c)
 }
-
-func (co *coordinator) keepsApart() bool { return co.stores.perUser != nil }
 
 // findPlayer returns a player that matches, or nil.
 func (co *coordinator) findPlayer(match func(player) bool) *player {
@@ -163,7 +157,7 @@ func (co *coordinator) signIn(c *actorContext, m *messages.SignIn) {
 		return
 	}
 	at, signedIn := co.placeOf(id)
-	if co.keepsApart() && m.GetByPlatform() && (!signedIn || at != place) {
+	if co.keepsApart && m.GetByPlatform() && (!signedIn || at != place) {
 		if co.signOut(c, place); signedIn {
 			co.signOut(c, at)
 		}
@@ -171,9 +165,9 @@ func (co *coordinator) signIn(c *actorContext, m *messages.SignIn) {
 	}
 	announce := func() { co.Report.Send(event.SignedIn{Place: int(place), Person: id}) }
 	switch err := cmp.Or(CheckPlace(int(place)), names.Check("person", id, names.MaxAccountKey)); {
-	case err != nil || co.keepsApart() && signedIn && at == place:
+	case err != nil || co.keepsApart && signedIn && at == place:
 		c.Finish(op, err)
-	case !co.keepsApart():
+	case !co.keepsApart:
 		co.people[place] = person{id, co.machine}
 		c.Do(announce)
 		var loads []*Op
@@ -207,7 +201,7 @@ func (co *coordinator) startUser(c *actorContext, place int32, id string) *Op {
 		}
 	}
 	co.serial++
-	s, prepared := co.stores.forPerson(co.serial, place, id, after), &Op{}
+	s, prepared := co.maker.forPerson(co.serial, place, id, after), &Op{}
 	co.people[place] = person{id, s}
 	c.Spawn(&s.user)
 	c.Do(func() { s.prepare(prepared) })
@@ -219,7 +213,7 @@ func (co *coordinator) signOutAsked(c *actorContext, place int32) {
 	switch {
 	case co.Err() != nil:
 		c.Finish(op, co.Err())
-	case co.keepsApart():
+	case co.keepsApart:
 		closings := co.signOut(c, place)
 		c.Do(func() { op.Follow(closings...) })
 	default: // with one folder saving goes on, and this is the end of a session
@@ -243,7 +237,7 @@ func (co *coordinator) signOut(c *actorContext, place int32) (closings []*Op) {
 		s.close(reason)
 		s.closed.Then(func(err error) {
 			if err != nil {
-				co.Report.Fail("closing the storage of a user who signed out", err)
+				s.Report.Fail("closing the storage of a user who signed out", err)
 			}
 		})
 	})
@@ -267,7 +261,7 @@ func (co *coordinator) announceSignOut(c *actorContext, place int32) {
 
 func (co *coordinator) describeSignOut(place int32) event.SignedOut {
 	who := co.people[place]
-	out := event.SignedOut{Place: int(place), Person: who.id, WasSavingUser: co.keepsApart() && who.store == co.saving}
+	out := event.SignedOut{Place: int(place), Person: who.id, WasSavingUser: co.keepsApart && who.store == co.saving}
 	if p := co.playerAt(place); p != nil {
 		out.Profile = p.profile.GetAddress().GetName()
 	}
@@ -286,7 +280,7 @@ var errSavingUserChanged = errs.New(errs.SignedOut, "a guest's profile is kept w
 
 // reviewSaving finds the saving user, and moves the guests' profiles there.
 func (co *coordinator) reviewSaving(c *actorContext) {
-	if !co.keepsApart() || co.Err() != nil {
+	if !co.keepsApart || co.Err() != nil {
 		return
 	}
 	if first := co.findPlayer(func(p player) bool { return p.place != GuestPlace }); first != nil && !co.Settings.Users.PrimarySaves {

@@ -46,15 +46,15 @@ func (co *coordinator) receiveAboutProfiles(c *actorContext) {
 		place := m.(interface{ GetPlace() int32 }).GetPlace()
 		co.enqueue(c, assignment{envelope: c.Envelope, place: place})
 	case *messages.ProfileChosen:
-		if a := co.numbered(m.GetAssignment()); a != nil {
+		if a := co.assignment(m.GetAssignment()); a != nil {
 			co.chosen(c, a, m.GetProfile())
 		}
 	case *messages.RecordOpened:
-		if a := co.numbered(m.GetAssignment()); a != nil {
+		if a := co.assignment(m.GetAssignment()); a != nil {
 			co.opened(c, a)
 		}
 	case *messages.AssignmentEnded:
-		if a := co.numbered(m.GetAssignment()); a != nil {
+		if a := co.assignment(m.GetAssignment()); a != nil {
 			co.announce(c, a)
 			co.assignments = slices.DeleteFunc(co.assignments, func(a assignment) bool { return a.number == m.GetAssignment() })
 		}
@@ -63,7 +63,7 @@ func (co *coordinator) receiveAboutProfiles(c *actorContext) {
 	}
 }
 
-func (co *coordinator) numbered(number uint64) *assignment {
+func (co *coordinator) assignment(number uint64) *assignment {
 	if i := slices.IndexFunc(co.assignments, func(a assignment) bool { return a.number == number }); i >= 0 {
 		return &co.assignments[i]
 	}
@@ -111,7 +111,10 @@ func (co *coordinator) enqueue(c *actorContext, a assignment) {
 	co.serial++
 	var err error
 	a.number, a.person = co.serial, co.people[a.place].id
-	if a.store, err = co.storeAt(a.place); err == nil && len(co.assignments) >= rules.MaxBacklog {
+	if a.store = co.machine; a.place != GuestPlace || co.Settings.Profiles.KeepGuests {
+		a.store, err = co.storeAt(a.place)
+	}
+	if err == nil && len(co.assignments) >= rules.MaxBacklog {
 		err = errOverloaded
 	}
 	c.When(a.Op, &messages.AssignmentEnded{Assignment: a.number})
@@ -120,24 +123,6 @@ func (co *coordinator) enqueue(c *actorContext, a assignment) {
 		c.Finish(a.Op, err)
 	}
 	co.assignments = append(co.assignments, a)
-}
-
-// storeAt returns where the profiles of a place are kept.
-func (co *coordinator) storeAt(place int32) (*store, error) {
-	switch {
-	case !co.keepsApart() || place == GuestPlace && !co.Settings.Profiles.KeepGuests:
-		return co.machine, nil
-	case place == GuestPlace:
-		place = co.savingPlace
-	}
-	if s := co.people[place].store; s != nil {
-		return s, nil
-	}
-	return nil, errNobodyAt(place)
-}
-
-func errNobodyAt(place int32) error {
-	return errs.New(errs.SignedOut, "nobody is signed in at place %d; call SignIn", place)
 }
 
 // serve begins each assignment whose storage is free.

@@ -199,7 +199,7 @@ func (g *game) advance(c *actorContext, hasTurn bool) {
 			c.Finish(r.Op, nil)
 			continue
 		}
-		if hooks := g.hooksFor(r); hooks != nil && !r.hooksAsked {
+		if hooks := g.hooksFor(r, g.play); hooks != nil && !r.hooksAsked {
 			g.line[0].hooksAsked, g.held = true, true
 			c.Do(func() { g.runAtPoll(hooks) })
 			return
@@ -227,10 +227,13 @@ func (g *game) askForTurn(c *actorContext) {
 	}
 	turn := &Op{}
 	g.turn = turn
-	c.Do(func() {
-		turn.Then(func(error) { g.Exit() })
-		g.Borrow(func() { g.actor.Send(pinned(g.Root(), &messages.TurnCame{}, turn)) })
-	})
+	c.Do(func() { g.lendTurn(turn) })
+}
+
+// lendTurn gives the actor the game's turn, once that is free, until an operation ends.
+func (g *Game) lendTurn(until *Op) {
+	until.Then(func(error) { g.Exit() })
+	g.Borrow(func() { g.actor.Send(pinned(g.Root(), &messages.TurnCame{}, until)) })
 }
 
 // runAtPoll has the next Poll run hooks, and stay until the actor has acted on them.

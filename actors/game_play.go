@@ -22,7 +22,7 @@ var errNoGame = errs.New(errs.NoGame, "call New, Load or Continue first")
 // hooksFor returns the hooks that must run before a request is served, or nil.
 // An after-load hook sees the new state before it is put in place, so its
 // failure changes nothing.
-func (g *game) hooksFor(r gameRequest) func() error {
+func (g *Game) hooksFor(r gameRequest, play *messages.Playthrough) func() error {
 	var capture func() error
 	var next func(*state.Root) (*state.Root, error)
 	switch m := r.Message.(type) {
@@ -33,7 +33,9 @@ func (g *game) hooksFor(r gameRequest) func() error {
 			capture = g.capture(event.Leave, true)
 		}
 	case *messages.NewGame:
-		next = func(*state.Root) (*state.Root, error) { return g.startIn(m.GetLevel()), nil }
+		next = func(*state.Root) (*state.Root, error) {
+			return g.moved(nil, &messages.ChangeLevel{Level: m.GetLevel()})
+		}
 	case *messages.ChangeLevel:
 		capture = g.capture(event.Leave, true)
 		next = func(root *state.Root) (*state.Root, error) { return g.moved(root, m) }
@@ -41,7 +43,6 @@ func (g *game) hooksFor(r gameRequest) func() error {
 		if m.GetParts() != nil {
 			capture = g.capture(event.Leave, false) // the other parts keep what the objects hold
 		}
-		play := g.play
 		next = func(root *state.Root) (*state.Root, error) { return g.loaded(root, play, m, r.Beside.root) }
 	}
 	if next == nil || g.plan.Hooks.AfterLoad == nil {

@@ -53,7 +53,11 @@ func (p *profile) Receive(c *actorContext) {
 	case *messages.SaveRecord:
 		p.enqueue(c, c.Envelope)
 	case *messages.LoadRecord, *messages.ResetRecord, *messages.RestoreRecord, *messages.PinVersion:
-		p.admit(c)
+		if c.Beside.sender == p.handle {
+			p.admit(c)
+		} else {
+			c.Finish(c.Op, errLeft) // on another goroutine, a leave or a takeover came first
+		}
 	case *messages.OpenRecord:
 		p.received++
 		p.open(c)

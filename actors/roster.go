@@ -14,29 +14,27 @@ import (
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// roster is what the coordinator publishes. Nobody changes it.
+// roster is the part of its state that the coordinator publishes a copy of.
 type roster struct {
-	stores      []*store // in use, the machine's first
-	signedOut   []*store // that are still closing
-	keepsApart  bool
-	people      map[int32]person
-	players     []player
+	stores     []*store // in use, the machine's first
+	signedOut  []*store // that are still closing
+	keepsApart bool
+	people     map[int32]person // by place
+	players    []player         // in the order that they joined
+	// saving is the storage of the slots, or nil; savingPlace is whose that is.
 	saving      *store
 	savingPlace int32
 	searching   bool // for some player's profile
 }
 
 func (co *coordinator) publish() {
-	r := &roster{
-		stores: []*store{co.machine}, signedOut: co.signedOut, keepsApart: co.keepsApart(),
-		people: co.people, players: co.players, saving: co.saving, savingPlace: co.savingPlace, searching: len(co.assignments) > 0,
-	}
+	co.stores, co.searching = []*store{co.machine}, len(co.assignments) > 0
 	for _, who := range co.people {
 		if who.store != co.machine {
-			r.stores = append(r.stores, who.store)
+			co.stores = append(co.stores, who.store)
 		}
 	}
-	co.roster.Store(r)
+	co.published.Store(new(co.roster))
 }
 
 // numbered returns a storage that is in use, or nil.
@@ -79,7 +77,7 @@ func (r *roster) errNoSavingUser() error {
 }
 
 // storeAt returns the storage of a place, or for GuestPlace that of the slots.
-func (r *roster) storeAt(place int) (*store, error) {
+func (r *roster) storeAt(place int32) (*store, error) {
 	switch {
 	case !r.keepsApart:
 		return r.stores[0], nil
@@ -87,10 +85,10 @@ func (r *roster) storeAt(place int) (*store, error) {
 		return nil, r.errNoSavingUser()
 	case place == GuestPlace:
 		return r.saving, nil
-	case r.people[int32(place)].store == nil:
-		return nil, errNobodyAt(int32(place))
+	case r.people[place].store == nil:
+		return nil, errs.New(errs.SignedOut, "nobody is signed in at place %d; call SignIn", place)
 	}
-	return r.people[int32(place)].store, nil
+	return r.people[place].store, nil
 }
 
 // The rest of this file is the game's calls to the coordinator.
@@ -156,7 +154,7 @@ func (s *System) SignOut(place int) *Op {
 
 // SettingsAt returns the settings in the storage of a place, or for GuestPlace in that of the slots.
 func (s *System) SettingsAt(place int) *live.Handle {
-	store, err := s.roster.Load().storeAt(place)
+	store, err := s.roster.Load().storeAt(int32(place))
 	if err != nil {
 		refused := &live.Handle{Shared: &s.Shared}
 		refused.End(err, true)
@@ -180,7 +178,7 @@ func (s *System) NamedProfiles(ctx context.Context, place int) ([]rules.Named, e
 	if err := cmp.Or(s.Err(), CheckPlace(place)); err != nil {
 		return nil, err
 	}
-	store, err := s.roster.Load().storeAt(place)
+	store, err := s.roster.Load().storeAt(int32(place))
 	if err != nil {
 		return nil, err
 	}

@@ -83,13 +83,16 @@ func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) 
 		return own, err
 	}
 	head, err := w.vault.Head(w.ctx(), bare, false)
-	there := head.Header.GetSlot()
+	there, unreadable := head.Header.GetSlot(), vault.Unreadable(err)
+	if unreadable {
+		err = nil
+	}
 	switch {
-	case errors.Is(err, errs.NotFound), err != nil && use != toSave:
-		return bare, nil // a slot that cannot be read is listed under this name
-	case err != nil && !vault.Unreadable(err):
-		return own, err
+	case errors.Is(err, errs.NotFound):
+		return bare, nil
 	case err != nil:
+		return own, err // it may be anybody's
+	case unreadable && use == toSave:
 	case there.GetProfileKey() == owner, use != toSave && there.GetProfileKey() == "", use == toRead && !there.GetOwn():
 		return bare, nil
 	}

@@ -31,10 +31,10 @@ func (s *store) defineSlotWriter(game *Game) *ref {
 
 // owed returns the error of a save of the game that has failed and is not made good. s may be nil.
 func (s *slots) owed() error {
-	if s == nil || s.vault.Err() != nil {
-		return nil
+	if s != nil && s.vault.Err() == nil {
+		return loadError(&s.failure)
 	}
-	return loadError(&s.failure)
+	return nil
 }
 
 // slotWriter is the actor that owns one storage's slots, and the one answer to
@@ -288,7 +288,7 @@ func (w *slotWriter) loadTaken(c *actorContext) {
 
 // end reports a request's result, and ends the operations of all who wait for it.
 func (w *slotWriter) end(c *actorContext, r slotRequest, slot string, err error) {
-	c.Do(func() { w.slots.report(r, slot, err) })
+	c.Do(func() { w.report(r, slot, err) })
 }
 
 func (s *slots) report(r slotRequest, slot string, err error) {
@@ -307,9 +307,9 @@ func (s *slots) report(r slotRequest, slot string, err error) {
 
 // stop follows a sign-out or the runtime's end. A write that is under way gives its true result.
 func (w *slotWriter) stop(c *actorContext, reason error) {
-	unserved := append(w.line, w.offered)
-	if r, work := w.current, w.work; work != nil && r.GetLoad() == nil {
-		c.Do(func() { work.Then(func(err error) { w.slots.report(r, r.GetSave().GetSlot(), err) }) })
+	unserved := slices.Concat(w.line, []slotRequest{w.offered})
+	if r, work, slots := w.current, w.work, w.slots; work != nil && r.GetLoad() == nil {
+		c.Do(func() { work.Then(func(err error) { slots.report(r, r.GetSave().GetSlot(), err) }) })
 	} else {
 		unserved = append(unserved, r)
 	}

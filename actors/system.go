@@ -105,7 +105,7 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 
 	// Settings that cannot be read are unusable, and no reason not to play.
 	if prepared := s.machine.prepare(&Op{}); prepared.Wait(ctx) != nil && prepared.IsOpen() {
-		h.Shared.Close()
+		h.Close()
 		return nil, errors.Join(fmt.Errorf("opening the storage: %w", context.Cause(ctx)), s.tearDown())
 	}
 	for _, source := range plan.Sources {

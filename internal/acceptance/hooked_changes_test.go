@@ -73,7 +73,7 @@ var errTooPoor = errors.New("not enough gold")
 
 func TestTransactWithHooksTradesWhatTheObjectsHoldAtTheNextPoll(t *testing.T) {
 	runWithPurses(t, func(f *fixture, o purses, ann *savepoint.Player) {
-		cave := f.hookedRoom("cave")
+		cave := f.hookedCave()
 		first, second := payWithHooks(f.Runtime, ann, cave, 150), payWithHooks(f.Runtime, cave, ann, 5)
 		f.pass(time.Second)
 		f.is(first.Err(), savepoint.ErrPending)
@@ -84,7 +84,7 @@ func TestTransactWithHooksTradesWhatTheObjectsHoldAtTheNextPoll(t *testing.T) {
 		f.flushed(second)
 		mustMatch(f, f.diagnosed(event.HookOverwroteUpdate), 0)
 		f.crash()
-		ann, cave = f.hookedAccount("ann"), f.hookedRoom("cave")
+		ann, cave = f.hookedAccount("ann"), f.hookedCave()
 		mustMatch(f, []int{o[ann], o[cave]}, []int{55, 146})
 	})
 }
@@ -137,7 +137,7 @@ func TestAHookThatOverwritesAChangeIsDiagnosed(t *testing.T) {
 		"an Update":  {func(f *fixture, _ purses, ann *savepoint.Player) { f.give(ann, 7) }, 1},
 		"a Transact": {func(f *fixture, _ purses, ann *savepoint.Player) { payGold(f.Runtime, ann, f.hookedAccount("bob"), 7) }, 1},
 		"an Update of a world": {func(f *fixture, _ purses, _ *savepoint.Player) {
-			f.give(f.hookedRoom("cave"), 7)
+			f.give(f.hookedCave(), 7)
 		}, 1},
 		"no Update": {func(_ *fixture, o purses, ann *savepoint.Player) { o[ann] = 7 }, 0},
 		"an Update that the objects got too": {func(f *fixture, o purses, ann *savepoint.Player) {

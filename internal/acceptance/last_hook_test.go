@@ -25,21 +25,29 @@ func isDone(e ending) bool {
 type purses map[ending]int
 
 func (o purses) hook(config savepoint.Config) savepoint.Config {
-	copyIn := func(e ending, s *savepoint.State) error {
+	copyIn := func(e ending, s *savepoint.State) {
 		if !isDone(e) {
 			gold.Set(s, o[e])
 		}
-		return nil
 	}
-	copyOut := func(e ending, s *savepoint.State) error {
-		o[e] = gold.Get(s)
-		return nil
-	}
+	copyOut := func(e ending, s *savepoint.State) { o[e] = gold.Get(s) }
 	config.Hooks = savepoint.Hooks{
-		BeforeProfileSave: func(p *savepoint.Player, s *savepoint.State, _ event.Cause) error { return copyIn(p, s) },
-		AfterProfileLoad:  func(p *savepoint.Player, s *savepoint.State) error { return copyOut(p, s) },
-		BeforeWorldSave:   func(w *savepoint.World, s *savepoint.State, _ event.Cause) error { return copyIn(w, s) },
-		AfterWorldLoad:    func(w *savepoint.World, s *savepoint.State) error { return copyOut(w, s) },
+		BeforeProfileSave: func(p *savepoint.Player, s *savepoint.State, _ event.Cause) error {
+			copyIn(p, s)
+			return nil
+		},
+		AfterProfileLoad: func(p *savepoint.Player, s *savepoint.State) error {
+			copyOut(p, s)
+			return nil
+		},
+		BeforeWorldSave: func(w *savepoint.World, s *savepoint.State, _ event.Cause) error {
+			copyIn(w, s)
+			return nil
+		},
+		AfterWorldLoad: func(w *savepoint.World, s *savepoint.State) error {
+			copyOut(w, s)
+			return nil
+		},
 	}
 	return config
 }
@@ -63,9 +71,9 @@ func (f *fixture) hookedAccount(key string) *savepoint.Player {
 	return p
 }
 
-func (f *fixture) hookedRoom(name string) *savepoint.World {
+func (f *fixture) hookedCave() *savepoint.World {
 	f.Helper()
-	w := f.Runtime.OpenWorld(name)
+	w := f.Runtime.OpenWorld("cave")
 	f.flushed(w.Loaded())
 	return w
 }
@@ -147,24 +155,24 @@ func TestAJoinStraightAfterALeaveGetsWhatTheObjectsHeld(t *testing.T) {
 
 func TestAClosingWorldIsDoneOnlyAfterTheLastHook(t *testing.T) {
 	runWithPurses(t, func(f *fixture, o purses, _ *savepoint.Player) {
-		cave := f.hookedRoom("cave")
+		cave := f.hookedCave()
 		o[cave] = 40
 		closed := cave.Close()
 		f.isDoneOnlyAfterAPoll(cave)
 		f.done(closed)
 		f.crash()
-		cave = f.hookedRoom("cave")
+		cave = f.hookedCave()
 		mustMatch(f, o[cave], 40)
 	})
 }
 
 func TestCloseRunsTheLastHooksBeforeAnybodyIsDone(t *testing.T) {
 	runWithPurses(t, func(f *fixture, o purses, ann *savepoint.Player) {
-		cave := f.hookedRoom("cave")
+		cave := f.hookedCave()
 		o[ann], o[cave] = 40, 60
 		ann.Leave()
 		f.restart()
-		ann, cave = f.hookedAccount("ann"), f.hookedRoom("cave")
+		ann, cave = f.hookedAccount("ann"), f.hookedCave()
 		mustMatch(f, []int{o[ann], o[cave]}, []int{40, 60})
 	})
 }
