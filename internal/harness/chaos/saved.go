@@ -71,7 +71,8 @@ func (j *judge) noteRest() {
 // judgeAutosave objects to an automatic save of a game that a slot already holds.
 func (j *judge) judgeAutosave(e event.SlotSaveEnded) {
 	g := &j.game
-	automatic := strings.HasPrefix(e.Slot, "@autosave") || strings.HasPrefix(e.Slot, "@resume")
+	// A checkpoint that is aimed at the current slot goes to an autosave slot if there is none.
+	automatic := e.Cause != event.Checkpoint && (strings.HasPrefix(e.Slot, "@autosave") || strings.HasPrefix(e.Slot, "@resume"))
 	if automatic && g.now != empty && g.restedIn == g.now && g.heldIn == j.epoch() && g.loads == 0 && !g.moved {
 		j.object(fmt.Errorf("the game was saved and has not changed, and yet it went into %s, by %v", e.Slot, e.Cause))
 	}
