@@ -70,7 +70,7 @@ func TestAFailedLoadLeavesTheGameAndTheCurrentSlot(t *testing.T) {
 
 func TestAFailedLoadLeavesAFailedSaveOwed(t *testing.T) {
 	afterEveryFailedLoad(t, noAutosave, func(f *fixture, failLoad func()) {
-		f.oweSave(777)()
+		f.oweSaveOf777()()
 		failLoad()
 		f.is(f.Runtime.Health(), savepoint.ErrLowStorage)
 		f.frames(time.Minute)

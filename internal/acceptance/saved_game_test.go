@@ -32,11 +32,11 @@ func atEveryAutosaveOccasion(t *testing.T, config savepoint.Config, cases map[st
 	}
 }
 
-// oweSave leaves a save of some gold to "main" failed on a full disk, which stays full
+// oweSaveOf777 leaves a save of 777 gold to "main" failed on a full disk, which stays full
 // until mend is called.
-func (f *fixture) oweSave(amount int) (mend func()) {
+func (f *fixture) oweSaveOf777() (mend func()) {
 	f.Helper()
-	f.give(f.game(), amount)
+	f.give(f.game(), 777)
 	mend = f.failDisk(crashfs.ErrFull, isWrite)
 	f.fails(f.game().Save("main"), savepoint.ErrLowStorage)
 	return mend
@@ -62,13 +62,13 @@ func TestAGameThatNoSlotHoldsIsAutosaved(t *testing.T) {
 	config := savepoint.Config{Game: savepoint.Schema{gold, diary}, History: everySaveKept}
 	atEveryAutosaveOccasion(t, config, map[string]func(*fixture){
 		"a delete cancelled the retry": func(f *fixture) {
-			mend := f.oweSave(777)
+			mend := f.oweSaveOf777()
 			deleted := f.game().Delete("main")
 			mend()
 			f.done(deleted)
 		},
 		"a rename cancelled the retry": func(f *fixture) {
-			f.oweSave(777)()
+			f.oweSaveOf777()()
 			f.done(f.game().Rename("main", "old"))
 		},
 		"the slot it was saved to is deleted": func(f *fixture) {
@@ -116,7 +116,7 @@ func TestASavedGameRotatesNoAutosave(t *testing.T) {
 		"continued":     func(f *fixture) { f.crash(); f.done(f.game().Continue()) },
 		"loaded":        func(f *fixture) { f.done(f.game().Load("first")) },
 		"saved by a retry": func(f *fixture) {
-			f.oweSave(777)()
+			f.oweSaveOf777()()
 			f.pass(time.Second)
 		},
 		"its slot is renamed": func(f *fixture) {
