@@ -30,7 +30,7 @@ type game struct {
 	line []gameRequest
 	// held says that the line waits for HooksRan or RunEnded.
 	held bool
-	// turn is open from asking for the game's turn until giving it back, and root
+	// turn is set from asking for the game's turn until ending it gives that back, and root
 	// is the state while the actor has it.
 	turn  *Op
 	root  *state.Root
@@ -130,14 +130,15 @@ func (g *game) Receive(c *actorContext) {
 		for _, r := range g.line {
 			c.Finish(r.Op, c.Err())
 		}
+		c.Finish(g.turn, nil)
 		return
 	default:
 		panic(unexpected(m))
 	}
 	g.advance(c, hasTurn)
 	if hasTurn {
-		g.root = nil
-		c.Finish(c.Op, nil)
+		c.Finish(g.turn, nil)
+		g.root, g.turn = nil, nil
 	}
 }
 
@@ -222,7 +223,7 @@ func needsTurn(r gameRequest) bool {
 }
 
 func (g *game) askForTurn(c *actorContext) {
-	if g.turn != nil && g.turn.IsOpen() {
+	if g.turn != nil {
 		return
 	}
 	turn := &Op{}
@@ -232,8 +233,10 @@ func (g *game) askForTurn(c *actorContext) {
 
 // lendTurn gives the actor the game's turn, once that is free, until an operation ends.
 func (g *Game) lendTurn(until *Op) {
-	until.Then(func(error) { g.Exit() })
-	g.Borrow(func() { g.actor.Send(pinned(g.Root(), &messages.TurnCame{}, until)) })
+	g.Borrow(func() {
+		until.Then(func(error) { g.Exit() })
+		g.actor.Send(pinned(g.Root(), &messages.TurnCame{}, nil))
+	})
 }
 
 // runAtPoll has the next Poll run hooks, and stay until the actor has acted on them.

@@ -75,7 +75,7 @@ func (w *SlotWork) rename(from, to string) error {
 	}
 	along, repoint := w.changeCurrent(w.repoint(old, to))
 	w.result.FormerRecord = old.Name
-	if err := w.queue.Do(&commit.Job{Writes: append(append(moves, write), history.Remove(old)...), Along: along}); err != nil {
+	if err := w.queue.Do(&commit.Job{Writes: append(append(moves, write), history.Remove(old)...), Along: along, Cause: event.Request}); err != nil {
 		return taken(to, err)
 	}
 	repoint()

@@ -243,15 +243,15 @@ func (w *slotWriter) changed(c *actorContext, m *messages.SlotsChanged) {
 		return
 	case r.GetDelete() != nil:
 		// Even if it has failed: the slot may be gone, and a retry would bring it back.
-		w.slotReplaced(m.GetRecord(), r.GetDelete().GetSlot())
+		w.slotReplaced(r, m.GetRecord(), r.GetDelete().GetSlot())
 	case r.GetRename() != nil && err == nil:
-		w.slotRenamed(m, runWas.GetRecord() == m.GetFormerRecord() && w.memory.GetRun().GetRecord() == m.GetRecord())
+		w.slotRenamed(r, m, runWas.GetRecord() == m.GetFormerRecord() && w.memory.GetRun().GetRecord() == m.GetRecord())
 		if run := w.memory.GetRun(); run.GetSlot() != runWas.GetSlot() {
 			c.Ask(&w.game.actor, &messages.RunRenamed{Instance: run.GetInstance(), Slot: run.GetSlot()}, r.callers[0].op)
 			return
 		}
 	case (r.GetImport() != nil || r.GetRestore() != nil) && err == nil:
-		w.slotReplaced(m.GetRecord(), m.GetSlot())
+		w.slotReplaced(r, m.GetRecord(), m.GetSlot())
 	case r.GetRestore() != nil || r.GetRename() != nil:
 		w.notIn(m.GetRecord(), m.GetFormerRecord()) // a commit that failed may have landed
 	}

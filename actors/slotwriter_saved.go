@@ -270,26 +270,28 @@ func (w *slotWriter) gameBegins(r slotRequest) {
 
 // slotReplaced follows a delete, an import or a restore. A failed save that was
 // bound for that slot is not tried again, and the game it held is unsaved.
-func (w *slotWriter) slotReplaced(record, slot string) {
+func (w *slotWriter) slotReplaced(r slotRequest, record, slot string) {
 	w.notIn(record)
 	w.retries = slices.DeleteFunc(w.retries, func(owed slotRequest) bool {
-		if owed.record == "" {
-			return record != "" && owed.GetSave().GetSlot() != "" && names.Slot(owed.GetSave().GetSlot()) == names.Slot(slot)
+		if owed.record != "" {
+			return owed.record == record
 		}
-		return owed.record == record
+		// It failed before it had found its record, so only its name can tell.
+		return owed.GetSave().GetPlay().GetRunSlot() == "" && names.Slot(owed.GetSave().GetSlot()) == names.Slot(slot) &&
+			w.ownerKey(owed.GetOwner()) == w.ownerKey(r.GetOwner())
 	})
 }
 
 // slotRenamed follows a rename. Only the failed saves of the run in play follow their slot.
-func (w *slotWriter) slotRenamed(m *messages.SlotsChanged, isRun bool) {
+func (w *slotWriter) slotRenamed(r slotRequest, m *messages.SlotsChanged, isRun bool) {
 	held := slices.Contains(w.heldIn, m.GetFormerRecord())
-	w.slotReplaced(m.GetRecord(), m.GetSlot())
+	w.slotReplaced(r, m.GetRecord(), m.GetSlot())
 	for i := range w.retries {
 		if isRun && w.retries[i].record == m.GetFormerRecord() {
 			w.retries[i].record = m.GetRecord()
 		}
 	}
-	if w.slotReplaced(m.GetFormerRecord(), ""); held {
+	if w.slotReplaced(r, m.GetFormerRecord(), r.GetRename().GetFrom()); held {
 		w.heldIn = append(w.heldIn, m.GetRecord())
 	}
 }

@@ -781,7 +781,7 @@ func (*HooksRan) Descriptor() ([]byte, []int) {
 	return file_savepoint_game_proto_rawDescGZIP(), []int{13}
 }
 
-// TurnCame gives the game's state, which no Update changes until the Op has ended.
+// TurnCame gives the game's state, which no Update changes until the actor gives it back.
 type TurnCame struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields

@@ -12,9 +12,10 @@ import (
 	"github.com/savepoint-runtime/savepoint/messages"
 )
 
-// attempts is how often a message may crash its actor before it is given up, and
-// its request fails. Only a fault that strikes every time gets that far.
-const attempts = 32
+// How often a message may crash its actor before it is given up. A request then
+// fails, and its sender hears. Any other message has nobody to tell, and its actor
+// may be waiting for it, so only a fault that strikes every time drops one.
+const requestAttempts, otherAttempts = 32, 1024
 
 // resumeCrashed is every parent's policy. A crash has changed nothing, so there
 // is no need for Proto.Actor's restart, which would stop the actor's children.
@@ -131,7 +132,7 @@ func (r *Ref[B]) reportCrash(err error) {
 func (d *delivery[B]) crashed(cause any) error {
 	err := fmt.Errorf("actor %q panicked at %s: %v", d.to.name, proto.MessageName(d.Message), cause)
 	d.to.reportCrash(err)
-	if d.crashes++; d.crashes < attempts {
+	if d.crashes++; d.crashes < requestAttempts || d.crashes < otherAttempts && (d.Op == nil || !d.Op.IsOpen()) {
 		return nil
 	}
 	return errs.New(errs.StorageFailed, "%w: %w; please report this", errs.Crashed, err)
