@@ -254,6 +254,9 @@ func (j *judge) lookAtRecords(calm bool) {
 		return r
 	}
 	for _, s := range j.seats {
+		// A record can be stored, and then damaged, before it has shown anything.
+		// Asking for it makes it known to the model.
+		j.certain(s)
 		if s.holds = nil; j.seat(s.Name) == s {
 			s.holds = look(s.Name)
 		}
