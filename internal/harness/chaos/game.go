@@ -33,6 +33,9 @@ type game struct {
 	// playedOn, unless empty, is began as of when the first player left the others
 	// playing. Until that play ends, the slots stay its owner's.
 	playedOn content
+	// droppedOut says that a first player has left in this process, so a game
+	// whose owner the model cannot tell may be theirs.
+	droppedOut bool
 	// left, unless nil, is the newest save, which play has left for an older one.
 	left *savepoint.SlotInfo
 }

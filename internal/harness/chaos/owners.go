@@ -52,7 +52,7 @@ func (j *judge) slotsOwner() owner {
 	g, first := &j.game, j.firstProfile()
 	inPlay := j.session.Runtime() != nil && j.session.Runtime().Game().InPlay()
 	switch {
-	case g.playedOn == empty && (!inPlay || j.gameOwner().mayBe(first)):
+	case g.playedOn == empty && (!inPlay || j.gameOwner() == first || j.gameOwner() == somebody && !g.droppedOut):
 		return first
 	case g.playedOn == g.began && inPlay && first != somebody && g.loads == 0 && len(j.open) <= 1:
 		return j.gameOwner()
@@ -65,6 +65,7 @@ func (j *judge) followLeave(s *seat) {
 	g := &j.game
 	wasFirst := (s.Guest || s.Place >= 0) && !s.leaving && !slices.ContainsFunc(j.seats[:slices.Index(j.seats, s)], (*seat).isLocal)
 	s.leaving = true
+	g.droppedOut = g.droppedOut || wasFirst
 	switch {
 	case !wasFirst || g.playedOn != empty || !slices.ContainsFunc(j.seats, (*seat).isLocal):
 	case g.loads > 0:
