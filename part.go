@@ -1,10 +1,12 @@
 package savepoint
 
 import (
+	"errors"
 	"iter"
 	"reflect"
 	"strings"
 
+	"github.com/savepoint-runtime/savepoint/internal/codec"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 )
@@ -17,60 +19,85 @@ type Definition interface {
 	// Name returns the name under which it is stored.
 	Name() string
 	definition() (state.Definition, error)
-	isPerLevel() bool
 }
 
+var errNilPart = errs.New(errs.InvalidInput, "a schema holds a nil part; make it with NewPart or NewTable")
+
+// definitions also returns, with the error, those that can still be checked further.
 func (schema Schema) definitions() ([]state.Definition, error) {
-	all := make([]state.Definition, len(schema))
-	for i, def := range schema {
-		if def == nil {
-			return nil, errs.New(errs.InvalidInput, "a schema holds a nil part")
+	var all []state.Definition
+	var problems []error
+	for _, part := range schema {
+		if part == nil {
+			problems = append(problems, errNilPart)
+			continue
 		}
-		var err error
-		if all[i], err = def.definition(); err != nil {
-			return nil, err
+		def, err := part.definition()
+		if problems = append(problems, err); def != nil {
+			all = append(all, def)
 		}
 	}
-	return all, nil
+	return all, errors.Join(problems...)
 }
 
 // PartOption is an option of [NewPart] or [NewTable].
 type PartOption func(*partOptions)
 
-type partOptions struct {
-	state.Options
-	initial any // a *T, which only NewPart and NewTable can check
-}
+type partOptions struct{ state.Options }
 
-// Default gives a part, or a table's new rows, a value other than zero. It
-// also fills the fields that were added since a value was saved.
-func Default[T any](value T) PartOption { return func(o *partOptions) { o.initial = &value } }
+// Default gives a part, or a table's new rows, a value other than zero. It also
+// fills the fields that were added since a value was saved.
+//
+// T may be any struct type inside the part instead, and a part may have a Default
+// for each. That fills added fields wherever a T is, as in the elements of a slice.
+func Default[T any](value T) PartOption {
+	return func(o *partOptions) { o.Defaults = append(o.Defaults, reflect.ValueOf(&value).Elem()) }
+}
 
 // PerLevel keeps a part of the game for each level, so that a level is found as
 // it was left. Other parts are carried from level to level.
 func PerLevel() PartOption { return func(o *partOptions) { o.PerLevel = true } }
 
+// Variant names a concrete type that the part's interfaces may hold. The name is
+// stored, so it must stay when the type is renamed. T and *T are different types.
+//
+// Go's basic types, time.Time, and slices and string-keyed maps of them or of
+// any need no name.
+func Variant[T any](name string) PartOption {
+	return func(o *partOptions) {
+		o.Variants = append(o.Variants, codec.Variant{Name: name, Type: reflect.TypeFor[T]()})
+	}
+}
+
+// Unexported saves the unexported fields of the part's types too. To save just
+// one, give it a savepoint tag.
+func Unexported() PartOption { return func(o *partOptions) { o.Unexported = true } }
+
+// Dropped lists, by their stored names, fields that were removed on purpose from
+// any struct in the part. A load then drops their values without a word.
+func Dropped(fields ...string) PartOption {
+	return func(o *partOptions) { o.Dropped = append(o.Dropped, fields...) }
+}
+
 // applyOptions leaves its complaint to Open, since parts are package variables.
-func applyOptions[T any](name string, opts []PartOption) (initial *T, options state.Options, complaint error) {
+func applyOptions(name string, opts []PartOption) (options state.Options, complaint error) {
 	var o partOptions
 	for _, apply := range opts {
 		apply(&o)
 	}
-	initial, fits := o.initial.(*T)
-	if o.initial != nil && !fits {
-		complaint = errs.New(errs.InvalidInput, "part %q holds %v, and its Default is %v; write Default[%[2]v](…)",
-			name, reflect.TypeFor[T](), reflect.TypeOf(o.initial).Elem())
-	} else if strings.HasPrefix(name, "savepoint.") {
+	if strings.HasPrefix(name, "savepoint.") {
 		complaint = errs.New(errs.InvalidInput, "part %q has a name that is kept for the runtime; choose another", name)
 	}
-	return initial, o.Options, complaint
+	return o.Options, complaint
 }
 
 // Part is one saved value of type T.
 //
 // A protobuf message is stored as protobuf, a []byte as it is, and anything
 // else as CBOR. [Open] refuses a type that would lose data, such as one with an
-// unexported field; the tag `savepoint:"-"` marks a field as not saved.
+// unexported field and no [Unexported]. The tag `savepoint:"-"` marks a field as
+// not saved, and `savepoint:"Health,was=HP"` as renamed. Pointers and maps that
+// are the same within the part stay the same, cycles included.
 //
 // Its methods panic on a State whose holder's schema lacks it, or whose callback
 // has returned; Edit and Set also panic in a View.
@@ -81,8 +108,8 @@ type Part[T any] struct {
 
 // NewPart defines a part. The name is stored, so changing it takes a migration.
 func NewPart[T any](name string, opts ...PartOption) *Part[T] {
-	initial, options, complaint := applyOptions[T](name, opts)
-	return &Part[T]{state.NewPart(name, initial, options), complaint}
+	options, complaint := applyOptions(name, opts)
+	return &Part[T]{state.NewPart[T](name, nil, options), complaint}
 }
 
 // Name returns the name under which the part is stored.
@@ -90,12 +117,10 @@ func (p *Part[T]) Name() string { return p.part.Name() }
 
 func (p *Part[T]) definition() (state.Definition, error) {
 	if p == nil {
-		return nil, errs.New(errs.InvalidInput, "a schema holds a nil part")
+		return nil, errNilPart
 	}
 	return p.part, p.complaint
 }
-
-func (p *Part[T]) isPerLevel() bool { return p.part.PerLevel() }
 
 // Edit returns the value, to change until the callback returns. Whatever is put
 // into it belongs to the runtime from then on.
@@ -119,8 +144,8 @@ type Table[T any] struct {
 
 // NewTable defines a table. The name is stored, so changing it takes a migration.
 func NewTable[T any](name string, opts ...PartOption) *Table[T] {
-	initial, options, complaint := applyOptions[T](name, opts)
-	return &Table[T]{state.NewTable(name, initial, options), complaint}
+	options, complaint := applyOptions(name, opts)
+	return &Table[T]{state.NewTable[T](name, nil, options), complaint}
 }
 
 // Name returns the name under which the table is stored.
@@ -132,8 +157,6 @@ func (t *Table[T]) definition() (state.Definition, error) {
 	}
 	return t.table, t.complaint
 }
-
-func (t *Table[T]) isPerLevel() bool { return t.table.PerLevel() }
 
 // Edit returns a row, to change until the callback returns. It makes the row
 // where there is none.

@@ -3,6 +3,7 @@ package savepoint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/actors"
@@ -30,17 +31,13 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 		return actors.Plan{}, err
 	}
 	env := &seats.Env{Settings: settings}
-	// The first failure is kept, and the rest of the plan is then thrown away.
+	// Every fault of the schemas is kept, and the rest of the plan is then thrown away.
 	compile := func(kind event.Kind, field string, parts Schema, step func(Migration) func(*OldRecord) error, own ...state.Definition) schema.Schema {
 		compiled := c.schema(kind, settings.MaxRecordSize, step)
-		definitions, failure := parts.definitions()
-		if failure == nil {
-			compiled.Layout, failure = state.Compile(field, append(definitions, own...))
-		}
-		if failure == nil && kind != event.Slot {
-			failure = refusePerLevel(field, parts)
-		}
-		err = cmp.Or(err, failure)
+		definitions, unusable := parts.definitions()
+		layout, unsavable := state.Compile(field, append(definitions, own...))
+		compiled.Layout = layout
+		err = errors.Join(err, unusable, unsavable, refusePerLevel(kind, field, definitions))
 		return compiled
 	}
 	var receipts []state.Definition
@@ -72,11 +69,13 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 	}, err
 }
 
-func refusePerLevel(field string, parts Schema) error {
-	if i := slices.IndexFunc(parts, Definition.isPerLevel); i >= 0 {
-		return errs.New(errs.InvalidInput, "part %q is PerLevel in Config.%s, and only the game has levels; use a Table with a row for each level", parts[i].Name(), field)
+func refusePerLevel(kind event.Kind, field string, parts []state.Definition) (err error) {
+	for _, part := range parts {
+		if kind != event.Slot && part.PerLevel() {
+			err = errors.Join(err, errs.New(errs.InvalidInput, "part %q is PerLevel in Config.%s, and only the game has levels; use a Table with a row for each level", part.Name(), field))
+		}
 	}
-	return nil
+	return err
 }
 
 func (c *Config) checkVersions() error {

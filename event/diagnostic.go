@@ -14,6 +14,7 @@ type Code string
 const (
 	SettingOutOfRange   Code = "setting-out-of-range"  // a setting took its default, or its nearest bound
 	RecordUnusable      Code = "record-unusable"       // a load failed; Reload or Reset the record
+	FieldUnplaced       Code = "field-unplaced"        // a load found stored fields that their type lacks
 	UpdateStuck         Code = "update-stuck"          // an Update has run for 10 s
 	HeavyPart           Code = "heavy-part"            // a large Part is edited often; use a Table
 	PollMissing         Code = "poll-missing"          // hooks wait for a call to Poll

@@ -70,9 +70,18 @@ func samplesDir(version int) string {
 	return filepath.Join(projectRoot, "testdata", fmt.Sprint("format-", version))
 }
 
+// lastReleasedFormat is the newest format whose samples must be there. Those of a
+// later one are committed once it can change no more.
+const lastReleasedFormat = 1
+
 func inEveryFormat(t *testing.T, test func(t *testing.T, dir string)) {
 	for version := 1; version <= record.Version; version++ {
-		t.Run(fmt.Sprint("format ", version), func(t *testing.T) { test(t, samplesDir(version)) })
+		t.Run(fmt.Sprint("format ", version), func(t *testing.T) {
+			if _, err := os.Stat(samplesDir(version)); err != nil && version > lastReleasedFormat {
+				t.Skip("this format is not released, and has no samples yet")
+			}
+			test(t, samplesDir(version))
+		})
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 	"unsafe"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -46,20 +45,22 @@ func (a *Allowance) take(count uint64, size uintptr) *fault {
 }
 
 // TakeCopy accounts for a deep copy of the default at p.
-func (a *Allowance) TakeCopy(t *Type, p unsafe.Pointer) error {
+func (a *Allowance) TakeCopy(t *Type, p unsafe.Pointer) error { return a.takeCopy(t, p).asError() }
+
+func (a *Allowance) takeCopy(t *Type, p unsafe.Pointer) *fault {
 	if a == nil || t.flat {
-		return a.Take(1, t.size)
+		return a.take(1, t.size)
 	}
 	inner, known := a.defaults[p]
 	if !known {
 		// It is measured by decoding it. One that cannot be saved counts for nothing.
-		w, r := Writer{}, Reader{Budget: math.MaxInt64, Memory: NewAllowance(math.MaxInt64)}
+		w, r := Writer{}, Reader{Budget: math.MaxInt64, Memory: NewAllowance(math.MaxInt64), withoutDefaults: true}
 		if w.Value(t, p) == nil && r.Value(t, t.New(), w.Out) == nil {
 			inner = uintptr(math.MaxInt64 - r.Memory.left)
 		}
 		a.defaults[p] = inner
 	}
-	return a.Take(1, t.size+inner)
+	return a.take(1, t.size+inner)
 }
 
 func (a *Allowance) takeMap(t *Type, count uint64) *fault {
@@ -91,20 +92,11 @@ func (a *Allowance) takeMessage(m protoreflect.MessageDescriptor, data []byte, r
 		return tooDeep()
 	}
 	err := a.take(1, messageCost+fieldCost*uintptr(m.Fields().Len()))
-	for err == nil {
-		number, wire, tag := protowire.ConsumeTag(data)
-		if tag < 0 {
+	for number, field := range wireFields(data) {
+		if err != nil {
 			break
 		}
-		size := protowire.ConsumeFieldValue(number, wire, data[tag:])
-		if size < 0 {
-			break
-		}
-		value := data[tag : tag+size]
-		data = data[tag+size:]
-		if wire == protowire.BytesType {
-			value, _ = protowire.ConsumeBytes(value)
-		}
+		value := field.data
 		switch f := m.Fields().ByNumber(number); {
 		case f != nil && f.Message() != nil:
 			err = a.takeMessage(f.Message(), value, room-1)

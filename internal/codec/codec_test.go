@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -309,67 +310,69 @@ func TestTypesThatWouldLoseDataAreRefused(t *testing.T) {
 	}
 	for mention, err := range map[string]error{
 		"field Bag[].count: it is unexported": refusal[struct{ Bag []struct{ count int } }](),
-		"field A[]: interface":                refusal[struct{ A map[string]any }](),
-		"kind func":                           refusal[struct{ A func() }](),
-		"kind chan":                           refusal[struct{ A chan int }](),
-		"field A: its tag":                    refusal[hidden](),
-		"and so is A":                         refusal[colliding](),
-		"and so is inner.Depth":               refusal[shadowed](),
-		"field inner: it is unexported":       refusal[struct{ *inner }](),
-		"hold pointers":                       refusal[map[*int]int](),
-		"field Any.typ":                       refusal[struct{ Any dynamicpb.Message }](),
-		"pointer to a pointer":                refusal[**int](),
+		"field A[]: no type is named":         refusal[struct{ A map[string]error }](),
+		"interfaces, which":                   refusal[map[any]int](),
+		"sync.Mutex means nothing":            refusal[struct{ Lock sync.Mutex }](),
+		"lacks the stored name": refusal[struct {
+			A int `savepoint:"was=B"`
+		}](),
+		"kind func":                     refusal[struct{ A func() }](),
+		"kind chan":                     refusal[struct{ A chan int }](),
+		"field A: its tag":              refusal[hidden](),
+		"and so is A":                   refusal[colliding](),
+		"and so is inner.Depth":         refusal[shadowed](),
+		"field inner: it is unexported": refusal[struct{ *inner }](),
+		"hold pointers":                 refusal[map[*int]int](),
+		"field Any.typ":                 refusal[struct{ Any dynamicpb.Message }](),
+		"pointer to a pointer":          refusal[**int](),
 	} {
 		fails(t, err, errs.InvalidInput, mention)
 	}
 }
 
-type chain struct {
-	Next *chain
-	When time.Time
-}
+// nest has no pointer, so nothing lets it be stored flat.
+type nest []nest
 
-func chainOf(length int) *chain {
-	var c *chain
-	for range length {
-		c = &chain{Next: c}
+func nestOf(depth int) (n nest) {
+	for range depth - 1 {
+		n = nest{n}
 	}
-	return c
+	return n
 }
 
 func TestNestingLoadsExactlyAsFarAsItSaves(t *testing.T) {
-	if err := convert(t, chainOf(codec.MaxDepth), new(chain)); err != nil {
+	deepest, tooDeep := nestOf(codec.MaxDepth), nestOf(codec.MaxDepth+1)
+	if err := errors.Join(convert(t, &deepest, new(nest)), check(t, &deepest)); err != nil {
 		t.Fatal(err)
 	}
-	fails(t, errorOf(encode(t, chainOf(codec.MaxDepth+1))), errs.InvalidInput, "levels deep")
+	fails(t, errorOf(encode(t, &tooDeep)), errs.InvalidInput, "levels deep")
+	fails(t, check(t, &tooDeep), errs.InvalidInput, "levels deep")
 }
+
+func check[T any](t tester, v *T) error { return plan[T](t).Check(unsafe.Pointer(v)) }
 
 func refusesCycle[T any](t *testing.T, v *T) {
 	t.Helper()
 	fails(t, errorOf(encode(t, v)), errs.InvalidInput, "cycle")
+	fails(t, check(t, v), errs.InvalidInput, "cycle")
 	fails(t, codec.Copy(plan[T](t), new(T), v), errs.InvalidInput, "cycle")
 	same(t, plan[T](t).Equal(unsafe.Pointer(v), unsafe.Pointer(new(T))), false)
 }
 
-func TestCyclesAreErrors(t *testing.T) {
-	type list []list
-	type dictionary map[string]dictionary
-	pointers, slice, mapping, message := new(chain), make(list, 2), dictionary{}, new(structpb.ListValue)
-	pointers.Next, slice[0], slice[1], mapping["self"] = pointers, slice, slice, mapping
+func TestCyclesOfSlicesAndOfMessagesAreErrors(t *testing.T) {
+	slice, message := make(nest, 2), new(structpb.ListValue)
+	slice[0], slice[1] = slice, slice
 	message.Values = []*structpb.Value{structpb.NewListValue(message), structpb.NewListValue(message)}
-	refusesCycle(t, pointers)
 	refusesCycle(t, &slice)
-	refusesCycle(t, &mapping)
 	refusesCycle(t, message)
 }
 
-func TestSharedBranchesStopAtTheSizeLimit(t *testing.T) {
-	type fork struct{ Left, Right *fork }
-	var f *fork
+func TestSlicesThatShareBranchesStopAtTheSizeLimit(t *testing.T) {
+	var n nest
 	for range 60 {
-		f = &fork{f, f}
+		n = nest{n, n}
 	}
-	fails(t, errorOf(encode(t, f)), errs.InvalidInput, "size limit")
+	fails(t, errorOf(encode(t, &n)), errs.InvalidInput, "size limit")
 }
 
 func TestNestedListsCannotEachClaimTheWholeInput(t *testing.T) {
@@ -390,5 +393,6 @@ func (*oneWay) UnmarshalBinary([]byte) error  { return errors.New("too short") }
 func TestWhatWouldNotLoadIsNotSaved(t *testing.T) {
 	fails(t, errorOf(encode(t, &struct{ V oneWay }{})), errs.InvalidInput, "field V: it would not load")
 	fails(t, errorOf(encode(t, &map[float64]int{math.NaN(): 1, math.NaN(): 2})), errs.InvalidInput, "stored alike")
+	fails(t, check(t, &map[float64]int{math.NaN(): 1, math.NaN(): 2}), errs.InvalidInput, "stored alike")
 	fails(t, errorOf(encode(t, &messages.Header{Name: "\xff"})), errs.InvalidInput, "UTF-8")
 }

@@ -17,25 +17,51 @@ type Reader struct {
 	Budget int64
 	// Memory bounds what they take once decoded.
 	Memory *Allowance
-	// Skipped says that the last value had struct fields that its type lacks.
-	Skipped bool
+	// Lenient carries a field even if it looks renamed, where it would be refused.
+	Lenient bool
+	// Migrating is for what a migration step reads. The step's type may well lack
+	// fields that the game's has, so they do not count as carried once it is done.
+	Migrating bool
+	// Swappable says that the game may put another value in this one's place, as
+	// it may with the rows of a table.
+	Swappable bool
+
+	// Carried has the last value's fields that its type lacks, or is nil.
+	Carried *Carried
+	// Unplaced tells of such fields in all the values so far.
+	Unplaced Unplaced
 
 	reader
 	// unclaimed is the bytes of the value that no slice or map has counted on.
 	// Without it, nested lists could each claim, and allocate for, all the rest.
-	unclaimed uint64
+	unclaimed       uint64
+	withoutDefaults bool
+	graph           graphReader
+	placer          placer
+	// note has the carried fields in the value that was just read. Whatever holds
+	// that value takes it.
+	note *note
 }
 
 // Value decodes data over the value at p, which is the caller's own copy of the
 // default. Struct fields that data lacks stay. The result does not alias data.
 func (r *Reader) Value(t *Type, p unsafe.Pointer, data []byte) error {
-	r.reader, r.unclaimed, r.Skipped = reader{data: data}, uint64(len(data)), false
+	r.reader, r.unclaimed, r.Carried, r.note = reader{data: data}, uint64(len(data)), nil, nil
+	r.placer.begin()
 	err := r.spend(t, 1)
-	if err == nil {
+	switch {
+	case err != nil:
+	case r.skipTag(tagGraph):
+		defer func() { r.graph = graphReader{} }()
+		err = r.wholeGraph(t, p)
+	default:
 		err = r.value(t, p, MaxDepth)
 	}
 	if err == nil {
 		err = r.end()
+	}
+	if err == nil && (r.placer.carried != nil || r.placer.incomplete) {
+		err = r.carry(t, p)
 	}
 	return err.asError()
 }
@@ -62,10 +88,25 @@ func (r *Reader) value(t *Type, p unsafe.Pointer, room int) *fault {
 	if err != nil {
 		return err
 	}
+	if it.major() == majorTag {
+		return r.item(t, p, it, room)
+	}
 	return r.content(t, p, it, room)
 }
 
-// content decodes the item whose head was just read.
+// item decodes the item whose head was just read.
+func (r *Reader) item(t *Type, p unsafe.Pointer, it item, room int) *fault {
+	switch {
+	case t.kind == kindInterface:
+	case it.isTag(tagReference):
+		return r.reference(t, p, room)
+	case it.isTag(tagVariant) && (t.kind != kindPointer || t.elem.kind != kindInterface):
+		return r.unwrap(t, p, room-1)
+	}
+	return r.content(t, p, it, room)
+}
+
+// content is item for an item that is the value itself, and stands for no other.
 func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	switch major := it.major(); {
 	case t.kind == kindInt, t.kind == kindUint:
@@ -77,19 +118,31 @@ func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	case t.kind == kindBool && (it.first == itemTrue || it.first == itemFalse):
 		*(*bool)(p) = it.first == itemTrue
 	case t.kind == kindPointer:
-		return r.pointer(t, (*unsafe.Pointer)(p), it, room)
+		return r.pointer(t, p, it, room)
 	case t.kind == kindStruct && major == majorMap:
 		return r.fields(t, p, it.n, room-1)
 	case (t.kind == kindSlice || t.kind == kindArray) && major == majorArray:
 		return r.elements(t, p, int(it.n), room-1)
 	case t.kind == kindMap && major == majorMap:
-		return r.mapping(t, p, it.n, room-1)
-	case (t.kind == kindSlice || t.kind == kindMap || t.kind == kindBytes) && (it.first == itemNull || it.first == itemUndefined):
+		initial := reference{t, targetOf(p)}
+		if err := r.newMap(t, p, it.n); err != nil {
+			return err
+		}
+		return r.entries(t.at(p), initial, it.n, room-1)
+	case t.kind == kindInterface:
+		return r.dynamic(t, p, it, room-1)
+	case t.kind == kindEnum:
+		return r.enum(t, p, it)
+	case t.kind == kindString && it.isTag(tagText):
+		text, err := r.text()
+		*(*string)(p) = string(text)
+		return err
+	case (t.kind == kindSlice || t.kind == kindMap || t.kind == kindBytes) && it.isNil():
 		t.at(p).SetZero()
-	case t.kind == kindBytes && it.isString():
+	case it.isString() && t.kind == kindBytes, major == majorBytes && t.kind == kindSlice && t.holdsByteEnums():
 		*(*[]byte)(p) = bytes.Clone(r.take(it))
 		return r.Memory.take(it.n, 1)
-	case t.kind == kindByteArray && it.isString() && it.n <= uint64(t.length):
+	case it.n <= uint64(t.length) && (it.isString() && t.kind == kindByteArray || major == majorBytes && t.holdsByteEnums()):
 		copy(memory(p, t.size), r.take(it))
 	case t.kind == kindTime && major == majorTag && it.n == tagTime:
 		m, err := r.moment()
@@ -115,6 +168,11 @@ func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 func (r *Reader) marshalled(t *Type, p unsafe.Pointer, data []byte) *fault {
 	if err := r.Memory.takeMarshalled(t, p, data); err != nil {
 		return err
+	}
+	if t.kind == kindProto {
+		if err := t.wireShape().check(data, maxMessageDepth); err != nil {
+			return err
+		}
 	}
 	return t.unmarshal(p, data)
 }
@@ -175,51 +233,63 @@ func storeFloat(t *Type, p unsafe.Pointer, it item) *fault {
 	return nil
 }
 
-func (r *Reader) pointer(t *Type, p *unsafe.Pointer, it item, room int) *fault {
+func (r *Reader) pointer(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	if it.first == itemNull {
-		*p = nil
+		setTarget(p, nil)
 		return nil
 	}
+	if err := r.newTarget(t, p); err != nil {
+		return err
+	}
+	return r.content(t.elem, targetOf(p), it, room)
+}
+
+// newTarget gives the pointer at p a target to decode into, which starts as the
+// default's. A target that the default may hold twice is left alone.
+func (r *Reader) newTarget(t *Type, p unsafe.Pointer) *fault {
 	if err := cmp.Or(r.spend(t.elem, 1), r.Memory.take(1, t.elem.size)); err != nil {
 		return err
 	}
-	if *p == nil {
-		*p = t.elem.New()
+	initial := targetOf(p)
+	if initial == nil || t.shared {
+		setTarget(p, t.elem.New())
 	}
-	return r.content(t.elem, *p, it, room)
+	if initial != nil && t.shared {
+		t.elem.Assign(targetOf(p), initial)
+	}
+	return nil
 }
 
 func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
 	if room < 0 {
 		return tooDeep()
 	}
-	for next := 0; count > 0; count-- {
-		// Fields are nearly always stored in the order of their declaration.
-		if next < len(t.fields) && hasPrefix(r.rest(), t.fields[next].label) {
-			r.at += len(t.fields[next].label)
-		} else {
-			it, err := r.head()
-			if err != nil {
-				return err
-			}
-			if !it.isString() {
-				return misfit("map", t)
-			}
-			index, known := t.byName[string(r.take(it))]
-			if !known {
-				r.Skipped = true
-				if _, err := r.skip(room); err != nil {
-					return err
-				}
-				continue
-			}
-			next = index
+	if t.defaulted && !r.withoutDefaults {
+		if err := t.fillIn(p, r.Memory); err != nil {
+			return err
 		}
+	}
+	// Fields are nearly always stored in the order of their declaration.
+	var notes *note
+	next := 0
+	for ; count > 0 && next < len(t.fields); count, next = count-1, next+1 {
 		f := &t.fields[next]
+		if f.embedded || !hasPrefix(r.rest(), f.label) {
+			break
+		}
+		r.at += len(f.label)
 		if err := r.value(f.Type, f.in(p), room); err != nil {
 			return err.in("." + f.goName)
 		}
-		next++
+		if r.note != nil {
+			notes = r.moveNote(notes, step{index: next})
+		}
+	}
+	if count > 0 {
+		return r.place(site{t: t, p: p, notes: notes}, next, count, room)
+	}
+	if notes != nil {
+		r.note = notes
 	}
 	return nil
 }
@@ -241,34 +311,49 @@ func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {
 		return misfit("list of "+strconv.Itoa(n), t)
 	}
 	start, _ := t.elements(p)
+	var notes *note
 	for i := range n {
 		if err := r.value(t.elem, t.elem.index(start, i), room); err != nil {
 			return err.in("[" + strconv.Itoa(i) + "]")
 		}
+		if r.note != nil {
+			notes = r.moveNote(notes, step{index: i})
+		}
 	}
+	r.note = notes
 	return nil
 }
 
 // maxPresized bounds the map that a stored length alone can have allocated.
 const maxPresized = 1 << 12
 
-// mapping replaces the default map, so that deleted keys stay deleted. An entry
-// that the default has too still gives its defaults to fields added since.
-func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
-	if room < 0 {
-		return tooDeep()
-	}
+// newMap replaces the default map, so that deleted keys stay deleted.
+func (r *Reader) newMap(t *Type, p unsafe.Pointer, count uint64) *fault {
 	if err := cmp.Or(r.claim(t.elem, count), r.Memory.takeMap(t, count)); err != nil {
 		return err
 	}
-	m := reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized)))
-	defaults := t.at(p)
+	setTarget(p, reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized))).UnsafePointer())
+	return nil
+}
+
+// entries fills a new map. An entry that the default map has too still gives its
+// defaults to fields added since.
+func (r *Reader) entries(m reflect.Value, initial reference, count uint64, room int) *fault {
+	if room < 0 {
+		return tooDeep()
+	}
+	t, defaults := initial.t, initial.mapValue()
 	inherit := defaults.Len() > 0
 	key, value := t.key.newCell(), t.elem.newCell()
+	var notes *note
 	for range count {
 		key.SetZero()
+		r.skipTag(tagCarried) // it may have been a struct
 		if err := r.value(t.key, key.p, room); err != nil {
 			return err.in("[key]")
+		}
+		if r.note != nil {
+			r.abandonNote()
 		}
 		value.SetZero()
 		if inherit {
@@ -279,11 +364,19 @@ func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fau
 		if err := r.value(t.elem, value.p, room); err != nil {
 			return err.in("[]")
 		}
+		if r.note != nil {
+			notes = r.moveNote(notes, t.keyStep(key.p))
+		}
 		m.SetMapIndex(key.Value, value.Value)
 	}
-	if uint64(m.Len()) != count {
+	merged := uint64(m.Len()) != count
+	if t.collides && !merged {
+		_, err := t.sortedEntries(m, room)
+		merged = err != nil
+	}
+	if merged {
 		return misfit("map, some of whose keys would merge,", t)
 	}
-	defaults.Set(m)
+	r.note = notes
 	return nil
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 	"unsafe"
@@ -17,6 +18,9 @@ type Writer struct {
 
 	entries []entry // of the maps being written
 	spare   []byte
+	graph   graphWriter
+	// outline, unless nil, is told of each struct, and may add fields to it.
+	outline *outline
 }
 
 // entry is where a map entry is in Out.
@@ -35,9 +39,14 @@ func (t *Type) Bytes(p unsafe.Pointer) (data []byte, ok bool) {
 }
 
 // Value appends the CBOR of the value at p. Equal values give equal bytes.
-func (w *Writer) Value(t *Type, p unsafe.Pointer) error {
+func (w *Writer) Value(t *Type, p unsafe.Pointer) error { return w.root(t, p).asError() }
+
+func (w *Writer) root(t *Type, p unsafe.Pointer) *fault {
 	w.entries = w.entries[:0]
-	return w.value(t, p, MaxDepth).asError()
+	if t.reaches&sharing == 0 && w.outline == nil {
+		return w.value(t, p, MaxDepth)
+	}
+	return w.wholeGraph(t, p)
 }
 
 func (w *Writer) value(t *Type, p unsafe.Pointer, room int) *fault {
@@ -57,6 +66,8 @@ func (w *Writer) value(t *Type, p unsafe.Pointer, room int) *fault {
 		w.float(p, t.size)
 	case kindString:
 		w.Out = AppendString(w.Out, *(*string)(p))
+	case kindEnum:
+		return w.enum(t, p)
 	case kindBytes, kindByteArray:
 		if start, n := t.elements(p); start == nil {
 			w.Out = append(w.Out, itemNull)
@@ -67,8 +78,8 @@ func (w *Writer) value(t *Type, p unsafe.Pointer, room int) *fault {
 		w.Out = momentOf(*(*time.Time)(p)).appendTo(w.Out)
 	case kindProto, kindSelf:
 		return w.marshalled(t, p)
-	case kindPointer:
-		return w.pointer(t, *(*unsafe.Pointer)(p), room)
+	case kindPointer, kindMap:
+		return w.follow(reference{t, targetOf(p)}, room)
 	default:
 		return w.container(t, p, room)
 	}
@@ -122,31 +133,64 @@ func (w *Writer) marshalled(t *Type, p unsafe.Pointer) *fault {
 	return nil
 }
 
-func (w *Writer) pointer(t *Type, target unsafe.Pointer, room int) *fault {
-	if target == nil {
+// follow writes a pointer or map in place, unless it belongs in the graph's list.
+func (w *Writer) follow(r reference, room int) *fault {
+	if r.target == nil {
 		w.Out = append(w.Out, itemNull)
 		return nil
 	}
+	if r.t.shared && w.graph.isGraph && w.refer(r, room) {
+		return nil
+	}
 	start := len(w.Out)
-	err := w.value(t.elem, target, room)
+	err := w.target(r, room)
 	if err == nil && w.Out[start] == itemNull {
 		w.Out[start] = itemUndefined
 	}
 	return err
 }
 
+// target writes what a pointer or map leads to.
+func (w *Writer) target(r reference, room int) *fault {
+	w.outline.reach(r.target)
+	if r.t.kind == kindPointer {
+		return w.value(r.t.elem, r.target, room)
+	}
+	if err := w.descend(room); err != nil {
+		return err
+	}
+	m := r.mapValue()
+	switch w.Out = AppendMapHead(w.Out, m.Len()); {
+	case m.Len() == 0:
+		return nil
+	case w.graph.isGraph || w.outline != nil:
+		return w.entriesInOrder(r.t, m, room-1)
+	}
+	return w.entriesThenSort(r.t, m, room-1)
+}
+
 func (w *Writer) overLimit() bool { return w.Limit > 0 && int64(len(w.Out)) > w.Limit }
 
-func (w *Writer) container(t *Type, p unsafe.Pointer, room int) *fault {
+func (w *Writer) descend(room int) *fault {
 	switch {
 	case room == 0:
 		return tooDeep()
 	case w.overLimit():
 		return tooLarge()
-	case t.kind == kindMap:
-		return w.mapping(t, p, room-1)
+	}
+	return nil
+}
+
+func (w *Writer) container(t *Type, p unsafe.Pointer, room int) *fault {
+	switch err := w.descend(room); {
+	case err != nil:
+		return err
+	case t.kind == kindInterface:
+		return w.dynamic(t, p, room-1)
 	case t.kind != kindStruct:
 		return w.elements(t, p, room-1)
+	case w.outline != nil:
+		return w.outlinedFields(t, p, room-1)
 	}
 	w.Out = AppendMapHead(w.Out, len(t.fields))
 	for i := range t.fields {
@@ -166,7 +210,11 @@ func (w *Writer) elements(t *Type, p unsafe.Pointer, room int) *fault {
 		return nil
 	}
 	w.Out = appendHead(w.Out, majorArray, uint64(n))
+	outer := w.outline.here()
 	for i := range n {
+		if w.outline != nil {
+			w.outline.toElement(outer, t, i)
+		}
 		if err := w.value(t.elem, t.elem.index(start, i), room); err != nil {
 			return err.in("[]")
 		}
@@ -177,15 +225,8 @@ func (w *Writer) elements(t *Type, p unsafe.Pointer, room int) *fault {
 	return nil
 }
 
-func (w *Writer) mapping(t *Type, p unsafe.Pointer, room int) *fault {
-	m := t.at(p)
-	if m.IsNil() {
-		w.Out = append(w.Out, itemNull)
-		return nil
-	}
-	if w.Out = AppendMapHead(w.Out, m.Len()); m.Len() == 0 {
-		return nil
-	}
+// entriesThenSort writes a map's entries as they come, and sorts their bytes.
+func (w *Writer) entriesThenSort(t *Type, m reflect.Value, room int) *fault {
 	key, value, outer := t.key.newCell(), t.elem.newCell(), len(w.entries)
 	for entries := m.MapRange(); entries.Next(); {
 		key.SetIterKey(entries)
@@ -219,10 +260,64 @@ func (w *Writer) sort(entries []entry) *fault {
 	w.spare = w.spare[:0]
 	for i, e := range entries {
 		if i > 0 && compare(entries[i-1], e) == 0 {
-			return refuse("two of its keys would be stored alike, so one entry would be lost; key it by an id")
+			return keysAlike()
 		}
 		w.spare = append(w.spare, out[e.start:e.end]...)
 	}
 	copy(out[start:], w.spare)
 	return nil
+}
+
+func keysAlike() *fault {
+	return refuse("two of its keys would be stored alike, so one entry would be lost; key it by an id")
+}
+
+// entriesInOrder is the slower way, for when the order in which values are
+// written matters: shared values and structs are numbered in that order.
+func (w *Writer) entriesInOrder(t *Type, m reflect.Value, room int) *fault {
+	entries, err := t.sortedEntries(m, room)
+	if err != nil {
+		return err
+	}
+	outer := w.outline.here()
+	for _, e := range entries {
+		w.Out = append(w.Out, e.key...)
+		if w.outline != nil {
+			w.outline.toEntry(outer, string(e.key))
+		}
+		if err := w.value(t.elem, e.value, room); err != nil {
+			return err.in("[]")
+		}
+		if w.overLimit() {
+			return tooLarge()
+		}
+	}
+	return nil
+}
+
+// keyed is a map's entry, with its key encoded.
+type keyed struct {
+	key   []byte
+	value unsafe.Pointer
+}
+
+func (t *Type) sortedEntries(m reflect.Value, room int) ([]keyed, *fault) {
+	var keys Writer
+	sorted, key := make([]keyed, 0, m.Len()), t.key.newCell()
+	for entries := m.MapRange(); entries.Next(); {
+		start, value := len(keys.Out), t.elem.newCell()
+		key.SetIterKey(entries)
+		value.SetIterValue(entries)
+		if err := keys.value(t.key, key.p, room); err != nil {
+			return nil, err.in("[key]")
+		}
+		sorted = append(sorted, keyed{keys.Out[start:], value.p})
+	}
+	slices.SortFunc(sorted, func(a, b keyed) int { return bytes.Compare(a.key, b.key) })
+	for i := 1; i < len(sorted); i++ {
+		if bytes.Equal(sorted[i-1].key, sorted[i].key) {
+			return nil, keysAlike()
+		}
+	}
+	return sorted, nil
 }

@@ -6,34 +6,68 @@ import (
 	"unsafe"
 )
 
-// Equal reports whether two values would be saved alike. Values that cannot be
-// saved are equal to nothing.
-func (t *Type) Equal(a, b unsafe.Pointer) bool { return t.equal(a, b, MaxDepth) }
+// Equal reports whether two values would be saved alike, and so also share
+// their pointers and maps alike. Values that cannot be saved are equal to nothing.
+func (t *Type) Equal(a, b unsafe.Pointer) bool {
+	if t.reaches&sharing == 0 {
+		return (*comparison)(nil).equal(t, a, b, compareDepth)
+	}
+	c := new(comparison)
+	c.pair(a, b)
+	same := c.equal(t, a, b, compareDepth)
+	for i := 0; i < len(c.later) && same; i++ {
+		same = c.targets(c.later[i][0], c.later[i][1], compareDepth)
+	}
+	return same
+}
 
-func (t *Type) equal(a, b unsafe.Pointer, room int) bool {
+// compareDepth leaves room for MaxDepth under the last target that is not put off.
+const compareDepth = MaxDepth + inlineDepth
+
+// comparison pairs the targets of two values. It is nil for types that share nothing.
+type comparison struct {
+	forth, back addresses[unsafe.Pointer]
+	later       [][2]reference
+}
+
+// pair reports whether two targets can stand for each other, and whether that is news.
+func (c *comparison) pair(a, b unsafe.Pointer) (consistent, isNew bool) {
+	forth, knownA := c.forth.at(a)
+	_, knownB := c.back.at(b)
+	if knownA || knownB {
+		return *forth == b, false
+	}
+	*forth = b
+	return true, true
+}
+
+func (c *comparison) equal(t *Type, a, b unsafe.Pointer, room int) bool {
 	if room < 0 {
 		return false
 	}
 	switch t.kind {
 	case kindString:
 		return *(*string)(a) == *(*string)(b)
+	case kindEnum:
+		return c.equal(t.elem, a, b, room)
 	case kindBytes:
 		x, y := *(*[]byte)(a), *(*[]byte)(b)
 		return (x == nil) == (y == nil) && bytes.Equal(x, y)
 	case kindSlice, kindArray:
-		return t.equalElements(a, b, room-1)
-	case kindMap:
-		return t.equalMaps(a, b, room-1)
-	case kindPointer:
-		x, y := *(*unsafe.Pointer)(a), *(*unsafe.Pointer)(b)
-		return x == y || (x != nil && y != nil && t.elem.equal(x, y, room))
+		return c.elements(t, a, b, room-1)
+	case kindPointer, kindMap:
+		return c.follow(reference{t, targetOf(a)}, reference{t, targetOf(b)}, room)
 	case kindStruct:
 		for i := range t.fields {
-			if f := &t.fields[i]; !f.equal(f.in(a), f.in(b), room-1) {
+			if f := &t.fields[i]; !c.equal(f.Type, f.in(a), f.in(b), room-1) {
 				return false
 			}
 		}
 		return true
+	case kindInterface:
+		x, errX := t.held(a)
+		y, errY := t.held(b)
+		return errX == nil && errY == nil && x == y && (x == nil || c.equal(x.Type, t.unbox(x, a).p, t.unbox(x, b).p, room-1))
 	case kindTime:
 		return momentOf(*(*time.Time)(a)) == momentOf(*(*time.Time)(b))
 	case kindProto, kindSelf:
@@ -47,23 +81,43 @@ func (t *Type) equal(a, b unsafe.Pointer, room int) bool {
 
 func memory(p unsafe.Pointer, size uintptr) []byte { return unsafe.Slice((*byte)(p), size) }
 
-func (t *Type) equalElements(a, b unsafe.Pointer, room int) bool {
+func (c *comparison) elements(t *Type, a, b unsafe.Pointer, room int) bool {
 	x, n := t.elements(a)
 	y, m := t.elements(b)
 	if n != m || (x == nil) != (y == nil) {
 		return false
 	}
 	for i := range n {
-		if !t.elem.equal(t.elem.index(x, i), t.elem.index(y, i), room) {
+		if !c.equal(t.elem, t.elem.index(x, i), t.elem.index(y, i), room) {
 			return false
 		}
 	}
 	return true
 }
 
-func (t *Type) equalMaps(a, b unsafe.Pointer, room int) bool {
-	x, y := t.at(a), t.at(b)
-	if x.Len() != y.Len() || x.IsNil() != y.IsNil() {
+func (c *comparison) follow(a, b reference, room int) bool {
+	if a.target == nil || b.target == nil {
+		return a.target == b.target
+	}
+	if a.t.shared {
+		if consistent, isNew := c.pair(a.target, b.target); !isNew {
+			return consistent
+		}
+		if compareDepth-room >= inlineDepth {
+			c.later = append(c.later, [2]reference{a, b})
+			return true
+		}
+	}
+	return c.targets(a, b, room)
+}
+
+func (c *comparison) targets(a, b reference, room int) bool {
+	t := a.t
+	if t.kind == kindPointer {
+		return c.equal(t.elem, a.target, b.target, room)
+	}
+	x, y := a.mapValue(), b.mapValue()
+	if x.Len() != y.Len() {
 		return false
 	}
 	key, left, right := t.key.newCell(), t.elem.newCell(), t.elem.newCell()
@@ -75,7 +129,7 @@ func (t *Type) equalMaps(a, b unsafe.Pointer, room int) bool {
 		}
 		left.SetIterValue(entries)
 		right.Set(other)
-		if !t.elem.equal(left.p, right.p, room) {
+		if !c.equal(t.elem, left.p, right.p, room-1) {
 			return false
 		}
 	}

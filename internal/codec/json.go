@@ -19,7 +19,11 @@ func AppendJSON(out, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	p := printer{reader{data: data}, out}
-	err := p.value()
+	whole := p.value
+	if p.skipTag(tagGraph) {
+		whole = p.graph
+	}
+	err := whole()
 	return p.out, err.asError()
 }
 
@@ -80,6 +84,12 @@ func (p *printer) value() *fault {
 
 func (p *printer) list(open, shut byte, count uint64, each func() *fault) *fault {
 	p.out = append(p.out, open)
+	err := p.separated(count, each)
+	p.out = append(p.out, shut)
+	return err
+}
+
+func (p *printer) separated(count uint64, each func() *fault) *fault {
 	for i := range count {
 		if i > 0 {
 			p.out = append(p.out, ',')
@@ -88,11 +98,54 @@ func (p *printer) list(open, shut byte, count uint64, each func() *fault) *fault
 			return err
 		}
 	}
-	p.out = append(p.out, shut)
 	return nil
 }
 
+// members prints the next value inside an object that is open: a struct's or
+// map's entries as they are, and anything else under the key "$value".
+func (p *printer) members() *fault {
+	if it := p.peek(); it.major() != majorMap || it.n == 0 {
+		p.out = append(p.out, `"$value":`...)
+		return p.value()
+	}
+	it, _ := p.head()
+	return p.separated(it.n, p.entry)
+}
+
+// graph prints a value, and beside its fields the shared values by their numbers.
+func (p *printer) graph() *fault {
+	list, _ := p.head()
+	if list.major() != majorArray || list.n == 0 {
+		return malformed()
+	}
+	p.out = append(p.out, '{')
+	if err := p.members(); err != nil {
+		return err
+	}
+	p.out = append(p.out, `,"$shared":`...)
+	number := 0
+	err := p.list('{', '}', list.n-1, func() *fault {
+		number++
+		p.out = AppendJSONKey(p.out, strconv.Itoa(number))
+		return p.value()
+	})
+	p.out = append(p.out, '}')
+	return err
+}
+
+func (p *printer) variant() *fault {
+	name, err := p.variantName()
+	if err != nil {
+		return err
+	}
+	p.out = append(appendQuoted(append(p.out, `{"$type":`...), string(name)), ',')
+	err = p.members()
+	p.out = append(p.out, '}')
+	return err
+}
+
 func (p *printer) entry() *fault {
+	_ = p.skipTag(tagCarried) || p.skipTag(tagText)
 	key, _ := p.skip(MaxDepth)
 	r := reader{data: key}
 	it, _ := r.head()
@@ -126,6 +179,15 @@ func (p *printer) tagged(tag uint64) *fault {
 		zone := time.FixedZone("", int(m.offset))
 		p.out = appendQuoted(p.out, time.Unix(m.seconds, m.nanos).In(zone).Format(time.RFC3339Nano))
 		return err
+	case tagVariant:
+		return p.variant()
+	case tagReference:
+		p.out = append(p.out, `{"$ref":`...)
+		err := p.value()
+		p.out = append(p.out, '}')
+		return err
+	case tagText:
+		return p.value()
 	case tagEmbedded:
 		data, err := p.text()
 		p.out = append(appendQuoted(append(p.out, `{"$cbor":`...), diagnose(data)), '}')

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"reflect"
+	"unicode/utf8"
 	"unsafe"
 
 	"google.golang.org/protobuf/proto"
@@ -40,13 +41,69 @@ func (t *Type) message(p unsafe.Pointer) proto.Message {
 	return reflect.NewAt(t.typ, p).Interface().(proto.Message)
 }
 
-func (t *Type) marshalMessage(p unsafe.Pointer) (data []byte, f *fault) {
+func (t *Type) descriptor() protoreflect.MessageDescriptor {
+	return t.message(t.New()).ProtoReflect().Descriptor()
+}
+
+func (t *Type) marshalMessage(p unsafe.Pointer) ([]byte, *fault) {
+	return t.appendMessage(marshalMessage, nil, p)
+}
+
+// checkMessage finds whatever would keep a message from saving, or from loading
+// again. It returns scratch, which it may have grown.
+func (t *Type) checkMessage(scratch []byte, p unsafe.Pointer) ([]byte, *fault) {
+	data, err := t.appendMessage(proto.MarshalOptions{AllowPartial: true}, scratch[:0], p)
+	if err != nil {
+		return scratch, blameText(t.message(p).ProtoReflect(), err)
+	}
+	if err := t.wireShape().check(data, maxMessageDepth); err != nil {
+		return data, refuse("it has unknown protobuf fields that would not load again; discard them (%w)", err)
+	}
+	return data, nil
+}
+
+// blameText adds to err the path of a string that is not UTF-8, which the
+// protobuf library does not always name.
+func blameText(m protoreflect.Message, err *fault) *fault {
+	found := false
+	var inspect func(v protoreflect.Value)
+	inspect = func(v protoreflect.Value) {
+		switch v := v.Interface().(type) {
+		case string:
+			found = !utf8.ValidString(v)
+		case protoreflect.List:
+			for i := 0; i < v.Len() && !found; i++ {
+				inspect(v.Get(i))
+			}
+		case protoreflect.Map:
+			v.Range(func(key protoreflect.MapKey, v protoreflect.Value) bool {
+				if inspect(key.Value()); !found {
+					inspect(v)
+				}
+				return !found
+			})
+		case protoreflect.Message:
+			v.Range(func(f protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+				if inspect(v); found {
+					err = err.in("." + string(f.Name()))
+				}
+				return !found
+			})
+		}
+	}
+	if fitsDepth(m, MaxDepth) {
+		inspect(protoreflect.ValueOfMessage(m))
+	}
+	return err
+}
+
+func (t *Type) appendMessage(how proto.MarshalOptions, out []byte, p unsafe.Pointer) (data []byte, f *fault) {
 	message := t.message(p)
 	if t.recursive() && !fitsDepth(message.ProtoReflect(), MaxDepth) {
 		return nil, tooDeep()
 	}
 	f = guard(errs.InvalidInput, t, func() (err error) {
-		data, err = marshalMessage.Marshal(message)
+		data, err = how.MarshalAppend(out, message)
 		return err
 	})
 	return data, f

@@ -21,7 +21,7 @@ type marshaller struct {
 	unmarshal      func(pointer reflect.Value, data []byte) error
 	form           form
 	// lastResort ways are often meant for display and lose detail, so they
-	// serve only where the type's shape cannot be saved.
+	// serve only for enums, and where the type's shape cannot be saved.
 	lastResort bool
 }
 
@@ -41,6 +41,8 @@ func way[W, R any](marshal func(W) ([]byte, error), unmarshal func(R, []byte) er
 	}
 }
 
+var textMarshaller = way(encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText, asText, true)
+
 // marshallers is in order of preference.
 var marshallers = []*marshaller{
 	way(func(n *big.Int) ([]byte, error) { return cbor.Marshal(n) },
@@ -48,7 +50,7 @@ var marshallers = []*marshaller{
 	way(cbor.Marshaler.MarshalCBOR, cbor.Unmarshaler.UnmarshalCBOR, asCBOR, false),
 	way(encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary, asBytes, false),
 	way(gob.GobEncoder.GobEncode, gob.GobDecoder.GobDecode, asBytes, false),
-	way(encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText, asText, true),
+	textMarshaller,
 	way(json.Marshaler.MarshalJSON, json.Unmarshaler.UnmarshalJSON, asText, true),
 }
 

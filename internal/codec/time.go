@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"strings"
 	"sync"
 	"time"
 )
@@ -10,6 +9,8 @@ import (
 type moment struct {
 	seconds, nanos, offset int64
 	zone                   string
+	// fixed tells a time.FixedZone("CET", …) from the zone of that name.
+	fixed bool
 }
 
 // The keys of a stored time, encoded. The first two are those of RFC 9581.
@@ -18,13 +19,17 @@ const (
 	keyNanos   = "\x28" // -9
 	keyOffset  = "\x66offset"
 	keyZone    = "\x64zone"
+	keyFixed   = "\x65fixed"
 )
 
 func momentOf(t time.Time) moment {
-	_, offset := t.Zone()
-	m := moment{t.Unix(), int64(t.Nanosecond()), int64(offset), t.Location().String()}
+	abbreviation, offset := t.Zone()
+	m := moment{seconds: t.Unix(), nanos: int64(t.Nanosecond()), offset: int64(offset), zone: t.Location().String()}
 	if t.Location() == time.Local {
 		m.zone = "Local" // whatever TZ calls it
+	} else if abbreviation == m.zone && !m.inUTC() {
+		start, end := t.ZoneBounds()
+		m.fixed = start.IsZero() && end.IsZero() && findZone(m.zone) != nil
 	}
 	return m
 }
@@ -35,6 +40,8 @@ func (m moment) appendTo(out []byte) []byte {
 	entries := 4
 	if m.inUTC() {
 		entries = 2
+	} else if m.fixed {
+		entries = 5
 	}
 	out = AppendMapHead(appendHead(out, majorTag, tagTime), entries)
 	out = appendInt(append(out, keySeconds...), m.seconds)
@@ -43,6 +50,9 @@ func (m moment) appendTo(out []byte) []byte {
 		return out
 	}
 	out = AppendString(append(out, keyZone...), m.zone)
+	if m.fixed {
+		out = append(append(out, keyFixed...), itemTrue)
+	}
 	return appendInt(append(out, keyOffset...), m.offset)
 }
 
@@ -72,6 +82,8 @@ func (r *reader) moment() (moment, *fault) {
 			m.offset = n
 		case key == keyZone && value.isString():
 			m.zone = string(r.take(value))
+		case key == keyFixed && value.first == itemTrue:
+			m.fixed = true
 		default:
 			return m, malformed()
 		}
@@ -86,7 +98,7 @@ func (m moment) time() time.Time {
 	if m.inUTC() {
 		return t.UTC()
 	}
-	if zone := findZone(m.zone); zone != nil {
+	if zone := findZone(m.zone); zone != nil && !m.fixed {
 		if _, offset := t.In(zone).Zone(); int64(offset) == m.offset {
 			return t.In(zone)
 		}
@@ -107,7 +119,7 @@ func findZone(name string) *time.Location {
 	if name == "Local" {
 		return time.Local
 	}
-	if !strings.Contains(name, "/") || len(name) > maxZoneName {
+	if name == "" || len(name) > maxZoneName {
 		return nil
 	}
 	zones.Lock()

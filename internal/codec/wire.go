@@ -31,8 +31,15 @@ const (
 )
 
 const (
-	tagEmbedded = 24   // RFC 8949: a byte string that holds CBOR
-	tagTime     = 1001 // RFC 9581
+	tagEmbedded  = 24   // RFC 8949: a byte string that holds CBOR
+	tagVariant   = 27   // on a list of a type's name and its value
+	tagReference = 39   // on the number of a value in the graph's list
+	tagTime      = 1001 // RFC 9581
+
+	// These are Savepoint's own.
+	tagGraph   = 0x5350 // on a list of a value, and the shared values that it refers to
+	tagCarried = 0x5351 // on the name of a field that the build that saved it lacked
+	tagText    = 0x5352 // on the text of a string type, to tell it from the string itself
 )
 
 var be = binary.BigEndian
@@ -84,7 +91,13 @@ type item struct {
 func (i item) major() byte    { return i.first & majorMask }
 func (i item) isString() bool { return i.major() == majorText || i.major() == majorBytes }
 
+func (i item) isNil() bool           { return i.first == itemNull || i.first == itemUndefined }
+func (i item) isTag(tag uint64) bool { return i.major() == majorTag && i.n == tag }
+
 func (i item) String() string {
+	if i.isTag(tagVariant) {
+		return "value of an interface"
+	}
 	switch i.first {
 	case itemFalse, itemTrue:
 		return "boolean"
@@ -99,7 +112,15 @@ func (i item) String() string {
 type reader struct {
 	data []byte
 	at   int
+	// ends, unless nil, has where the larger items that were skipped end, by
+	// their start. It keeps nested items that are each skipped first and read
+	// later from taking quadratic time. steps counts the items that it lacks.
+	ends  map[int]int
+	steps int
 }
+
+// stepsWorthRemembering is how many items a skip must pass to get into ends.
+const stepsWorthRemembering = 64
 
 func (r *reader) rest() []byte { return r.data[r.at:] }
 
@@ -127,6 +148,21 @@ func (r *reader) head() (item, *fault) {
 		return item{}, malformed()
 	}
 	return it, nil
+}
+
+// peek returns the next head without reading it; a zero if it is malformed.
+func (r *reader) peek() item {
+	it, _ := (&reader{data: r.rest()}).head()
+	return it
+}
+
+// skipTag reads the given tag if it comes next, and reports whether it did.
+func (r *reader) skipTag(tag uint64) bool {
+	if r.at == len(r.data) || r.data[r.at]&majorMask != majorTag || !r.peek().isTag(tag) {
+		return false
+	}
+	_, _ = r.head()
+	return true
 }
 
 // take returns the content of the string whose head was just read.
@@ -163,12 +199,45 @@ func (r *reader) skip(room int) ([]byte, *fault) {
 	case majorMap:
 		inner = 2 * it.n
 	case majorTag:
-		inner = 1
+		// A tag is no level of its own, unless tags are piled on each other.
+		if inner = 1; r.peek().major() != majorTag {
+			room++
+		}
+	}
+	if inner > 0 && r.ends != nil {
+		err = r.skipRemembering(start, inner, room-1)
+		inner = 0
 	}
 	for ; inner > 0 && err == nil; inner-- {
 		_, err = r.skip(room - 1)
 	}
 	return r.data[start:r.at], err
+}
+
+// skipRemembering skips the count items inside the one at start, by way of ends.
+func (r *reader) skipRemembering(start int, count uint64, room int) *fault {
+	if end, known := r.ends[start]; known {
+		r.at = end
+		return nil
+	}
+	before := r.steps
+	for range count {
+		if _, err := r.skip(room); err != nil {
+			return err
+		}
+	}
+	if r.steps += int(count); r.steps-before >= stepsWorthRemembering {
+		r.ends[start], r.steps = r.at, before
+	}
+	return nil
+}
+
+// skipValue skips a whole part or row, whose graph adds no level to its values.
+func (r *reader) skipValue() ([]byte, *fault) {
+	if r.at < len(r.data) && r.data[r.at]&majorMask == majorTag && r.peek().isTag(tagGraph) {
+		return r.skip(MaxDepth + 1)
+	}
+	return r.skip(MaxDepth)
 }
 
 func (r *reader) end() *fault {
@@ -181,7 +250,7 @@ func (r *reader) end() *fault {
 // Check verifies, without a type, that data is one value within MaxDepth.
 func Check(data []byte) error {
 	r := reader{data: data}
-	if _, err := r.skip(MaxDepth); err != nil {
+	if _, err := r.skipValue(); err != nil {
 		return err
 	}
 	return r.end().asError()
@@ -199,7 +268,7 @@ func EachRow(data []byte, visit func(id, value []byte) error) error {
 		if err != nil {
 			return err
 		}
-		value, err := r.skip(MaxDepth)
+		value, err := r.skipValue()
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ const (
 	// Magic starts every record.
 	Magic = "\x89SAVEPT\n"
 	// Version is the format that Build writes, and the newest that Parse reads.
-	Version = 1
+	Version = 2
 	// MaxHeaderSize bounds the encoded header.
 	MaxHeaderSize = 16 << 20
 )

@@ -57,6 +57,9 @@ func Build(h *messages.Header, thumbnail []byte, body Body, limit int64) ([][]by
 	unpacked := int64(size)
 	var sum uint32
 	for _, section := range body.Sections {
+		if section.lacksFlag() {
+			section = section.Clone()
+		}
 		pieces = section.appendPieces(pieces)
 		size += section.StoredSize()
 		unpacked += section.Cost()
@@ -106,7 +109,7 @@ func Parse(data []byte, limit int64) (*Record, error) {
 	var sum uint32
 	for i := range sections {
 		section := &sections[i]
-		if rest, err = section.parse(rest, previous); err != nil {
+		if rest, err = section.parse(rest, previous, le.Uint32(data[atVersion:])); err != nil {
 			return nil, errs.New(errs.Damaged, "section %d of %d %w", i+1, count, err)
 		}
 		unpacked += section.Cost()

@@ -92,11 +92,29 @@ func TestWhatIsBuiltParses(t *testing.T) {
 }
 
 // The record is the example of docs/format.md.
-func TestVersionOneIsAsDocumented(t *testing.T) {
-	const want = "895341564550540a010000004ab1832e450000000000000003000000eb04a6df000000000000000001000000b08e722fc24d11e9120161ae894985030004676f6c64000105"
+func TestVersionTwoIsAsDocumented(t *testing.T) {
+	const want = "895341564550540a020000007338a14c450000000000000003000000eb04a6df000000000000000001000000b08e722fc24d11e9120161ae894985030004676f6c64000105"
 	pieces, err := Build(&messages.Header{Name: "a"}, nil, Body{Sections: []*Section{Pack(Label{Name: "gold", Encoding: CBOR}, []byte{5})}}, 0)
 	if got := hex.EncodeToString(join(pieces)); err != nil || got != want {
 		t.Fatalf("got %s, %v", got, err)
+	}
+}
+
+func TestASectionOfFormatOneIsKnownAsSuchAfterItIsPassedOn(t *testing.T) {
+	data, _ := hex.DecodeString("895341564550540a010000004ab1832e450000000000000003000000eb04a6df000000000000000001000000b08e722fc24d11e9120161ae894985030004676f6c64000105")
+	for range 3 {
+		parsed, err := Parse(data, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		section := parsed.Body.Sections[0]
+		if content, _ := section.Content(nil); !section.Format1 || !bytes.Equal(content, []byte{5}) {
+			t.Fatalf("got %+v with %x", section.Label, content)
+		}
+		pieces, err := Build(parsed.Header, nil, parsed.Body, 0)
+		if data = join(pieces); err != nil || data[atVersion] != Version {
+			t.Fatalf("built %x, %v", data, err)
+		}
 	}
 }
 

@@ -30,6 +30,9 @@ type Label struct {
 	Level    string // only if PerLevel
 	PerLevel bool
 	Encoding Encoding
+	// Format1 says that the content was written in format 1, whose builds dropped
+	// the fields that they lacked. It stays when the section is only passed on.
+	Format1 bool
 }
 
 // Section is an immutable, framed and perhaps compressed piece of a body.
@@ -46,6 +49,7 @@ type Section struct {
 const (
 	flagPacked   = 1 << 0
 	flagPerLevel = 1 << 1
+	flagFormat1  = 1 << 2
 
 	sumSize      = 4
 	minFrameSize = sumSize + 5
@@ -106,9 +110,14 @@ func newSection(label Label, content []byte, share, compress bool) *Section {
 		s.stored = bytes.Join([][]byte{s.appendFrame(make([]byte, 0, 96), len(payload)), payload}, nil)
 	}
 	s.framed = len(s.stored) + len(s.shared) - len(payload)
+	s.seal()
+	return s
+}
+
+// seal sets the checksum of a section that is being made.
+func (s *Section) seal() {
 	le.PutUint32(s.sum[:], crc32.Update(checksum(s.stored[sumSize:]), castagnoli, s.shared))
 	copy(s.stored, s.sum[:])
-	return s
 }
 
 // looksRandom spots encrypted or already compressed bytes, from how many
@@ -138,6 +147,9 @@ func (s *Section) appendFrame(frame []byte, payloadSize int) []byte {
 	if s.PerLevel {
 		flags |= flagPerLevel
 	}
+	if s.Format1 {
+		flags |= flagFormat1
+	}
 	frame = append(frame, 0, 0, 0, 0, byte(s.Encoding), flags)
 	frame = protowire.AppendString(frame, s.Name)
 	frame = protowire.AppendString(frame, s.Level)
@@ -145,7 +157,7 @@ func (s *Section) appendFrame(frame []byte, payloadSize int) []byte {
 }
 
 // parse reads the section at the start of data, and returns what follows it.
-func (s *Section) parse(data []byte, previous Label) (rest []byte, err error) {
+func (s *Section) parse(data []byte, previous Label, version uint32) (rest []byte, err error) {
 	if len(data) < minFrameSize {
 		return nil, errors.New("is cut off")
 	}
@@ -167,11 +179,12 @@ func (s *Section) parse(data []byte, previous Label) (rest []byte, err error) {
 
 	*s = Section{Label: previous, packed: flags&flagPacked != 0, sum: [sumSize]byte(data), size: len(payload), stored: data[:end:end], framed: end - len(payload)}
 	s.Encoding, s.PerLevel = encoding, flags&flagPerLevel != 0
+	s.Format1 = version == 1 || flags&flagFormat1 != 0
 	// A table's many sections share their strings.
 	if s.Name != string(name) || s.Level != string(level) {
 		s.Name, s.Level = string(name), string(level)
 	}
-	if encoding < Bytes || encoding > Rows || flags > flagPacked|flagPerLevel || (s.Level != "" && !s.PerLevel) {
+	if encoding < Bytes || encoding > Rows || flags > flagPacked|flagPerLevel|flagFormat1 || (s.Level != "" && !s.PerLevel) {
 		return nil, errors.New("is of an unknown kind")
 	}
 	if s.packed {
@@ -202,8 +215,16 @@ func (s *Section) Content(scratch []byte) ([]byte, error) {
 func (s *Section) Clone() *Section {
 	clone := *s
 	clone.stored = bytes.Clone(s.stored)
+	if s.lacksFlag() {
+		clone.stored[sumSize+1] |= flagFormat1
+		clone.seal()
+	}
 	return &clone
 }
+
+// lacksFlag reports whether the section came out of a record of format 1, and so
+// must be cloned before it goes into one of a later format.
+func (s *Section) lacksFlag() bool { return s.Format1 && s.stored[sumSize+1]&flagFormat1 == 0 }
 
 // Packed reports whether the content is stored compressed.
 func (s *Section) Packed() bool { return s.packed }

@@ -3,6 +3,8 @@
 package schema
 
 import (
+	"fmt"
+
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/record"
@@ -19,6 +21,8 @@ type Schema struct {
 	ReadableBy *int64
 	Migrations []Migration // by rising To
 	Limit      int64
+	// Diagnose, unless nil, hears of stored fields that a load found no place for.
+	Diagnose func(code event.Code, subject, format string, args ...any)
 }
 
 // Migration is a step that brings records to a version.
@@ -61,13 +65,23 @@ func (s *Schema) Decode(parsed *record.Record) (*state.Root, error) { return s.D
 // DecodeWithin refuses values that take more than memory bytes, unless that is zero.
 func (s *Schema) DecodeWithin(parsed *record.Record, memory int64) (*state.Root, error) {
 	stored := parsed.Header.GetDataVersion()
-	options := state.DecodeOptions{Level: parsed.Header.GetSlot().GetLevel(), KeepUnknownFields: stored > s.Version, Memory: memory}
+	options := state.DecodeOptions{Level: parsed.Header.GetSlot().GetLevel(), Newer: stored > s.Version, Memory: memory}
 	for _, migration := range s.Migrations {
 		if migration.To > stored {
 			options.Steps = append(options.Steps, migration.Step)
 		}
 	}
-	return s.Layout.Decode(parsed.Body, options)
+	root, err := s.Layout.Decode(parsed.Body, options)
+	if err != nil || s.Diagnose == nil {
+		return root, err
+	}
+	for _, u := range root.Unplaced() {
+		// Once for a type change, and not for each of the players that it touches.
+		s.Diagnose(event.FieldUnplaced, fmt.Sprint(s.Kind, u.Part, u.Fields),
+			"a %v has the stored fields %q in %s, whose type has no place for them; they are carried along where possible, and kept in history; "+
+				"if they were removed on purpose, give the part the option Dropped", s.Kind, u.Fields, u.Part)
+	}
+	return root, nil
 }
 
 // Load is Parse and Decode. The header is nil only if the record cannot be parsed.

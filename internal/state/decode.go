@@ -18,9 +18,9 @@ type DecodeOptions struct {
 	Level string
 	// Steps migrate the body first, in order.
 	Steps []Step
-	// KeepUnknownFields makes struct fields that this build lacks survive later
-	// saves. It is for records of a newer, readable data version.
-	KeepUnknownFields bool
+	// Newer says that the record is of a newer data version. Its fields that this
+	// build lacks are carried, even those that look renamed.
+	Newer bool
 	// Memory, unless zero, bounds what the values take, and what each step reads.
 	Memory int64
 }
@@ -41,7 +41,7 @@ func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
 	}
 	d := decoders.Get().(*decoder)
 	defer d.release()
-	d.Budget, d.keep, d.alone = budgetOf(body), o.KeepUnknownFields, len(body.Sections) == 1
+	d.Budget, d.newer, d.alone = budgetOf(body), o.Newer, len(body.Sections) == 1
 	d.Memory = codec.NewAllowance(o.Memory)
 	d.root = &Root{layout: l, values: slices.Clone(l.defaults.values), aside: &aside{level: o.Level}}
 
@@ -79,7 +79,7 @@ type decoder struct {
 	codec.Reader
 	unpacker
 	root  *Root
-	keep  bool
+	newer bool
 	alone bool // the record has one section, so aliasing it wastes nothing
 }
 
@@ -120,6 +120,8 @@ func put[V any](m *map[place]V, at place, value V) {
 
 func (d *decoder) value(at place, s stored) (unsafe.Pointer, error) {
 	def := d.root.layout.defs[at.index]
+	d.Lenient, d.Swappable, d.Unplaced = d.newer || s[0].Format1, d.root.layout.swappable(def), codec.Unplaced{}
+	defer d.noteUnplaced(def)
 	switch {
 	case def.isTable != s.isTable():
 		return nil, def.otherShape()
@@ -145,27 +147,27 @@ func (d *decoder) value(at place, s stored) (unsafe.Pointer, error) {
 	if err != nil {
 		return nil, def.blame(err)
 	}
-	if d.keep && d.Skipped {
-		put(&d.root.aside.kept, at, bytes.Clone(content))
+	if d.Carried != nil {
+		put(&d.root.aside.carried, at, d.Carried)
 	}
 	return value, nil
 }
 
 func (d *decoder) table(def *definition, s stored) (unsafe.Pointer, error) {
-	var kept []item
+	var carried []item
 	values := make([]item, 0, s.likelyRows())
 	err := s.eachRow(d.unpack, func(id string, data []byte) error {
 		value, err := def.decode(&d.Reader, data)
 		if err != nil {
-			return def.blameRow(err, id)
+			return def.blameValue(err, id)
 		}
 		values = append(values, item{id: id, pointer: value})
-		if d.keep && d.Skipped {
-			kept = append(kept, item{id: id, pointer: unsafe.Pointer(new(bytes.Clone(data)))})
+		if d.Carried != nil {
+			carried = append(carried, item{id: id, pointer: unsafe.Pointer(d.Carried)})
 		}
 		return nil
 	})
-	return unsafe.Pointer(&rows{treeOf(values), treeOf(kept)}), err
+	return unsafe.Pointer(&rows{treeOf(values), treeOf(carried)}), err
 }
 
 // decode reads one value over a copy of the default.

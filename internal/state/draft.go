@@ -15,6 +15,8 @@ type Draft struct {
 	ended    *Root
 	loose    *Migration // in place of base
 	writable bool
+	// failure is why a value could not be copied. The draft cannot be published then.
+	failure *error
 }
 
 // Begin opens the draft on base.
@@ -22,7 +24,7 @@ func (d *Draft) Begin(base *Root, writable bool) {
 	if d.next.values != nil {
 		panic("savepoint: a draft that holds a state cannot be begun again")
 	}
-	d.base, d.writable, d.ended = base, writable, nil
+	d.base, d.writable, d.ended, d.failure = base, writable, nil, nil
 }
 
 // Open reports whether the draft is between its Begin and its End.
@@ -39,6 +41,55 @@ func (d *Draft) End() *Root {
 	}
 	d.base, d.loose = nil, nil
 	return d.ended
+}
+
+// Check returns why the draft's edits cannot be saved, if they cannot. Call it
+// before End. It costs nothing unless a part that can hold such a value was edited.
+func (d *Draft) Check() error {
+	if d.failure != nil {
+		return *d.failure
+	}
+	if d.next.values == nil || d.base == nil {
+		return nil
+	}
+	for _, i := range d.base.layout.fallible {
+		if value := d.next.values[i]; value != d.base.values[i] {
+			if err := d.base.layout.defs[i].check(value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// check checks a part's value, or the rows that the draft of a table has made.
+func (def *definition) check(value unsafe.Pointer) error {
+	if !def.isTable {
+		return def.blameValue(def.plan.Check(value), "")
+	}
+	table := (*rows)(value)
+	return table.eachPrivate(table.root, func(id string, row unsafe.Pointer) error { return def.blameValue(def.plan.Check(row), id) })
+}
+
+// copyOf returns a deep copy of a value. If that cannot be made, the draft fails.
+func (d *Draft) copyOf(def *definition, value unsafe.Pointer) unsafe.Pointer {
+	clone, err := def.clone(value)
+	if err != nil {
+		d.fail(def.blame(err))
+	}
+	return clone
+}
+
+// fail keeps an error for Check, since Get, Set and Edit cannot return one.
+func (d *Draft) fail(err error) {
+	switch {
+	case d.loose != nil:
+		must(err)
+	case !d.writable:
+		panic(err)
+	case d.failure == nil:
+		d.failure = new(err)
+	}
 }
 
 func (d *Draft) indexOf(def *definition) int {
@@ -94,7 +145,7 @@ func (d *Draft) writeRows(def *definition, use use) *rows {
 	slot, private := d.write(def)
 	if !private {
 		base := (*rows)(*slot)
-		*slot = unsafe.Pointer(&rows{base.next(), base.kept.next()})
+		*slot = unsafe.Pointer(&rows{base.next(), base.carried.next()})
 	}
 	return (*rows)(*slot)
 }

@@ -226,16 +226,16 @@ func TestSinglePartsMoveBetweenRootsWithAllTheirLevels(t *testing.T) {
 
 func TestCompileRefusesBadSchemas(t *testing.T) {
 	type hidden struct{ Inner struct{ Hook func() } }
-	type ring struct{ Next *ring }
-	cycle := new(ring)
-	cycle.Next = cycle
+	type ring []ring
+	cycle := make(ring, 1)
+	cycle[0] = cycle
 	for mention, defs := range map[string][]state.Definition{
 		`two parts are named "wallet"`: {wallet, table[int]("wallet")},
 		"nothing to save":              {part[struct{}]("empty")},
 		`part "p": field Inner.Hook`:   {part[hidden]("p")},
 		"entry 2 is nil":               {wallet, (*state.Part[int])(nil)},
 		"entry 1 is nil":               {nil},
-		`the default of part "ring"`:   {state.NewPart("ring", cycle, state.Options{})},
+		`part "ring": its Default`:     {state.NewPart("ring", &cycle, state.Options{})},
 		"has no name":                  {part[int]("")},
 	} {
 		_, err := state.Compile("Game", defs)

@@ -25,7 +25,7 @@ type Encoder struct {
 type encoded struct {
 	at      place
 	value   unsafe.Pointer
-	kept    *byte           // identifies the stored form that was grafted on
+	carried *codec.Carried
 	section *record.Section // of a part, or an empty table
 	chunks  *[]chunk        // of a table with rows
 	streak  int             // encodes in a row that found the part heavy and changed
@@ -61,7 +61,7 @@ func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
 	for at, value := range r.all {
 		entry, def := &e.cache[i], r.layout.defs[at.index]
 		i++
-		if err := entry.update(w, def, value, r.aside.kept[at]); err != nil {
+		if err := entry.update(w, def, value, r.aside.carried[at]); err != nil {
 			return record.Body{}, err
 		}
 		if entry.streak >= heavyStreak {
@@ -123,8 +123,8 @@ func (e *Encoder) align(r *Root) {
 }
 
 // update encodes what differs from last time. On an error the entry stays as it was.
-func (c *encoded) update(w *writer, def *definition, value unsafe.Pointer, kept []byte) error {
-	if c.value == value && c.kept == unsafe.SliceData(kept) {
+func (c *encoded) update(w *writer, def *definition, value unsafe.Pointer, carried *codec.Carried) error {
+	if c.value == value && c.carried == carried {
 		c.streak = 0
 		return nil
 	}
@@ -132,14 +132,14 @@ func (c *encoded) update(w *writer, def *definition, value unsafe.Pointer, kept 
 	if def.isTable {
 		return c.updateTable(w, def, label, (*rows)(value))
 	}
-	section, err := w.part(def, label, value, kept)
+	section, err := w.part(def, label, value, carried)
 	if err == nil {
 		err = w.count(def, section)
 	}
 	if err != nil {
 		return err
 	}
-	c.value, c.kept, c.section = value, unsafe.SliceData(kept), section
+	c.value, c.carried, c.section = value, carried, section
 	if c.streak++; section.Size() < heavySize || section.Encoding == record.Bytes {
 		c.streak = 0
 	}
@@ -223,28 +223,11 @@ func (w *writer) count(def *definition, made *record.Section) error {
 	return nil
 }
 
-// value appends a value, with the unknown fields of kept unless that is nil.
-func (w *writer) value(def *definition, value unsafe.Pointer, kept []byte) error {
-	start := len(w.Out)
-	if err := w.Value(def.plan, value); err != nil || kept == nil {
-		return err
-	}
-	w.Out = def.plan.Graft(w.Out[:start], slices.Clone(w.Out[start:]), kept)
-	return nil
-}
-
 func (w *writer) row(def *definition, table *rows, id string, value unsafe.Pointer) error {
-	var kept []byte
-	if stored := table.kept.get(id); stored != nil {
-		kept = *(*[]byte)(stored)
-	}
-	if err := w.value(def, value, kept); err != nil {
-		return def.blameRow(err, id)
-	}
-	return nil
+	return def.blameValue(w.Carrying(def.plan, value, (*codec.Carried)(table.carried.get(id))), id)
 }
 
-func (w *writer) part(def *definition, label record.Label, value unsafe.Pointer, kept []byte) (*record.Section, error) {
+func (w *writer) part(def *definition, label record.Label, value unsafe.Pointer, carried *codec.Carried) (*record.Section, error) {
 	if data, ok := def.plan.Bytes(value); ok {
 		if err := record.CheckSize(int64(len(data)), w.Limit); err != nil {
 			return nil, def.blame(err)
@@ -258,7 +241,7 @@ func (w *writer) part(def *definition, label record.Label, value unsafe.Pointer,
 	label.Encoding = record.Protobuf
 	if !isMessage {
 		w.Out = w.Out[:0]
-		err = w.value(def, value, kept)
+		err = w.Carrying(def.plan, value, carried)
 		data, label.Encoding = w.Out, record.CBOR
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"math/big"
@@ -129,14 +130,25 @@ func TestAFailedEncodeLeavesTheEncoderSound(t *testing.T) {
 	equal(t, []any{wallet.Get(d).Gold, moods.Peek(d, "cat").Mood}, []any{1, "calm"})
 }
 
-func TestACycleFailsTheSaveAndCanBeReplaced(t *testing.T) {
-	type ring struct{ Next *ring }
-	rings := part[ring]("ring")
-	root := update(layoutOf(t, rings).Defaults(), func(d *state.Draft) { rings.Edit(d).Next = rings.Edit(d) })
-	_, err := new(state.Encoder).Encode(root, limit)
-	fails(t, err, errs.InvalidInput, `part "ring"`, "cycle")
-	panics(t, "cycle", func() { update(root, func(d *state.Draft) { rings.Edit(d) }) })
-	save(t, update(root, func(d *state.Draft) { rings.Set(d, ring{}) }))
+func TestADraftIsCheckedInEveryRowThatItMade(t *testing.T) {
+	things := table[any]("things")
+	root := update(layoutOf(t, things).Defaults(), func(d *state.Draft) {
+		for i := range 500 {
+			things.Set(d, fmt.Sprint(i), i)
+		}
+	})
+	for i := range 600 {
+		update(root, func(d *state.Draft) {
+			*things.Edit(d, fmt.Sprint(i)) = purse{}
+			for other := range 40 { // enough to split and merge leaves
+				things.Set(d, fmt.Sprint(i, "+", other), other)
+				if i+1+other < 500 {
+					things.Delete(d, fmt.Sprint(i+1+other))
+				}
+			}
+			fails(t, d.Check(), errs.InvalidInput, fmt.Sprintf(`table "things", row "%d"`, i))
+		})
+	}
 }
 
 func TestWhateverIsWithinTheLimitLoads(t *testing.T) {
@@ -237,7 +249,7 @@ func TestAnOlderBuildKeepsTheFieldsOfANewer(t *testing.T) {
 	}, hero, chests)
 
 	for range 2 {
-		root := load(t, body, state.DecodeOptions{KeepUnknownFields: true}, heroThen, chestsThen)
+		root := load(t, body, state.DecodeOptions{Newer: true}, heroThen, chestsThen)
 		body = save(t, update(root, func(d *state.Draft) {
 			h := heroThen.Edit(d)
 			h.Gold++
@@ -356,7 +368,7 @@ func FuzzDecode(f *testing.F) {
 		if dumped, err := state.Dump(body); err == nil && !json.Valid(dumped[0].JSON) {
 			t.Fatalf("the dump is not JSON: %s", dumped[0].JSON)
 		}
-		root, err := layouts[isTable].Decode(body, state.DecodeOptions{KeepUnknownFields: true})
+		root, err := layouts[isTable].Decode(body, state.DecodeOptions{Newer: true})
 		if err != nil {
 			if !errors.Is(err, errs.Damaged) && !errors.Is(err, errs.MigrationFailed) && !errors.Is(err, errs.InvalidInput) {
 				t.Fatalf("%v has no sentinel", err)

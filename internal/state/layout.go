@@ -4,8 +4,11 @@
 package state
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/savepoint-runtime/savepoint/internal/codec"
@@ -16,11 +19,13 @@ import (
 type Options struct {
 	// PerLevel keeps a value for each level, in place of carrying one along.
 	PerLevel bool
+	codec.Options
 }
 
 // Definition is a *Part or a *Table.
 type Definition interface {
 	Name() string
+	PerLevel() bool
 	untyped() *definition
 }
 
@@ -31,40 +36,39 @@ type definition struct {
 	perLevel bool
 	isTable  bool
 	plan     *codec.Type
+	typ      reflect.Type
 	initial  unsafe.Pointer // the default, never changed
 	clone    func(unsafe.Pointer) (unsafe.Pointer, error)
 	problem  error // why the type cannot be saved
 }
 
 func define[T any](name string, initial *T, o Options, isTable bool) definition {
-	def := definition{name: name, perLevel: o.PerLevel, isTable: isTable}
-	plan, err := codec.Compile(reflect.TypeFor[T]())
+	def := definition{name: name, perLevel: o.PerLevel, isTable: isTable, typ: reflect.TypeFor[T]()}
+	if initial != nil {
+		o.Defaults = append(slices.Clip(o.Defaults), reflect.ValueOf(initial).Elem())
+	}
+	var given unsafe.Pointer
+	plan, err := o.Compile(def.typ)
+	if err == nil {
+		given, err = plan.Initial()
+	}
 	if err != nil {
 		def.problem = def.blame(err)
 		return def
 	}
 	// A table of empty rows still saves its ids: it is a set.
 	if !isTable && plan.Empty() {
-		def.problem = errs.New(errs.InvalidInput, "%s: %s has nothing to save; give it an exported field", &def, reflect.TypeFor[T]())
+		def.problem = errs.New(errs.InvalidInput, "%s: %s has nothing to save; give it an exported field", &def, def.typ)
 		return def
 	}
 	zero := unsafe.Pointer(new(T))
-	def.plan, def.initial = plan, zero
+	def.plan, def.initial = plan, cmp.Or(given, zero)
 	def.clone = func(value unsafe.Pointer) (unsafe.Pointer, error) {
 		clone := new(T)
 		if value == zero {
 			return unsafe.Pointer(clone), nil
 		}
 		return unsafe.Pointer(clone), codec.Copy(plan, clone, (*T)(value))
-	}
-	if initial != nil {
-		subject := "the default of " + def.String()
-		def.problem = errs.Guard(errs.InvalidInput, "copying "+subject, func() (err error) {
-			if def.initial, err = def.clone(unsafe.Pointer(initial)); err != nil {
-				return errs.New(errs.InvalidInput, "%s: %w", subject, err)
-			}
-			return nil
-		})
 	}
 	return def
 }
@@ -86,17 +90,15 @@ func (def *definition) String() string {
 
 func (def *definition) blame(err error) error { return codec.Blame(err, def.String()) }
 
-func (def *definition) blameRow(err error, id string) error {
-	return codec.Blame(err, fmt.Sprintf("%s, row %.80q", def, id))
-}
-
-// copyOf returns a deep copy, and panics if the value holds a cycle.
-func (def *definition) copyOf(value unsafe.Pointer) unsafe.Pointer {
-	clone, err := def.clone(value)
-	if err != nil {
-		panic(def.blame(err))
+// blameValue names the part, or the table and row, in an error that may be nil.
+func (def *definition) blameValue(err error, id string) error {
+	switch {
+	case err == nil:
+		return nil
+	case def.isTable:
+		return codec.Blame(err, fmt.Sprintf("%s, row %.80q", def, id))
 	}
-	return clone
+	return def.blame(err)
 }
 
 // Layout is the checked list of the parts and tables of one kind of holder.
@@ -105,26 +107,32 @@ type Layout struct {
 	defs     []*definition
 	index    map[*definition]int
 	defaults Root
+	// fallible has the indexes of the definitions whose values must be checked.
+	fallible []int
 }
 
-// Compile checks that the definitions can be saved together without loss.
-// holder, such as "Profile", is for messages.
+// Compile checks that the definitions can be saved together without loss, and
+// reports all that is wrong with them. holder, such as "Profile", is for messages.
 func Compile(holder string, defs []Definition) (*Layout, error) {
 	l := &Layout{holder: holder, index: make(map[*definition]int, len(defs))}
 	l.defaults = Root{layout: l, aside: &aside{}}
 	names := map[string]bool{}
+	var problems []error
 	for i, given := range defs {
 		if given == nil || reflect.ValueOf(given).IsZero() {
-			return nil, errs.New(errs.InvalidInput, "%s schema: entry %d is nil; make it with NewPart or NewTable", holder, i+1)
+			problems = append(problems, errs.New(errs.InvalidInput, "%s schema: entry %d is nil; make it with NewPart or NewTable", holder, i+1))
+			continue
 		}
 		def := given.untyped()
-		switch {
-		case def.name == "":
-			return nil, errs.New(errs.InvalidInput, "%s schema: entry %d has no name; give it one", holder, i+1)
-		case def.problem != nil:
-			return nil, fmt.Errorf("%s schema: %w", holder, def.problem)
-		case names[def.name]:
-			return nil, errs.New(errs.InvalidInput, "%s schema: two parts are named %q; rename one", holder, def.name)
+		if def.name == "" {
+			problems = append(problems, errs.New(errs.InvalidInput, "%s schema: entry %d has no name; give it one", holder, i+1))
+		} else if names[def.name] {
+			problems = append(problems, errs.New(errs.InvalidInput, "%s schema: two parts are named %q; rename one", holder, def.name))
+		}
+		if def.problem != nil {
+			problems = append(problems, fmt.Errorf("%s schema: %w", holder, def.problem))
+		} else if def.plan.CanFail() {
+			l.fallible = append(l.fallible, i)
 		}
 		names[def.name], l.index[def] = true, i
 		l.defs = append(l.defs, def)
@@ -134,7 +142,16 @@ func Compile(holder string, defs []Definition) (*Layout, error) {
 		}
 		l.defaults.values = append(l.defaults.values, value)
 	}
+	if problems != nil {
+		return nil, errors.Join(problems...)
+	}
 	return l, nil
+}
+
+// swappable reports whether the game can put a value of another row or part
+// where one of def's was.
+func (l *Layout) swappable(def *definition) bool {
+	return def.isTable || slices.ContainsFunc(l.defs, func(other *definition) bool { return other != def && other.typ == def.typ })
 }
 
 // Defaults returns the state of a holder that has never been saved.

@@ -26,6 +26,7 @@ type Migration struct {
 	level   string
 	drafts  []*Draft // those of the running step
 	reader  codec.Reader
+	tour    tour // of the running step
 }
 
 // entry is a part or table: as stored, and once it is used, taken apart.
@@ -43,7 +44,7 @@ type cell struct {
 	data      []byte // its CBOR, or nil for the default
 	def       *definition
 	value     unsafe.Pointer // data as def's type
-	kept      []byte         // data, if it has fields that def lacks
+	carried   *codec.Carried // the fields in data that def lacks
 	edited    bool           // value is newer than data
 }
 
@@ -70,7 +71,7 @@ func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
 	if err != nil {
 		return record.Body{}, err
 	}
-	m := &Migration{entries: make(map[address]*entry, len(index)), home: o.Level}
+	m := &Migration{entries: make(map[address]*entry, len(index)), home: o.Level, reader: codec.Reader{Lenient: true, Migrating: true}}
 	for at, s := range index {
 		m.entries[at] = &entry{stored: s}
 	}
@@ -98,7 +99,7 @@ func asMigrationFailure(err error) error {
 }
 
 func (m *Migration) run(step Step) (err error) {
-	m.level = m.home
+	m.level, m.tour = m.home, tour{}
 	defer func() {
 		for _, d := range m.drafts {
 			d.End()
@@ -112,7 +113,10 @@ func (m *Migration) run(step Step) (err error) {
 			err = fmt.Errorf("a step panicked: %v", cause)
 		}
 	}()
-	return step(m)
+	if err := step(m); err != nil {
+		return err
+	}
+	return m.tour.check()
 }
 
 // Bind opens d on the record, until the step returns.
@@ -160,6 +164,7 @@ func (m *Migration) Rename(from, to string) error {
 
 // Remove drops a part or table, at every level.
 func (m *Migration) Remove(name string) {
+	m.tour.changed = m.tour.changed || m.tour.levels[name] != nil
 	maps.DeleteFunc(m.entries, func(at address, _ *entry) bool { return at.name == name })
 }
 
@@ -178,12 +183,18 @@ func (m *Migration) Levels() []string {
 
 // InLevel chooses the level that per-level parts refer to. Each step starts at
 // the level at which the record was saved.
-func (m *Migration) InLevel(level string) { m.level = level }
+func (m *Migration) InLevel(level string) {
+	m.level = level
+	m.tour.visit(level)
+}
 
 // entry returns def's entry. Only Set may turn a part into a table, or back.
 func (m *Migration) entry(def *definition, use use) *entry {
 	must(def.problem)
 	at := locate(m.entries, def, m.level, m.home)
+	if at.perLevel {
+		m.usePerLevel(at, use)
+	}
 	e := m.entries[at]
 	if e != nil && def.isTable != e.isTable() {
 		if use != toReplace {
@@ -249,44 +260,28 @@ func (c *cell) as(def *definition, use use) unsafe.Pointer {
 			c.data, c.edited = w.Out, false
 		}
 		value, err := def.clone(def.initial)
-		if c.data != nil {
+		if c.carried = nil; c.data != nil {
 			value, err = def.decode(&c.migration.reader, c.data)
+			c.carried = c.migration.reader.Carried
 		}
-		must(c.blame(def, err))
-		c.def, c.value, c.kept = def, value, nil
-		if c.migration.reader.Skipped {
-			c.kept = c.data
-		}
+		must(def.blameValue(err, c.id))
+		c.def, c.value = def, value
 	}
 	c.edited = c.edited || use == toEdit
 	return c.value
 }
 
-func (c *cell) set(def *definition, value unsafe.Pointer) {
-	if c.def == def && c.edited {
-		def.plan.Assign(c.value, value) // the step may hold it from Edit
-	} else {
-		c.value = value
-	}
-	c.def, c.data, c.kept, c.edited = def, nil, nil, true
-}
+func (c *cell) check() error { return c.def.blameValue(c.def.plan.Check(c.value), c.id) }
 
 func (c *cell) appendTo(w *writer) error {
 	if !c.edited {
 		w.Out = append(w.Out, c.data...)
 		return nil
 	}
-	return c.blame(c.def, w.value(c.def, c.value, c.kept))
-}
-
-func (c *cell) blame(def *definition, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case def.isTable:
-		return def.blameRow(err, c.id)
+	if err := c.check(); err != nil {
+		return err
 	}
-	return def.blame(err)
+	return c.def.blameValue(w.Carrying(c.def.plan, c.value, c.carried), c.id)
 }
 
 // sections returns the record as the steps left it.
@@ -304,6 +299,8 @@ func (m *Migration) sections(limit int64) (sections []*record.Section, err error
 }
 
 func (e *entry) appendSections(sections []*record.Section, w *writer, label record.Label) ([]*record.Section, error) {
+	// Even an edited part may still hold fields and rows from that time.
+	label.Format1 = e.stored != nil && e.stored[0].Format1
 	switch {
 	case !e.changed:
 		for _, section := range e.stored {
@@ -318,7 +315,10 @@ func (e *entry) appendSections(sections []*record.Section, w *writer, label reco
 			sections = append(sections, section)
 		}
 	case e.part != nil && e.part.edited:
-		section, err := w.part(e.part.def, label, e.part.value, e.part.kept)
+		if err := e.part.check(); err != nil {
+			return nil, err
+		}
+		section, err := w.part(e.part.def, label, e.part.value, e.part.carried)
 		return append(sections, section), err
 	case e.part != nil:
 		label.Encoding = record.CBOR

@@ -21,7 +21,7 @@ func (p *Part[T]) Edit(d *Draft) *T {
 	}
 	slot, private := d.write(&p.definition)
 	if !private {
-		*slot = p.copyOf(*slot)
+		*slot = d.copyOf(&p.definition, *slot)
 	}
 	return (*T)(*slot)
 }
@@ -36,40 +36,50 @@ func (p *Part[T]) Peek(d *Draft) *T {
 }
 
 // Get returns a deep copy of the value.
-func (p *Part[T]) Get(d *Draft) T { return detached(&p.definition, p.Peek(d)) }
+func (p *Part[T]) Get(d *Draft) T { return detached(d, &p.definition, p.Peek(d)) }
 
 // Set stores a deep copy of value. What Edit returned earlier stays valid.
 func (p *Part[T]) Set(d *Draft, value T) {
 	if d.loose != nil {
-		d.loose.part(&p.definition, toReplace).set(&p.definition, storable(&p.definition, value))
+		setCell(d, d.loose.part(&p.definition, toReplace), &p.definition, value)
 		return
 	}
 	slot, private := d.write(&p.definition)
-	*slot = overwrite[T](*slot, private, storable(&p.definition, value))
+	*slot = store(d, &p.definition, *slot, private, value)
 }
 
-func detached[T any](def *definition, value *T) T {
+func detached[T any](d *Draft, def *definition, value *T) T {
 	if def.plan.Flat() {
 		return *value
 	}
-	return *(*T)(def.copyOf(unsafe.Pointer(value)))
+	return *(*T)(d.copyOf(def, unsafe.Pointer(value)))
 }
 
-// storable returns a deep copy of value on the heap.
-func storable[T any](def *definition, value T) unsafe.Pointer {
-	if def.plan.Flat() {
-		return unsafe.Pointer(&value)
+// store returns a deep copy of value on the heap. It takes the place of old if
+// that is private, since the game may hold it from Edit.
+func store[T any](d *Draft, def *definition, old unsafe.Pointer, private bool, value T) unsafe.Pointer {
+	fresh := &value
+	if !def.plan.Flat() {
+		fresh = new(T)
+		home := unsafe.Pointer(fresh)
+		if private {
+			home = old
+		}
+		if err := def.plan.Take(unsafe.Pointer(fresh), unsafe.Pointer(&value), home); err != nil {
+			d.fail(def.blame(err))
+		}
 	}
-	return def.copyOf(unsafe.Pointer(&value))
-}
-
-// overwrite returns fresh, or moves it into old if the game may hold that from Edit.
-func overwrite[T any](old unsafe.Pointer, private bool, fresh unsafe.Pointer) unsafe.Pointer {
 	if !private {
-		return fresh
+		return unsafe.Pointer(fresh)
 	}
-	*(*T)(old) = *(*T)(fresh)
+	*(*T)(old) = *fresh
 	return old
+}
+
+// setCell is Set in a migration. It ends the carrying of fields.
+func setCell[T any](d *Draft, c *cell, def *definition, value T) {
+	c.value = store(d, def, c.value, c.def == def && c.edited, value)
+	c.def, c.data, c.carried, c.edited = def, nil, nil, true
 }
 
 // Table is a set of saved values by id. A change copies and saves only the
@@ -93,9 +103,9 @@ func (t *Table[T]) Edit(d *Draft, id string) *T {
 		case private:
 			return value
 		case value == nil:
-			return t.copyOf(t.initial)
+			return d.copyOf(&t.definition, t.initial)
 		}
-		return t.copyOf(value)
+		return d.copyOf(&t.definition, value)
 	}))
 }
 
@@ -112,7 +122,7 @@ func (t *Table[T]) Peek(d *Draft, id string) *T {
 // Get returns a deep copy of a row, or zero and false if there is none.
 func (t *Table[T]) Get(d *Draft, id string) (row T, ok bool) {
 	if value := t.Peek(d, id); value != nil {
-		return detached(&t.definition, value), true
+		return detached(d, &t.definition, value), true
 	}
 	return row, false
 }
@@ -120,12 +130,13 @@ func (t *Table[T]) Get(d *Draft, id string) (row T, ok bool) {
 // Set stores a deep copy of value. What Edit returned earlier stays valid.
 func (t *Table[T]) Set(d *Draft, id string, value T) {
 	table := d.writeRows(&t.definition, toReplace)
-	fresh := storable(&t.definition, value)
 	if d.loose != nil {
-		d.loose.row(table, id).set(&t.definition, fresh)
+		setCell(d, d.loose.row(table, id), &t.definition, value)
 		return
 	}
-	table.edit(id, func(old unsafe.Pointer, private bool) unsafe.Pointer { return overwrite[T](old, private, fresh) })
+	table.edit(id, func(old unsafe.Pointer, private bool) unsafe.Pointer {
+		return store(d, &t.definition, old, private, value)
+	})
 }
 
 // Has reports whether there is such a row.
@@ -146,7 +157,7 @@ func (t *Table[T]) Delete(d *Draft, id string) {
 	if t.Has(d, id) {
 		table := d.writeRows(&t.definition, toEdit)
 		table.delete(id)
-		table.kept.delete(id)
+		table.carried.delete(id)
 	}
 }
 
@@ -164,7 +175,7 @@ func (t *Table[T]) All(d *Draft) iter.Seq2[string, T] {
 			if _, changed := d.readRows(&t.definition); changed {
 				row = t.Peek(d, id)
 			}
-			if row != nil && !yield(id, detached(&t.definition, row)) {
+			if row != nil && !yield(id, detached(d, &t.definition, row)) {
 				return
 			}
 		}

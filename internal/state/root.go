@@ -1,12 +1,12 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
 	"unsafe"
 
+	"github.com/savepoint-runtime/savepoint/internal/codec"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 )
 
@@ -22,8 +22,10 @@ type aside struct {
 	level string
 	// away has the per-level values of the other levels.
 	away map[place]unsafe.Pointer
-	// kept has the stored form of parts that have fields unknown to this build.
-	kept map[place][]byte
+	// carried has the stored fields of parts that this build's types lack.
+	carried map[place]*codec.Carried
+	// unplaced is what the load that began this state found no place for.
+	unplaced []Unplaced
 	// foreign has the stored sections that the layout lacks.
 	foreign []*record.Section
 }
@@ -41,8 +43,8 @@ func (p place) compare(q place) int {
 // rows is the value of a table.
 type rows struct {
 	tree
-	// kept has the stored form, a *[]byte, of rows with unknown fields.
-	kept tree
+	// carried has a *codec.Carried for each row with stored fields that its type lacks.
+	carried tree
 }
 
 func (r *Root) placeOf(index int) place {
@@ -107,8 +109,8 @@ func (r *Root) fork() *Root {
 func (r *Root) WithParts(from *Root, defs []Definition) (*Root, error) {
 	from = from.AtLevel(r.Level())
 	mixed := r.fork()
-	mixed.aside.kept = map[place][]byte{}
-	maps.Copy(mixed.aside.kept, r.aside.kept)
+	mixed.aside.carried = map[place]*codec.Carried{}
+	maps.Copy(mixed.aside.carried, r.aside.carried)
 	for _, def := range defs {
 		i, has := r.layout.index[def.untyped()]
 		if !has || from.layout != r.layout {
@@ -116,7 +118,7 @@ func (r *Root) WithParts(from *Root, defs []Definition) (*Root, error) {
 		}
 		mixed.values[i] = from.values[i]
 		replacePart(mixed.aside.away, from.aside.away, i)
-		replacePart(mixed.aside.kept, from.aside.kept, i)
+		replacePart(mixed.aside.carried, from.aside.carried, i)
 	}
 	return mixed, nil
 }
@@ -144,7 +146,7 @@ func Same(a, b *Root) bool {
 		}
 	}
 	return a.aside == b.aside || (a.awayMatches(b) && b.awayMatches(a) &&
-		slices.Equal(a.aside.foreign, b.aside.foreign) && maps.EqualFunc(a.aside.kept, b.aside.kept, bytes.Equal))
+		slices.Equal(a.aside.foreign, b.aside.foreign) && maps.Equal(a.aside.carried, b.aside.carried))
 }
 
 func (r *Root) awayMatches(other *Root) bool {
@@ -165,5 +167,5 @@ func (def *definition) same(a, b unsafe.Pointer) bool {
 	}
 	x, y := (*rows)(a), (*rows)(b)
 	return x.equal(&y.tree, def.plan.Equal) &&
-		x.kept.equal(&y.kept, func(a, b unsafe.Pointer) bool { return bytes.Equal(*(*[]byte)(a), *(*[]byte)(b)) })
+		x.carried.equal(&y.carried, func(a, b unsafe.Pointer) bool { return a == b })
 }

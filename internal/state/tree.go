@@ -194,6 +194,18 @@ func (t *tree) freeze(n *node) *node {
 	return frozen
 }
 
+// eachPrivate calls visit with the rows under n whose values this version made.
+func (t *tree) eachPrivate(n *node, visit func(id string, value unsafe.Pointer) error) (err error) {
+	for i := 0; n != nil && n.generation == t.generation && i < n.len() && err == nil; i++ {
+		if !n.leaf {
+			err = t.eachPrivate(n.child(i), visit)
+		} else if n.private&(1<<i) != 0 {
+			err = visit(n.id(i), n.at(i))
+		}
+	}
+	return err
+}
+
 // leaves yields the leaves under n, which may be nil, in order.
 func (n *node) leaves(yield func(*node) bool) { n.walk(yield) }
 
