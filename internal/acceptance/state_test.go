@@ -85,7 +85,7 @@ func TestAddedFieldsTakeTheirDefaultsAndUnknownPartsSurvive(t *testing.T) {
 
 func TestOpenRefusesASetUpThatWouldLoseData(t *testing.T) {
 	type secretive struct{ Name, password string }
-	type loose struct{ Anything any }
+	type loose struct{ Anything error }
 	type hidden struct {
 		Name  string
 		Score int `json:"-"`

@@ -140,7 +140,7 @@ func (c *census) walk(t *Type, p unsafe.Pointer, room int) *fault {
 // matters reports whether a value of the type can change the result. Near the
 // limit of nesting, any value can.
 func (c *census) matters(t *Type, room int) bool {
-	return t.reaches != 0 || t.hosts || room < inlineDepth+plainDepth
+	return t.reaches&^hosting != 0 || c.thorough && t.reaches != 0 || room < inlineDepth+plainDepth
 }
 
 func (c *census) descend(room int) *fault {

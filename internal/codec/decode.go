@@ -291,6 +291,9 @@ func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *faul
 	if notes != nil {
 		r.note = notes
 	}
+	if next < len(t.fields) {
+		return r.fillMissing(t, p, func(i int) bool { return i < next })
+	}
 	return nil
 }
 

@@ -28,9 +28,9 @@ func (p *planner) setDefaults(root *Type) *fault {
 		}
 	}
 	for _, t := range p.plans {
-		// The part's own value starts as a copy of Initial, and needs no filling in.
-		t.defaulted = t.hasDefault() && (t != root || t.count == many)
+		t.defaulted = t != root && t.hasDefault()
 	}
+	root.nestsDefault = root.kind == kindStruct && root.initial != nil && root.count == many
 	return nil
 }
 
@@ -58,14 +58,8 @@ func (t *Type) Initial() (unsafe.Pointer, error) {
 // fillIn gives its type's default to the value at p if that is zero, and
 // likewise to each struct that it holds by value.
 func (t *Type) fillIn(p unsafe.Pointer, memory *Allowance) *fault {
-	if t.initial != nil && t.at(p).IsZero() {
-		if err := memory.takeCopy(t, t.initial); err != nil {
-			return err
-		}
-		if !t.pinned {
-			t.Assign(p, t.initial)
-		}
-		if err := t.detachRoot(p, t.initial, nil); err != nil {
+	if t.initial != nil {
+		if err := t.copyIfZero(p, t.initial, memory); err != nil {
 			return err
 		}
 	}
@@ -79,6 +73,32 @@ func (t *Type) fillIn(p unsafe.Pointer, memory *Allowance) *fault {
 	for i := 0; t.kind == kindArray && t.elem.defaulted && i < t.length; i++ {
 		if err := t.elem.fillIn(t.elem.index(p, i), memory); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (t *Type) copyIfZero(p, initial unsafe.Pointer, memory *Allowance) *fault {
+	if !t.at(p).IsZero() {
+		return nil
+	}
+	if err := memory.takeCopy(t, initial); err != nil {
+		return err
+	}
+	if !t.pinned {
+		t.Assign(p, initial)
+	}
+	return t.detachRoot(p, initial, nil)
+}
+
+// fillMissing gives the part's default to those fields of the struct at p that
+// were not stored, if the struct is of the part's own type.
+func (r *Reader) fillMissing(t *Type, p unsafe.Pointer, stored func(field int) bool) *fault {
+	for i := 0; t.nestsDefault && !r.withoutDefaults && i < len(t.fields); i++ {
+		if f := &t.fields[i]; !stored(i) {
+			if err := f.copyIfZero(f.in(p), f.in(t.initial), r.Memory); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

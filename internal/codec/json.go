@@ -102,8 +102,12 @@ func (p *printer) separated(count uint64, each func() *fault) *fault {
 }
 
 // members prints the next value inside an object that is open: a struct's or
-// map's entries as they are, and anything else under the key "$value".
+// map's entries as they are, a reference as "$ref", and anything else under the key "$value".
 func (p *printer) members() *fault {
+	if p.skipTag(tagReference) {
+		p.out = append(p.out, `"$ref":`...)
+		return p.value()
+	}
 	if it := p.peek(); it.major() != majorMap || it.n == 0 {
 		p.out = append(p.out, `"$value":`...)
 		return p.value()

@@ -55,7 +55,12 @@ func (m *matcher) match(before, after []*instance) {
 	// Unchanged, and where it was.
 	m.group(func(s *instance) (trait, bool) { return trait{s.t, s.place, s.content}, s.place.kind != inSlice }, m.pairSingles)
 	// Unchanged, in its slice.
-	m.group(func(s *instance) (trait, bool) { return trait{s.t, s.place, s.content}, s.place.kind == inSlice }, m.pairTwins)
+	edited := m.editedSlices()
+	m.group(func(s *instance) (trait, bool) { return trait{s.t, s.place, s.content}, s.place.kind == inSlice }, func(before, after []*instance) {
+		if first := before[0]; first.t.naming.sure || !edited[trait{t: first.t, place: first.place}] || slices.EqualFunc(before, after, sameIndex) {
+			m.pairTwins(before, after)
+		}
+	})
 	// Unchanged, and elsewhere. Without a name, it may as well be another that was
 	// edited into the same numbers.
 	m.group(func(s *instance) (trait, bool) { return trait{t: s.t, hash: s.content}, true }, func(before, after []*instance) {
@@ -68,7 +73,7 @@ func (m *matcher) match(before, after []*instance) {
 	m.group(func(s *instance) (trait, bool) { return trait{t: s.t, hash: s.name}, s.t.naming.field >= 0 }, func(before, after []*instance) {
 		switch {
 		case len(before) > 1 || len(after) > 1:
-		case before[0].place != after[0].place:
+		case before[0].place != after[0].place || !before[0].t.naming.sure && !sameIndex(before[0], after[0]):
 			m.suspectMove(before, after)
 		case !m.moved[before[0]] && !m.moved[after[0]]:
 			m.pairSingles(before, after)
@@ -80,6 +85,31 @@ func (m *matcher) match(before, after []*instance) {
 			m.pairSingles(before, after)
 		}
 	})
+}
+
+func sameIndex(a, b *instance) bool { return a.index == b.index }
+
+// editedSlices returns the slices that have both lost and gained a value. In
+// those, a struct with no name may have been edited into what another one was.
+func (m *matcher) editedSlices() map[trait]bool {
+	balance := map[trait]int{}
+	for side, structs := range m.sides {
+		for _, s := range structs {
+			balance[trait{s.t, s.place, s.content}] += 2*side - 1
+		}
+	}
+	lost, edited := map[trait]bool{}, map[trait]bool{}
+	for value, gain := range balance {
+		if value.hash = 0; gain < 0 {
+			lost[value] = true
+		}
+	}
+	for value, gain := range balance {
+		if value.hash = 0; gain > 0 {
+			edited[value] = lost[value]
+		}
+	}
+	return edited
 }
 
 // staysInPlace reports whether a struct that has changed is still the one that was there.

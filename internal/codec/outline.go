@@ -32,6 +32,7 @@ type instance struct {
 	t      *Type
 	number int // in the order of writing
 	place  place
+	index  uint64 // a hash of the indexes in slices that lead to it from its parent
 	// content is a hash of all that the type knows of it, and name of its naming field.
 	content, name uint64
 	parent        *instance
@@ -62,6 +63,7 @@ const (
 type position struct {
 	parent *instance
 	place  place
+	index  uint64
 	note   *note
 }
 
@@ -98,12 +100,13 @@ func (o *outline) move(outer position, s step, name string, kind placeKind) {
 	if outer.place.kind == inSlice {
 		kind = inSlice
 	}
-	o.position = position{outer.parent, place{mix(outer.place.path, maphash.String(seed, name)), kind}, outer.note.at(s)}
+	o.position = position{outer.parent, place{mix(outer.place.path, maphash.String(seed, name)), kind}, outer.index, outer.note.at(s)}
 }
 
 func (o *outline) toElement(outer position, t *Type, i int) {
 	if t.kind == kindSlice {
 		o.move(outer, step{index: i}, "", inSlice)
+		o.position.index = mix(outer.index, uint64(i))
 	} else {
 		o.move(outer, step{index: i}, strconv.Itoa(i), inField)
 	}
@@ -172,7 +175,7 @@ func (w *Writer) outlinedFields(t *Type, p unsafe.Pointer, room int) *fault {
 
 func (o *outline) open(t *Type, at int) *instance {
 	parent := o.position.parent
-	self := &instance{t: t, number: o.count, place: o.position.place, parent: parent}
+	self := &instance{t: t, number: o.count, place: o.position.place, index: o.position.index, parent: parent}
 	o.count++
 	parent.children = append(parent.children, self)
 	o.events = append(o.events, event{at: at, end: at, opens: self})

@@ -76,6 +76,9 @@ func (r *Reader) place(outer site, done int, count uint64, room int) *fault {
 	if err == nil && len(p.strays) > firstStray {
 		err = r.settle(first, firstStray)
 	}
+	if err == nil {
+		err = r.fillMissing(outer.t, outer.p, func(i int) bool { return p.filled[firstFlag+i] })
+	}
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,13 @@ func (p *planner) plan(typ reflect.Type) (*Type, *fault) {
 	if self == nil {
 		return t, p.byShape(t)
 	}
-	if self.lastResort && p.hasBasicShape(typ) {
+	if self.lastResort && p.basic {
+		before := maps.Clone(p.plans)
+		if p.byShape(t) == nil {
+			return t, nil
+		}
+		p.plans, *t = before, Type{typ: typ, size: t.size}
+	} else if self.lastResort && hasBasicShape(typ) {
 		err := p.byShape(t)
 		if self == textMarshaller && t.kind >= kindInt && t.kind <= kindString {
 			plain := *t
@@ -91,14 +97,9 @@ func (p *planner) plan(typ reflect.Type) (*Type, *fault) {
 
 // hasBasicShape reports whether a type can be saved field by field, with no
 // interface or unexported field in it.
-func (p *planner) hasBasicShape(typ reflect.Type) bool {
-	trial := &planner{basic: true, plans: map[reflect.Type]*Type{}}
-	if p.basic {
-		trial.plans = maps.Clone(p.plans) // so that a recursive type ends
-	}
-	t := &Type{typ: typ, size: typ.Size()}
-	trial.plans[typ] = t
-	return trial.byShape(t) == nil
+func hasBasicShape(typ reflect.Type) bool {
+	t, _ := (&planner{basic: true, plans: map[reflect.Type]*Type{}}).plan(typ)
+	return t.kind != kindSelf
 }
 
 func (p *planner) byShape(t *Type) (err *fault) {

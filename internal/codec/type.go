@@ -68,7 +68,11 @@ type Type struct {
 	// initial, unless nil, is the default that the game gave for this struct type.
 	initial unsafe.Pointer
 	// defaulted types have such a default, or hold a struct by value that has.
+	// They are read over a copy of it.
 	defaulted bool
+	// nestsDefault is set instead for the part's own type, if it can hold itself.
+	// Its default may be large, so only the fields that are missing are copied.
+	nestsDefault bool
 
 	variants *variants // of an interface
 	// variantName is set for a type that the game has named with Variant.

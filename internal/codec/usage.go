@@ -30,6 +30,7 @@ type traits uint8
 const (
 	sharing    traits = 1 << iota // shared pointers or maps
 	intrusion                     // pointers that can point into other values
+	hosting                       // values that such pointers can point into
 	unsavables                    // values that cannot be saved
 )
 
@@ -161,6 +162,9 @@ func (t *Type) hidesDifferences() bool {
 func (t *Type) ownTraits() (own traits) {
 	if t.shared {
 		own |= sharing
+	}
+	if t.hosts {
+		own |= hosting
 	}
 	if t.intrudes {
 		own |= intrusion | unsavables

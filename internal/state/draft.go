@@ -15,7 +15,7 @@ type Draft struct {
 	ended    *Root
 	loose    *Migration // in place of base
 	writable bool
-	// failure is why a value could not be copied. The draft cannot be published then.
+	// failure is why a value could not be copied, or cannot be saved.
 	failure *error
 }
 
@@ -36,6 +36,9 @@ func (d *Draft) End() *Root {
 	switch {
 	case d.next.values != nil:
 		d.ended = &d.next
+		if d.base != nil && d.base.layout.fallible != nil {
+			d.checkEdits()
+		}
 	case d.base != nil:
 		d.ended = d.base
 	}
@@ -43,23 +46,23 @@ func (d *Draft) End() *Root {
 	return d.ended
 }
 
-// Check returns why the draft's edits cannot be saved, if they cannot. Call it
-// before End. It costs nothing unless a part that can hold such a value was edited.
+// Check ends the draft if it is open, and returns why its edits cannot be saved.
+// Only edits to a part that can hold such a value cost anything to check.
 func (d *Draft) Check() error {
-	if d.failure != nil {
+	if d.End(); d.failure != nil {
 		return *d.failure
 	}
-	if d.next.values == nil || d.base == nil {
-		return nil
-	}
+	return nil
+}
+
+func (d *Draft) checkEdits() {
 	for _, i := range d.base.layout.fallible {
-		if value := d.next.values[i]; value != d.base.values[i] {
+		if value := d.next.values[i]; value != d.base.values[i] && d.failure == nil {
 			if err := d.base.layout.defs[i].check(value); err != nil {
-				return err
+				d.fail(err)
 			}
 		}
 	}
-	return nil
 }
 
 // check checks a part's value, or the rows that the draft of a table has made.
