@@ -142,13 +142,16 @@ func Detached(root *state.Root, writable bool, use func(*Scope) error) (*state.R
 		s.draft.End()
 		s.base = nil
 	}()
-	err := use(s)
+	err := cmp.Or(use(s), s.draft.Check())
 	return s.draft.End(), err
 }
 
 func (s *Scope) publish() error {
 	if s.tx != nil {
 		return s.tx.publish()
+	}
+	if err := s.draft.Check(); err != nil {
+		return err
 	}
 	root := s.draft.End()
 	if root == s.base {

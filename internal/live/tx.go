@@ -151,6 +151,9 @@ func (tx *Tx) checkStorages() error {
 func (tx *Tx) publish() error {
 	var stored, unstored []commit.Change
 	for _, s := range tx.scopes {
+		if err := s.draft.Check(); err != nil {
+			return err
+		}
 		change := commit.Change{Entry: &s.holder.Entry, Base: s.base, Root: s.draft.End()}
 		switch {
 		case s.holder.Root() != s.base:
