@@ -37,6 +37,9 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 		definitions, unusable := parts.definitions()
 		layout, unsavable := state.Compile(field, append(definitions, own...))
 		compiled.Layout = layout
+		compiled.Diagnose = func(code event.Code, subject, format string, args ...any) {
+			env.Report.Diagnose(code, subject, format, args...)
+		}
 		err = errors.Join(err, unusable, unsavable, refusePerLevel(kind, field, definitions))
 		return compiled
 	}

@@ -45,6 +45,9 @@ type Entry struct {
 	flight  *Job // under way, or in doubt
 	wanted  *Job // waits for several entries, and goes before those that want one
 	size    int
+	// unplacedIn is the header of a loaded version with fields that the game's
+	// types lack. That version goes into history before a save replaces it.
+	unplacedIn *messages.Header
 
 	// Used by the flight.
 	encoder state.Encoder
@@ -150,6 +153,9 @@ func (e *Entry) Unload() bool {
 func (e *Entry) install(found Stored) {
 	e.stored, e.version, e.stale, e.lost = found.Root, found.Version, found.Stale, nil
 	e.owed = owed{rewrite: found.Unsynced}
+	if e.unplacedIn = nil; found.Root.NeedsHistory() {
+		e.unplacedIn = found.Header
+	}
 	e.pieces = nil
 	e.encoder.Reset()
 	e.changedAt.Store(e.reverts.Load())

@@ -200,7 +200,9 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		p := pin{entry: e, members: group, needed: seed == j.Entry, root: e.root.Load(), stored: e.stored, version: e.version, owed: e.owed}
 		asked := e == j.Entry && j.Cause == event.Request
 		p.write = e.Key != storage.Key{} && (p.root != e.stored || e.stale && asked || j.mustWrite(&p))
-		if p.keep = e.owed.keep; p.keep == "" {
+		if p.keep = e.owed.keep; p.keep == "" && e.unplacedIn != nil && e.unplacedIn == e.header.Load() {
+			p.keep = rules.BeforeMigration
+		} else if p.keep == "" {
 			p.keep = q.Shelf.Rules.Keep(e.header.Load(), e.Schema.Version, j.pinned)
 		}
 		q.hold(j, e.owed.writes)

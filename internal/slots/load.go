@@ -62,7 +62,7 @@ func (w *Writer) load(cargo *Cargo, slot string) error {
 	if err := w.checkRun(&cargo.First, details, stored.Recovered); err != nil {
 		return err
 	}
-	if load.Root, err = w.Schema.Decode(parsed); err != nil {
+	if load.Root, err = w.decode(names.Slot(slot), parsed); err != nil {
 		return err
 	}
 	if name := parsed.Header.GetName(); rules.CheckSlot(name) == nil && names.Slot(name) == names.Slot(slot) {
@@ -77,6 +77,16 @@ func (w *Writer) load(cargo *Cargo, slot string) error {
 		load.Play.slot.Store(&slot)
 	}
 	return w.Begin(cargo, load.Play, slot)
+}
+
+// decode returns a slot's state. If the game's types lack fields of it, the slot
+// goes into history before the next save, whichever slot that is to.
+func (w *Writer) decode(key storage.Key, parsed *record.Record) (*state.Root, error) {
+	root, err := w.Schema.Decode(parsed)
+	if root.NeedsHistory() && parsed.Header.GetSlot().GetRunSave() == 0 {
+		w.unkept = append(w.unkept, key)
+	}
+	return root, err
 }
 
 // Begin is the step for a new game, and the end of a whole load from a slot.

@@ -252,6 +252,11 @@ func (w *Writer) write(cargo *Cargo, slot string, along []commit.Companion) erro
 	if job.Writes, err = w.encode(key, header, thumbnail, root); err != nil {
 		return err
 	}
+	for ; len(w.unkept) > 0; w.unkept = w.unkept[1:] {
+		if err := w.Home.Queue.Shelf.Keep(w.unkept[0], rules.BeforeMigration); err != nil {
+			return err
+		}
+	}
 	if err := w.Home.Queue.Shelf.Keep(key, reason); err != nil {
 		return err
 	}
@@ -289,7 +294,7 @@ func (w *Writer) graft(save *Save, key storage.Key, header *messages.Header) (ro
 	default:
 		header.Slot, thumbnail = cmp.Or(parsed.Header.GetSlot(), header.Slot), parsed.Thumbnail
 		w.Schema.Stamp(header, parsed.Header)
-		if root, err = w.Schema.Decode(parsed); err != nil {
+		if root, err = w.decode(key, parsed); err != nil {
 			return nil, nil, err
 		}
 	}

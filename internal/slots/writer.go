@@ -18,6 +18,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform"
+	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
@@ -50,7 +51,8 @@ type Writer struct {
 
 	// Used by the steps.
 	encoder state.Encoder
-	base    uint64 // the highest counter that earlier runtimes gave
+	unkept  []storage.Key // loaded slots that must go into history before the next save
+	base    uint64        // the highest counter that earlier runtimes gave
 	scanned bool
 	current map[string]currentSlot // by owner, where newer than the settings
 	active  *Playthrough
