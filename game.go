@@ -10,12 +10,16 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/game"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 )
 
 // Game is the state that goes into save slots, and can be rewound by loading one.
 // Until New or a load it is [ErrNoGame].
-type Game struct{ game *game.Game }
+type Game struct {
+	game   *game.Game
+	schema *schema.Schema
+}
 
 // Game returns the runtime's one game.
 func (rt *Runtime) Game() *Game { return &rt.game }

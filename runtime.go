@@ -65,7 +65,7 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{system: system, hooks: c.Hooks, game: Game{system.Game}}, nil
+	return &Runtime{system: system, hooks: c.Hooks, game: Game{system.Game, plan.Game}}, nil
 }
 
 // checkDir refuses what would make a folder that nobody meant. It never repeats

@@ -8,7 +8,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
@@ -37,6 +39,17 @@ type Part interface{ Name() string }
 
 // Define returns what a Part stands for. The root package sets it.
 var Define func(Part) (state.Definition, error)
+
+// Schemas are what a game's Config says of its records.
+type Schemas struct {
+	// Namespace is that of the game's store.
+	Namespace string
+	// Of returns the schema of the record with a header, or nil if there is none.
+	Of func(*messages.Header) *schema.Schema
+}
+
+// SchemasOf takes a savepoint.Config, which this package cannot name. The root package sets it.
+var SchemasOf func(config any) (Schemas, error)
 
 type key struct{}
 
