@@ -27,7 +27,8 @@ type Config struct {
 	Migrations []Migration
 	// Adopt brings in a live game's existing data. It runs inside the load of a
 	// profile that has no record, on a goroutine of the runtime's. To leave the
-	// player new, it changes nothing. Its error fails the load.
+	// player new, it changes nothing. Its error fails the load. For slots, see
+	// [Game.Adopt].
 	Adopt func(ctx context.Context, key string, s *State) error
 	// Mail lists the kinds of mail that accounts send and take.
 	Mail []MailKind

@@ -1,6 +1,7 @@
 package savepoint_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 )
@@ -71,14 +73,14 @@ func ExampleMigration() {
 
 func ExampleConfig_adopt() {
 	type Hero struct {
-		Gold  int      `json:"gold"`
-		Items []string `json:"items"`
+		Gold    int            `json:"gold"`
+		Potions map[string]int `json:"potions"`
 	}
-	hero := savepoint.NewPart[Hero]("hero")
+	hero := savepoint.NewPart[Hero]("hero", savepoint.Default(Hero{Potions: map[string]int{"red": 3}}))
 	config := savepoint.Config{Profile: savepoint.Schema{hero}}
 	dir, remove := scratchDir()
 	defer remove()
-	check(os.WriteFile(filepath.Join(dir, "ann.json"), []byte(`{"gold": 70, "items": ["hat"]}`), 0o600))
+	check(os.WriteFile(filepath.Join(dir, "ann.json"), []byte("\ufeff"+`{"gold": 70, "potions": {"blue": 1}}`), 0o600))
 
 	players, err := os.OpenRoot(dir) // no key can lead out of a Root
 	check(err)
@@ -90,12 +92,57 @@ func ExampleConfig_adopt() {
 		} else if err != nil {
 			return err
 		}
-		return json.Unmarshal(data, hero.Edit(s))
+		var old Hero // not hero.Edit(s), or the file would be merged into the defaults
+		if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &old); err != nil {
+			return err
+		}
+		hero.Set(s, old)
+		return nil
 	}
 
 	saves := filepath.Join(dir, "saves")
 	asAnn(saves, config, func(*savepoint.State) {})
 	check(players.Remove("ann.json"))
 	asAnn(saves, config, func(s *savepoint.State) { fmt.Printf("%+v\n", hero.Get(s)) })
-	// Output: {Gold:70 Items:[hat]}
+	// Output: {Gold:70 Potions:map[blue:1]}
+}
+
+func ExampleGame_Adopt() {
+	ctx, coins := context.Background(), savepoint.NewPart[int]("coins")
+	dir, remove := scratchDir()
+	defer remove()
+	rt, err := savepoint.Open(ctx, savepoint.Config{Dir: dir, Game: savepoint.Schema{coins}})
+	check(err)
+	defer rt.Close(ctx)
+	game, file := rt.Game(), struct{ Coins, Seconds int }{70, 90}
+
+	old := savepoint.OldSave{Level: "forest", PlayTime: time.Duration(file.Seconds) * time.Second}
+	check(game.Adopt("Slot 1", old, func(s *savepoint.State) error {
+		coins.Set(s, file.Coins)
+		return nil
+	}).Wait(ctx))
+
+	check(game.Continue().Wait(ctx))
+	check(game.View(func(s *savepoint.State) error {
+		fmt.Println(coins.Get(s), "coins in the", game.Level())
+		return nil
+	}))
+	// Output: 70 coins in the forest
+}
+
+func ExampleDropped() {
+	type HeroV1 struct{ HP, Mana int }
+	type Stats struct{ Luck int }
+	type Hero struct {
+		Health int `savepoint:"Health,was=HP"`
+		Pets   []Stats
+	}
+	hero := savepoint.NewPart[Hero]("hero", savepoint.Dropped("Mana"), savepoint.Default(Stats{Luck: 7}))
+
+	dir, remove := scratchDir()
+	defer remove()
+	heroV1 := savepoint.NewPart[HeroV1]("hero")
+	asAnn(dir, savepoint.Config{Profile: savepoint.Schema{heroV1}}, func(s *savepoint.State) { heroV1.Set(s, HeroV1{90, 5}) })
+	asAnn(dir, savepoint.Config{Profile: savepoint.Schema{hero}}, func(s *savepoint.State) { fmt.Println(hero.Get(s).Health) })
+	// Output: 90
 }

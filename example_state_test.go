@@ -99,3 +99,31 @@ func ExampleRuntime_Events() {
 	// show the saving indicator
 	// hide it: @autosave-1 <nil>
 }
+
+type Gear interface{ Weight() int }
+
+type Sword struct{ wear int }
+
+func (*Sword) Weight() int { return 3 }
+
+func ExampleVariant() {
+	type Knight struct {
+		Bag  []Gear
+		Held Gear
+	}
+	knight := savepoint.NewPart[Knight]("knight", savepoint.Variant[*Sword]("sword"), savepoint.Unexported())
+
+	dir, remove := scratchDir()
+	defer remove()
+	config := savepoint.Config{Profile: savepoint.Schema{knight}}
+	asAnn(dir, config, func(s *savepoint.State) {
+		sword := &Sword{wear: 1}
+		knight.Set(s, Knight{Bag: []Gear{sword}, Held: sword})
+	})
+	asAnn(dir, config, func(s *savepoint.State) {
+		k := knight.Edit(s)
+		k.Held.(*Sword).wear++
+		fmt.Printf("%+v\n", k.Bag[0])
+	})
+	// Output: &{wear:2}
+}

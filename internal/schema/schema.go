@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/savepoint-runtime/savepoint/event"
@@ -106,4 +107,15 @@ func (s *Schema) Stamp(header, origin *messages.Header) {
 	if origin.GetDataVersion() > s.Version {
 		header.DataVersion, header.ReadableBy = origin.GetDataVersion(), origin.ReadableBy
 	}
+}
+
+// Record returns the bytes of a record that holds root, and stamps header for it.
+func (s *Schema) Record(header *messages.Header, thumbnail []byte, root *state.Root) ([]byte, error) {
+	body, err := new(state.Encoder).Encode(root, s.Limit)
+	if err != nil {
+		return nil, err
+	}
+	s.Stamp(header, nil)
+	pieces, err := record.Build(header, thumbnail, body, s.Limit)
+	return bytes.Join(pieces, nil), err
 }
