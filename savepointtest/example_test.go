@@ -2,6 +2,8 @@ package savepointtest_test
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -97,4 +99,40 @@ func wantGold(t testing.TB, p *savepoint.Player, want int) {
 		}
 		return nil
 	}))
+}
+
+func TestTheSavesOfEveryReleaseStillLoad(t *testing.T) {
+	m := savepointtest.Open(t, config)
+	must(t, join(t, m, "ann").Update(buyPotion))
+	m.KeepSaves("testdata/saves/v1.0") // written once; commit it with the release
+	savepointtest.CheckSaves(t, config, "testdata/saves")
+}
+
+func TestNoCrashMakesOrDestroysGold(t *testing.T) {
+	pay := func(t *testing.T, m *savepointtest.Machine, random *rand.Rand) {
+		ann, bob, amount := join(t, m, "ann"), join(t, m, "bob"), random.IntN(9)
+		m.Transact(func(tx *savepoint.Tx) error {
+			Wallet.Edit(tx.Of(ann)).Gold -= amount
+			Wallet.Edit(tx.Of(bob)).Gold += amount
+			return nil
+		}, ann, bob)
+	}
+	savepointtest.RandomCrashes(t, config, savepointtest.Trial{
+		Actions:   []func(*testing.T, *savepointtest.Machine, *rand.Rand){pay},
+		Invariant: sixtyGoldInAll,
+	})
+}
+
+func sixtyGoldInAll(t *testing.T, m *savepointtest.Machine) error {
+	total := 0
+	for _, account := range []string{"ann", "bob"} {
+		must(t, join(t, m, account).View(func(s *savepoint.State) error {
+			total += Wallet.Get(s).Gold
+			return nil
+		}))
+	}
+	if total != 60 {
+		return fmt.Errorf("they have %d gold", total)
+	}
+	return nil
 }

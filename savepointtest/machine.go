@@ -67,11 +67,16 @@ func (m *Machine) Crash() {
 // does the test; call Close first to look at its error.
 func (m *Machine) Restart() {
 	m.t.Helper()
+	m.quit()
+	m.boot()
+}
+
+func (m *Machine) quit() {
+	m.t.Helper()
 	if err := m.Close(context.Background()); !errors.Is(err, savepoint.ErrClosed) {
 		must(m.t, err)
 	}
 	m.rig.Kill()
-	m.boot()
 }
 
 func (m *Machine) boot() {
@@ -87,12 +92,14 @@ func (m *Machine) boot() {
 	}
 	m.rig.Config = config
 	m.failWrite.Store(false)
-	m.rig.Disk.SetHook(func(call crashfs.Call) error {
-		if call.Op == crashfs.Write && m.failWrite.Swap(false) {
-			return crashfs.ErrIO
-		}
-		return nil
-	})
+	m.rig.Disk.SetHook(m.failIfAsked)
 	must(m.t, m.rig.Open(context.Background()))
 	m.Runtime = m.rig.Runtime
+}
+
+func (m *Machine) failIfAsked(call crashfs.Call) error {
+	if call.Op == crashfs.Write && m.failWrite.Swap(false) {
+		return crashfs.ErrIO
+	}
+	return nil
 }

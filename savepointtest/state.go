@@ -13,7 +13,8 @@ import (
 
 // State returns a schema's defaults, to read and edit with no runtime. It is one
 // long Update, so nothing is undone when a function returns an error. A schema
-// that [savepoint.Open] would refuse ends the test.
+// that [savepoint.Open] would refuse ends the test, and a value that cannot be
+// saved fails it at its end.
 func State(t testing.TB, schema savepoint.Schema) *savepoint.State {
 	t.Helper()
 	definitions := make([]state.Definition, len(schema))
@@ -24,7 +25,13 @@ func State(t testing.TB, schema savepoint.Schema) *savepoint.State {
 	}
 	layout, err := state.Compile("test's", definitions)
 	must(t, err)
-	return (*savepoint.State)(live.Bare(layout.Defaults(), true))
+	scope := live.Bare(layout.Defaults(), true)
+	t.Cleanup(func() {
+		if err := scope.Draft().Check(); err != nil {
+			t.Errorf("savepointtest: an Update would have failed: %v", err)
+		}
+	})
+	return (*savepoint.State)(scope)
 }
 
 func must(t testing.TB, err error) {
