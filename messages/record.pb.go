@@ -214,13 +214,14 @@ type Header struct {
 	Revision  uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	SavedAt   int64  `protobuf:"fixed64,4,opt,name=saved_at,json=savedAt,proto3" json:"saved_at,omitempty"`
 	CreatedAt int64  `protobuf:"fixed64,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// When the version last put into history by time had been saved; 0 if none.
+	// When the version last put into history by time had been saved, or if a
+	// pause followed it, when that ended; 0 if none.
 	KeptSavedAt int64 `protobuf:"fixed64,6,opt,name=kept_saved_at,json=keptSavedAt,proto3" json:"kept_saved_at,omitempty"`
 	// The game's data version.
 	DataVersion int64 `protobuf:"varint,7,opt,name=data_version,json=dataVersion,proto3" json:"data_version,omitempty"`
 	// The oldest data version that can read this record, if older than its own.
 	ReadableBy *int64 `protobuf:"varint,8,opt,name=readable_by,json=readableBy,proto3,oneof" json:"readable_by,omitempty"`
-	// Other records of the same group commit; at most 32 are named.
+	// Other records of the same group commit; at most 100 are named.
 	CommittedWith []string    `protobuf:"bytes,9,rep,name=committed_with,json=committedWith,proto3" json:"committed_with,omitempty"`
 	Slot          *SlotHeader `protobuf:"bytes,10,opt,name=slot,proto3" json:"slot,omitempty"`
 	// A named profile's name, or a letter's kind.
@@ -233,7 +234,16 @@ type Header struct {
 	// In the run ledger, or a profile that holds it: every run, by its id.
 	Runs map[uint64]*Run `protobuf:"bytes,14,rep,name=runs,proto3" json:"runs,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In the settings: where slot counters last leapt to, past an unreadable slot.
-	CounterLeap   uint64 `protobuf:"varint,15,opt,name=counter_leap,json=counterLeap,proto3" json:"counter_leap,omitempty"`
+	CounterLeap uint64 `protobuf:"varint,15,opt,name=counter_leap,json=counterLeap,proto3" json:"counter_leap,omitempty"`
+	// Records that were in a group commit with an earlier revision and not with
+	// this one, newest first. When there are many, they move to the item
+	// "partners" of the record's history, which has them in this field too.
+	// Each is the last revision that it shared, the length of its name (both as
+	// varints) and the name.
+	Partners []byte `protobuf:"bytes,16,opt,name=partners,proto3" json:"partners,omitempty"`
+	// The time between the record's saves, added up without the pauses, in
+	// nanoseconds. It spaces out history. Slots have their play time instead.
+	TimeInUse     int64 `protobuf:"varint,17,opt,name=time_in_use,json=timeInUse,proto3" json:"time_in_use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +383,20 @@ func (x *Header) GetCounterLeap() uint64 {
 	return 0
 }
 
+func (x *Header) GetPartners() []byte {
+	if x != nil {
+		return x.Partners
+	}
+	return nil
+}
+
+func (x *Header) GetTimeInUse() int64 {
+	if x != nil {
+		return x.TimeInUse
+	}
+	return 0
+}
+
 type SlotHeader struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Kind     SlotKind               `protobuf:"varint,1,opt,name=kind,proto3,enum=savepoint.SlotKind" json:"kind,omitempty"`
@@ -394,7 +418,12 @@ type SlotHeader struct {
 	RunSave uint64 `protobuf:"varint,11,opt,name=run_save,json=runSave,proto3" json:"run_save,omitempty"`
 	// Tells the copies of a run apart: 0 for the one that it began in, and random
 	// for each import. Later saves of a copy keep it.
-	RunCopy       uint64 `protobuf:"fixed64,12,opt,name=run_copy,json=runCopy,proto3" json:"run_copy,omitempty"`
+	RunCopy uint64 `protobuf:"fixed64,12,opt,name=run_copy,json=runCopy,proto3" json:"run_copy,omitempty"`
+	// Tells the lines of a playthrough apart: 0 for the first, and random for each
+	// that began when play went on from an older save.
+	Line uint64 `protobuf:"fixed64,13,opt,name=line,proto3" json:"line,omitempty"`
+	// The slot is its profile's own: to another, its name means that one's slot.
+	Own           bool `protobuf:"varint,14,opt,name=own,proto3" json:"own,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -513,6 +542,20 @@ func (x *SlotHeader) GetRunCopy() uint64 {
 	return 0
 }
 
+func (x *SlotHeader) GetLine() uint64 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *SlotHeader) GetOwn() bool {
+	if x != nil {
+		return x.Own
+	}
+	return false
+}
+
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The number of the run's newest save.
@@ -579,7 +622,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\xd1\x05\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\x8d\x06\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -598,14 +641,16 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\x0echosen_profile\x18\f \x01(\tR\rchosenProfile\x12H\n" +
 	"\rcurrent_slots\x18\r \x03(\v2#.savepoint.Header.CurrentSlotsEntryR\fcurrentSlots\x12/\n" +
 	"\x04runs\x18\x0e \x03(\v2\x1b.savepoint.Header.RunsEntryR\x04runs\x12!\n" +
-	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x1a?\n" +
+	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x12\x1a\n" +
+	"\bpartners\x18\x10 \x01(\fR\bpartners\x12\x1e\n" +
+	"\vtime_in_use\x18\x11 \x01(\x03R\ttimeInUse\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +
 	"\tRunsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\"\xc3\x03\n" +
+	"\f_readable_by\"\xe9\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.savepoint.SlotKindR\x04kind\x12&\n" +
@@ -621,7 +666,9 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\vplaythrough\x18\n" +
 	" \x01(\x06R\vplaythrough\x12\x19\n" +
 	"\brun_save\x18\v \x01(\x04R\arunSave\x12\x19\n" +
-	"\brun_copy\x18\f \x01(\x06R\arunCopy\x1a7\n" +
+	"\brun_copy\x18\f \x01(\x06R\arunCopy\x12\x12\n" +
+	"\x04line\x18\r \x01(\x06R\x04line\x12\x10\n" +
+	"\x03own\x18\x0e \x01(\bR\x03own\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"P\n" +

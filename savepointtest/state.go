@@ -31,7 +31,7 @@ func State(t testing.TB, schema savepoint.Schema) *savepoint.State {
 			t.Errorf("savepointtest: an Update would have failed: %v", err)
 		}
 	})
-	return (*savepoint.State)(scope)
+	return probe.StateOf(scope).(*savepoint.State)
 }
 
 func must(t testing.TB, err error) {

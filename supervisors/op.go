@@ -22,11 +22,15 @@ type Op struct {
 	err   error
 	done  chan struct{}
 	first func(error) // most operations have one follower at most
-	then  []func(error)
+	then  *[]func(error)
+	face  any
 }
 
 // Named returns an open operation that is in no table, and has a name for errors.
 func Named(verb, subject string) *Op { return &Op{verb: verb, subject: subject} }
+
+// Twin returns another open operation of the same name, which is in no table.
+func (op *Op) Twin() *Op { return Named(op.verb, op.subject) }
 
 // Ended returns an operation that has ended with err.
 func Ended(err error) *Op {
@@ -56,8 +60,10 @@ func (op *Op) Finish(err error) {
 	if first != nil {
 		first(err)
 	}
-	for _, next := range then {
-		next(err)
+	if then != nil {
+		for _, next := range *then {
+			next(err)
+		}
 	}
 }
 
@@ -75,10 +81,13 @@ func (op *Op) Run(job func() error) {
 func (op *Op) Then(next func(error)) {
 	op.mu.Lock()
 	if !op.ended.Load() {
-		if op.first == nil {
+		switch {
+		case op.first == nil:
 			op.first = next
-		} else {
-			op.then = append(op.then, next)
+		case op.then == nil:
+			op.then = &[]func(error){next}
+		default:
+			*op.then = append(*op.then, next)
 		}
 		op.mu.Unlock()
 		return
@@ -167,6 +176,17 @@ func (op *Op) Wait(ctx context.Context) error {
 		}
 	}
 	return op.Result()
+}
+
+// Face returns what stands for an operation in the public API. wrap makes it
+// once, so that callers who share an operation can see that they do.
+func Face[T any](op *Op, wrap func(*Op) *T) *T {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.face == nil {
+		op.face = wrap(op)
+	}
+	return op.face.(*T)
 }
 
 // Subject returns what the operation is about.

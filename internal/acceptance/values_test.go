@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
 )
 
 // edit changes a part in one Update.
@@ -272,5 +273,20 @@ func TestOpenReportsEveryFaultOfTheSchemasAtOnce(t *testing.T) {
 	}, func(f *fixture) {
 		f.refusedWith(f.Open(f.Context()), savepoint.ErrInvalidInput,
 			"field secret", "Unexported()", "field OnHit", "nil part", `"doors" is PerLevel`, `two parts are named "gold"`, `table "pipes"`, "Default[int]")
+	})
+}
+
+func TestAHookThatSetsAValueThatCannotBeSavedFailsItsSave(t *testing.T) {
+	part := savepoint.NewPart[any]("data")
+	config := savepoint.Config{Game: savepoint.Schema{part}}
+	config.Hooks.BeforeGameSave = func(s *savepoint.State, _ event.Cause) error {
+		part.Set(s, time.Second)
+		return nil
+	}
+	run(t, config, func(f *fixture) {
+		f.flushed(f.game().New("cave"))
+		save := f.game().Save("slot")
+		f.frames(time.Second)
+		f.refusedWith(save.Err(), savepoint.ErrInvalidInput, "Variant[time.Duration]")
 	})
 }

@@ -14,6 +14,12 @@ func (t *Type) Equal(a, b unsafe.Pointer) bool {
 	}
 	c := new(comparison)
 	c.pair(a, b)
+	return c.whole(t, a, b)
+}
+
+// whole compares two values, and the targets that are put off on the way.
+func (c *comparison) whole(t *Type, a, b unsafe.Pointer) bool {
+	c.later = c.later[:0]
 	same := c.equal(t, a, b, compareDepth)
 	for i := 0; i < len(c.later) && same; i++ {
 		same = c.targets(c.later[i][0], c.later[i][1], compareDepth)

@@ -272,3 +272,23 @@ func TestOnlyTypesThatCanHoldAnUnsavableValueAreChecked(t *testing.T) {
 	same(t, []bool{plan[generated](t).CanFail(), plan[link](t).CanFail(), plan[map[string][]*inner](t).CanFail()}, []bool{true, false, false})
 	same(t, []bool{plan[any](t).CanFail(), plan[nest](t).CanFail(), plan[map[float32]int](t).CanFail()}, []bool{true, true, true})
 }
+
+func TestAChangeMadeTwiceIsFoundInAGraph(t *testing.T) {
+	type loop map[string]loop
+	type world struct {
+		Loop  loop
+		Chain *link
+		Gold  int
+	}
+	worlds, first := plain[world](t), &world{Loop: loop{}, Chain: chainOf(5000, true)}
+	first.Loop["a"], first.Loop["b"] = first.Loop, first.Loop
+	second := worlds.copy(first)
+	second.Chain.Next.Number++
+	twice := func(change func(*world)) bool {
+		third := worlds.copy(second)
+		change(third)
+		return worlds.plan.ChangedTwice(unsafe.Pointer(first), unsafe.Pointer(second), unsafe.Pointer(third))
+	}
+	same(t, twice(func(w *world) { w.Gold, w.Loop["c"] = 1, nil }), false)
+	same(t, twice(func(w *world) { w.Chain.Next.Number-- }), true)
+}

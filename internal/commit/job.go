@@ -17,7 +17,7 @@ import (
 type Job struct {
 	// Entry, unless nil, is saved with its group.
 	Entry *Entry
-	Mark  Mark
+	Mark  *uint32 // nil, or what Entry.Mark gave
 	// Discard reverts Entry instead. With a group or mail it is saved even so:
 	// what moved between records must not come back, or vanish.
 	Discard bool
@@ -68,6 +68,7 @@ type pin struct {
 	version storage.Version
 	owed    owed
 	keep    rules.Reason
+	listing []storage.Write // moves the header's earlier partners to their list
 	write   bool
 	header  *messages.Header
 	pieces  [][]byte
@@ -191,7 +192,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		return nil
 	case seed.root.Load() == nil:
 		return errs.New(errs.Busy, "it is not loaded")
-	case seed == j.Entry && j.Mark.set && j.Mark.reverts != seed.reverts.Load():
+	case seed == j.Entry && j.Mark != nil && *j.Mark != seed.reverts.Load():
 		return errReverted
 	}
 	for _, e := range members {
@@ -203,7 +204,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		if p.keep = e.owed.keep; p.keep == "" && e.unplacedIn != nil && e.unplacedIn == e.header.Load() {
 			p.keep = rules.BeforeMigration
 		} else if p.keep == "" {
-			p.keep = q.Shelf.Rules.Keep(e.header.Load(), e.Schema.Version, j.pinned)
+			p.keep = q.Shelf.Rules.Keep(e.Key.Space, e.header.Load(), e.Schema.Version, j.pinned)
 		}
 		q.hold(j, e.owed.writes)
 		e.owed, e.flight = owed{}, j
@@ -231,7 +232,7 @@ func (j *Job) mustWrite(p *pin) bool {
 
 func (j *Job) keepsHistory() bool {
 	for i := range j.pins {
-		if j.pins[i].write && j.pins[i].keep != "" {
+		if p := &j.pins[i]; p.write && (p.keep != "" || p.hasManyPartners()) {
 			return true
 		}
 	}

@@ -69,11 +69,7 @@ func (m *model) actors(width, height int) []string {
 	room, tree := height-boxRows, withoutEmptyShards(m.view.Actors)
 	lines := branch(tree, "", "")
 	if len(lines) > room {
-		for i, child := range tree.Children {
-			if len(child.Children) > 0 && child.Name != fmt.Sprint("user ", m.place) {
-				tree.Children[i].Name, tree.Children[i].Children = fmt.Sprintf("%s (+%d)", child.Name, len(child.Children)), nil
-			}
-		}
+		tree = folded(tree, fmt.Sprint("user ", m.place))
 		lines = branch(tree, "", "")
 	}
 	if len(lines) > room {
@@ -82,23 +78,34 @@ func (m *model) actors(width, height int) []string {
 	return m.box("Actors", lines, width, height, false)
 }
 
+// folded shows only a count of the actors under the machine, and under each user but one.
+func folded(tree supervisors.Outline, open string) supervisors.Outline {
+	if tree.Name == "machine" || strings.HasPrefix(tree.Name, "user ") && tree.Name != open {
+		return supervisors.Outline{Name: fmt.Sprintf("%s (+%d)", tree.Name, len(tree.Children))}
+	}
+	for i, child := range tree.Children {
+		tree.Children[i] = folded(child, open)
+	}
+	return tree
+}
+
 // withoutEmptyShards returns a copy of the tree in which they share a line.
 func withoutEmptyShards(tree supervisors.Outline) supervisors.Outline {
 	all := len(tree.Children)
 	tree.Children = slices.DeleteFunc(slices.Clone(tree.Children), func(child supervisors.Outline) bool {
 		return strings.HasPrefix(child.Name, "shard ") && len(child.Children) == 0
 	})
+	for i, child := range tree.Children {
+		tree.Children[i] = withoutEmptyShards(child)
+	}
 	if empty := all - len(tree.Children); empty > 0 {
-		tree.Children = append(tree.Children, supervisors.Outline{Name: fmt.Sprint(empty, " empty shards"), Running: true})
+		tree.Children = append(tree.Children, supervisors.Outline{Name: fmt.Sprint(empty, " empty shards")})
 	}
 	return tree
 }
 
 func branch(actor supervisors.Outline, first, rest string) []string {
 	name := shown(actor.Name)
-	if !actor.Running {
-		name = faint.Render(name + " (idle)")
-	}
 	lines := []string{faint.Render(first) + name}
 	for i, child := range actor.Children {
 		if i < len(actor.Children)-1 {
