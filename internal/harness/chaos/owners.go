@@ -44,6 +44,10 @@ func (j *judge) firstProfile() owner {
 	if j.seat(s.Name) != s || !j.usable(s.Name) {
 		return somebody
 	}
+	// When the first player drops out, their game goes on, and so do their slots' names.
+	if s.behind && j.gameOwner() != owner(s.Player.Key()) {
+		return somebody
+	}
 	return owner(s.Player.Key())
 }
 
@@ -80,7 +84,7 @@ func (j *judge) lookAtOwner() {
 		g.savedAtChange = nil
 	case first == owner:
 		g.savedAtChange = nil
-		if g.blocks == 0 {
+		if g.blocks == 0 && !g.untouched() {
 			g.savedAtChange = j.owedGame()
 		}
 	case first != somebody && j.calm():
