@@ -3,7 +3,7 @@ package codec
 import (
 	"bytes"
 	"cmp"
-	"math"
+	"encoding/binary"
 	"reflect"
 	"strconv"
 	"time"
@@ -177,62 +177,6 @@ func (r *Reader) marshalled(t *Type, p unsafe.Pointer, data []byte) *fault {
 	return t.unmarshal(p, data)
 }
 
-func (i item) int64() (int64, bool) {
-	if i.major() == majorNegative {
-		return ^int64(i.n), i.n <= math.MaxInt64
-	}
-	return int64(i.n), i.major() == majorUint && i.n <= math.MaxInt64
-}
-
-func storeInteger(t *Type, p unsafe.Pointer, it item) *fault {
-	unused := 64 - 8*t.size
-	bits, fits := it.n, it.major() == majorUint && it.n<<unused>>unused == it.n
-	if t.kind == kindInt {
-		n, isInt := it.int64()
-		bits, fits = uint64(n), isInt && n<<unused>>unused == n
-	}
-	switch {
-	case !fits:
-		return misfit(it.String(), t)
-	case t.size == 8:
-		*(*uint64)(p) = bits
-	case t.size == 4:
-		*(*uint32)(p) = uint32(bits)
-	case t.size == 2:
-		*(*uint16)(p) = uint16(bits)
-	default:
-		*(*uint8)(p) = uint8(bits)
-	}
-	return nil
-}
-
-// storeFloat takes any number that the type holds exactly.
-func storeFloat(t *Type, p unsafe.Pointer, it item) *fault {
-	var wide float64
-	switch n, isInt := it.int64(); {
-	case it.first == itemFloat32 && t.size == 4:
-		*(*uint32)(p) = uint32(it.n) // by bits, which keeps a NaN's payload
-		return nil
-	case it.first == itemFloat32:
-		wide = float64(math.Float32frombits(uint32(it.n)))
-	case it.first == itemFloat64:
-		wide = math.Float64frombits(it.n)
-	case isInt && it.n < 1<<53:
-		wide = float64(n)
-	default:
-		return misfit(it.String(), t)
-	}
-	switch {
-	case t.size == 8:
-		*(*float64)(p) = wide
-	case float64(float32(wide)) == wide || math.IsNaN(wide):
-		*(*float32)(p) = float32(wide)
-	default:
-		return misfit(it.String(), t)
-	}
-	return nil
-}
-
 func (r *Reader) pointer(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	if it.first == itemNull {
 		setTarget(p, nil)
@@ -274,7 +218,7 @@ func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *faul
 	next := 0
 	for ; count > 0 && next < len(t.fields); count, next = count-1, next+1 {
 		f := &t.fields[next]
-		if f.embedded || !hasPrefix(r.rest(), f.label) {
+		if f.embedded || !f.labelStarts(r.rest()) {
 			break
 		}
 		r.at += len(f.label)
@@ -297,8 +241,13 @@ func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *faul
 	return nil
 }
 
-func hasPrefix(data []byte, prefix string) bool {
-	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
+// labelStarts reports whether data starts with the field's label. Most labels fit
+// in a word, which is compared with no call.
+func (f *field) labelStarts(data []byte) bool {
+	if len(f.label) <= 8 && len(data) >= 8 {
+		return binary.LittleEndian.Uint64(data)&f.mask == f.start
+	}
+	return len(data) >= len(f.label) && string(data[:len(f.label)]) == f.label
 }
 
 func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {

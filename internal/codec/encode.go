@@ -156,8 +156,8 @@ func (w *Writer) target(r reference, room int) *fault {
 	if r.t.kind == kindPointer {
 		return w.value(r.t.elem, r.target, room)
 	}
-	if err := w.descend(room); err != nil {
-		return err
+	if room == 0 {
+		return tooDeep()
 	}
 	m := r.mapValue()
 	switch w.Out = AppendMapHead(w.Out, m.Len()); {
@@ -171,20 +171,12 @@ func (w *Writer) target(r reference, room int) *fault {
 
 func (w *Writer) overLimit() bool { return w.Limit > 0 && int64(len(w.Out)) > w.Limit }
 
-func (w *Writer) descend(room int) *fault {
+func (w *Writer) container(t *Type, p unsafe.Pointer, room int) *fault {
 	switch {
 	case room == 0:
 		return tooDeep()
 	case w.overLimit():
 		return tooLarge()
-	}
-	return nil
-}
-
-func (w *Writer) container(t *Type, p unsafe.Pointer, room int) *fault {
-	switch err := w.descend(room); {
-	case err != nil:
-		return err
 	case t.kind == kindInterface:
 		return w.dynamic(t, p, room-1)
 	case t.kind != kindStruct:

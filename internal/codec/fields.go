@@ -78,6 +78,9 @@ func (p *planner) addField(t *Type, f field, declared reflect.StructField) (err 
 	if f.embedded {
 		f.label = string(AppendString(nil, embeddedMark+f.name))
 	}
+	for i := range min(len(f.label), 8) {
+		f.start, f.mask = f.start|uint64(f.label[i])<<(8*i), f.mask|0xff<<(8*i)
+	}
 	t.byName[f.name] = len(t.fields)
 	t.fields = append(t.fields, f)
 	return err

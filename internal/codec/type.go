@@ -94,6 +94,8 @@ type field struct {
 	goName string   // with the names of the embedded structs that lead to it
 	label  string   // the encoded name
 	offset uintptr
+	// start is the label's first eight bytes as a number, and mask picks those that it has.
+	start, mask uint64
 	// embedded is set for an embedded pointer to a struct.
 	embedded bool
 }
