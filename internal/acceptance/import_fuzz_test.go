@@ -43,7 +43,7 @@ var (
 // importer is a game with a part of every kind, whose imports may have 1 MiB.
 func importer() savepoint.Config {
 	return savepoint.Config{
-		Game:    savepoint.Schema{gold, sharedPart, sharedRows, sharedBlob, sharedWords, sharedMessage},
+		Game:    savepoint.Schema{gold, sharedPart, sharedRows, sharedBlob, sharedWords, sharedMessage, rpgPart},
 		Sharing: savepoint.SharingConfig{MaxImportSize: 1 << 20},
 		Version: 1,
 		Migrations: []savepoint.Migration{{To: 1, Game: func(old *savepoint.OldRecord) error {
@@ -146,6 +146,7 @@ func fillShared(s *savepoint.State) error {
 	sharedBlob.Set(s, bytes.Repeat([]byte("ab"), 40))
 	sharedWords.Set(s, []string{"x", "\xff"})
 	sharedMessage.Set(s, list)
+	formParty(rpgPart.Edit(s))
 	return err
 }
 

@@ -37,15 +37,17 @@ func (s *rpgSword) use(*rpgHero)   { s.wear++ }
 
 var rpgPart = savepoint.NewPart[rpgParty]("party", savepoint.Unexported(), savepoint.Variant[rpgPotion]("potion"), savepoint.Variant[*rpgSword]("sword"))
 
+func formParty(party *rpgParty) {
+	flags := map[string]any{"met": []string{"smith"}}
+	knight, squire := &rpgHero{party: party, flags: flags}, &rpgHero{party: party, flags: flags}
+	knight.held = &rpgSword{owner: knight}
+	knight.bag = []rpgItem{rpgPotion{5}, knight.held}
+	party.members, party.leader = []*rpgHero{squire, knight}, knight
+}
+
 func TestAGamesOwnModelSavesWithNoMirrorTypes(t *testing.T) {
 	runWithPart(t, rpgPart, func(f *fixture, ann *savepoint.Player, reloaded func() rpgParty) {
-		f.ok(edit(ann, rpgPart, func(party *rpgParty) {
-			flags := map[string]any{"met": []string{"smith"}}
-			knight, squire := &rpgHero{party: party, flags: flags}, &rpgHero{party: party, flags: flags}
-			knight.held = &rpgSword{owner: knight}
-			knight.bag = []rpgItem{rpgPotion{5}, knight.held}
-			party.members, party.leader = []*rpgHero{squire, knight}, knight
-		}))
+		f.ok(edit(ann, rpgPart, formParty))
 		for range 2 {
 			reloaded()
 			f.ok(edit(f.account("ann"), rpgPart, func(party *rpgParty) {
@@ -164,6 +166,7 @@ func TestCraftedGraphsAndVariantsAreRefusedInLittleMemory(t *testing.T) {
 		Slabs []*slab
 		Notes any
 		Text  string
+		Flags []*bool
 	}
 	config := importer()
 	config.Game = savepoint.Schema{savepoint.NewPart[tree]("tree", savepoint.Variant[slab]("slab"))}
@@ -176,16 +179,18 @@ func TestCraftedGraphsAndVariantsAreRefusedInLittleMemory(t *testing.T) {
 	run(t, config, func(f *fixture) {
 		f.forbidWrites()
 		for name, content := range map[string]string{
-			"many nodes":                  graph + list(mebibyte, "\xa0"),
-			"copies that double":          doubling + "\xa0",
-			"copies of a long string":     graph + "\x82\xa1\x64Ways" + list(10_000, "\xa1\x64Text"+reference+"\x01") + "\x79\xff\xff" + strings.Repeat("a", 0xffff),
-			"a copy of itself":            graph + "\x81\xa1\x64Ways\x81" + reference + "\x00",
-			"a reference to itself":       graph + "\x81" + reference + "\x00",
-			"an embedding of itself":      graph + "\x81\xa2\x62*A" + reference + "\x00\x62*B" + reference + "\x00",
-			"many large variants":         "\xa1\x65Notes" + list(10_000, "\xd8\x1b\x82\x64slab\xa0"),
-			"many maps in an interface":   "\xa1\x65Notes" + list(mebibyte/4, "\xa1\x60\x00"),
-			"many fields to carry":        "\xa1\x64Ways" + list(mebibyte/8, "\xa1\x61x\x00"),
-			"one field among many others": "\xa2\x61x\x00\x64Ways" + list(20_000, "\xa0"),
+			"many nodes":                            graph + list(mebibyte, "\xa0"),
+			"copies that double":                    doubling + "\xa0",
+			"copies of a long string":               graph + "\x82\xa1\x64Ways" + list(10_000, "\xa1\x64Text"+reference+"\x01") + "\x79\xff\xff" + strings.Repeat("a", 0xffff),
+			"a copy of itself":                      graph + "\x81\xa1\x64Ways\x81" + reference + "\x00",
+			"a reference to itself":                 graph + "\x81" + reference + "\x00",
+			"an embedding of itself":                graph + "\x81\xa2\x62*A" + reference + "\x00\x62*B" + reference + "\x00",
+			"many large variants":                   "\xa1\x65Notes" + list(10_000, "\xd8\x1b\x82\x64slab\xa0"),
+			"many maps in an interface":             "\xa1\x65Notes" + list(mebibyte/4, "\xa1\x60\x00"),
+			"many fields to carry":                  "\xa1\x64Ways" + list(mebibyte/8, "\xa1\x61x\x00"),
+			"many references, and a field to carry": graph + "\x82\xa2\x61x\x00\x65Slabs" + list(mebibyte/3, reference+"\x01") + "\xa0",
+			"many pointers, and a field to carry":   "\xa2\x61x\x00\x65Flags" + list(mebibyte/3, "\xf5"),
+			"one field among many others":           "\xa2\x61x\x00\x64Ways" + list(20_000, "\xa0"),
 		} {
 			file := forge(forgedHeader(), nil, forgedSection{encoding: record.CBOR, name: "tree", payload: []byte(content)}.packed())
 			var err error

@@ -22,6 +22,15 @@ const (
 	messageCost, fieldCost = 64, 24
 )
 
+// What this package's own lists take for each thing in them.
+const (
+	sightingCost = 64  // a pointer that can be shared, in every walk
+	nodeCost     = 256 // a value in a graph's list
+	strayCost    = 384 // a stored field with no place, besides its name and value
+	noteCost     = 512 // a step on the way to a carried field
+	outlineCost  = 384 // a struct, reference or map entry in an outline
+)
+
 // NewAllowance returns an allowance of so many bytes, or for zero nil.
 func NewAllowance(bytes int64) *Allowance {
 	if bytes == 0 {

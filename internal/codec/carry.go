@@ -53,9 +53,6 @@ func (n *note) at(s step) *note {
 	return n.inner[s]
 }
 
-// noteCost is the memory of a note that leads to another.
-const noteCost = 512
-
 // moveNote puts the note of the value just read into outer, which may be nil.
 func (r *Reader) moveNote(outer *note, s step) *note {
 	if r.Memory.take(1, noteCost) != nil {

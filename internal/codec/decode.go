@@ -198,10 +198,13 @@ func (r *Reader) newTarget(t *Type, p unsafe.Pointer) *fault {
 	if initial == nil || t.shared {
 		setTarget(p, t.elem.New())
 	}
-	if initial != nil && t.shared {
+	if !t.shared {
+		return nil
+	}
+	if initial != nil {
 		t.elem.Assign(targetOf(p), initial)
 	}
-	return nil
+	return r.Memory.take(1, sightingCost)
 }
 
 func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
@@ -294,6 +297,9 @@ func (r *Reader) entries(m reflect.Value, initial reference, count uint64, room 
 	if room < 0 {
 		return tooDeep()
 	}
+	if count == 0 {
+		return nil
+	}
 	t, defaults := initial.t, initial.mapValue()
 	inherit := defaults.Len() > 0
 	key, value := t.key.newCell(), t.elem.newCell()
@@ -322,7 +328,8 @@ func (r *Reader) entries(m reflect.Value, initial reference, count uint64, room 
 		m.SetMapIndex(key.Value, value.Value)
 	}
 	merged := uint64(m.Len()) != count
-	if t.collides && !merged {
+	// Only a stranger's record can hold keys that would not save again.
+	if t.collides && r.Memory != nil && !merged {
 		_, err := t.sortedEntries(m, room)
 		merged = err != nil
 	}

@@ -267,6 +267,9 @@ func keysAlike() *fault {
 // entriesInOrder is the slower way, for when the order in which values are
 // written matters: shared values and structs are numbered in that order.
 func (w *Writer) entriesInOrder(t *Type, m reflect.Value, room int) *fault {
+	if err := w.outline.charge(m.Len()); err != nil {
+		return err
+	}
 	entries, err := t.sortedEntries(m, room)
 	if err != nil {
 		return err

@@ -132,9 +132,6 @@ type unread struct {
 	lenient bool
 }
 
-// nodeCost is the memory that a node takes, in the lists of reading and saving it.
-const nodeCost = 256
-
 // wholeGraph decodes what follows a graph's tag.
 func (r *Reader) wholeGraph(t *Type, p unsafe.Pointer) *fault {
 	g := &r.graph

@@ -76,9 +76,6 @@ type event struct {
 	nextNode bool
 }
 
-// instanceCost is the memory that a struct takes in an outline.
-const instanceCost = 384
-
 var seed = maphash.MakeSeed()
 
 func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
@@ -93,6 +90,17 @@ func (o *outline) here() position {
 		return position{}
 	}
 	return o.position
+}
+
+// charge accounts for more things in the outline of a stranger's value.
+func (o *outline) charge(count int) *fault {
+	if o == nil {
+		return nil
+	}
+	if o.exhausted == nil {
+		o.exhausted = o.memory.take(uint64(count), outlineCost)
+	}
+	return o.exhausted
 }
 
 // move goes one step in from outer.
@@ -129,7 +137,7 @@ func (o *outline) resume(first position, at int) {
 }
 
 func (o *outline) refer(number, start, end int) {
-	if o != nil {
+	if o != nil && o.charge(1) == nil {
 		o.events = append(o.events, event{at: start, end: end, refersTo: number + 1})
 	}
 }
@@ -137,8 +145,8 @@ func (o *outline) refer(number, start, end int) {
 // outlinedFields writes a struct, and after its own fields those that it carries.
 func (w *Writer) outlinedFields(t *Type, p unsafe.Pointer, room int) *fault {
 	o := w.outline
-	if o.exhausted = o.memory.take(1, instanceCost); o.exhausted != nil {
-		return o.exhausted
+	if err := o.charge(1); err != nil {
+		return err
 	}
 	self, notes := o.open(t, len(w.Out)), o.position.note
 	// A field that came from higher up in the value may have no room here.
@@ -190,7 +198,7 @@ func (o *outline) open(t *Type, at int) *instance {
 
 // finish hashes each struct's content, from the output that begins at start.
 func (o *outline) finish(out []byte, start int) {
-	if o == nil || o.additions != nil {
+	if o == nil || o.additions != nil || o.exhausted != nil {
 		return
 	}
 	// A node's number changes when others come and go. So a reference counts as

@@ -51,6 +51,7 @@ type stray struct {
 	carried  bool // the build that saved it lacked it too
 	settled  bool // it has found a place, or was dropped on purpose
 	shadowed bool // it cannot be carried, since its name is or may be in use
+	opened   bool // it was an embedded struct, and its fields are strays too
 	// within is set for a field inside a stray embedded struct: that one's index, plus one.
 	within int
 }
@@ -60,9 +61,6 @@ type vacancy struct {
 	*field
 	site, index int
 }
-
-// strayCost is the memory that a stray takes, besides its name and value.
-const strayCost = 384
 
 // place decodes the rest of a struct whose first done fields have been read.
 func (r *Reader) place(outer site, done int, count uint64, room int) *fault {
@@ -345,6 +343,7 @@ func (r *Reader) lookInside(at int) *fault {
 		}
 	}
 	it, _ := r.head()
+	r.placer.strays[at].opened = it.major() == majorMap
 	for i := uint64(0); it.major() == majorMap && i < it.n; i++ {
 		s, err := r.fieldName(t)
 		if err != nil {

@@ -46,7 +46,8 @@ func (r *Reader) keepUnplaced(first, firstStray int, open []vacancy) *fault {
 	}
 	knowsNone := !slices.Contains(p.filled[p.sites[first].filled:], true)
 	for _, s := range strays {
-		if s.settled {
+		goesWithOuter := s.within > 0 && !p.strays[s.within-1].settled
+		if s.settled || goesWithOuter && s.opened {
 			continue
 		}
 		fill := r.fillOf(s.at)
@@ -55,7 +56,7 @@ func (r *Reader) keepUnplaced(first, firstStray int, open []vacancy) *fault {
 				return err
 			}
 		}
-		if s.within > 0 && !p.strays[s.within-1].settled {
+		if goesWithOuter {
 			continue
 		}
 		if fill != zero {

@@ -94,10 +94,10 @@ func analyse(root *Type) {
 
 // tally counts one more place for t, or many, and adds the types that are new to the list.
 func (t *Type) tally(repeats bool, types []*Type) []*Type {
-	switch {
-	case t.count == many:
+	switch t.count {
+	case many:
 		return types
-	case t.count == 0:
+	case 0:
 		types = append(types, t)
 	}
 	if t.count++; repeats {

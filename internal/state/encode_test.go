@@ -266,6 +266,22 @@ func TestAnOlderBuildKeepsTheFieldsOfANewer(t *testing.T) {
 	equal(t, maps.Collect(chests.All(d)), map[string]newItem{"edited": {Count: 2, Rank: 4}, "remade": {}, "untouched": {Rank: 4}})
 }
 
+func TestSwappedRowsAndPartsNeverTradeTheirCarriedFields(t *testing.T) {
+	type named struct{ ID string }
+	hand, back, worn := part[stack]("hand"), part[stack]("back"), table[stack]("worn")
+	oldHand, oldBack, oldWorn := part[named]("hand"), part[named]("back"), table[named]("worn")
+	body := saved(t, func(d *state.Draft) {
+		hand.Set(d, stack{ID: "sword", Count: 9})
+		worn.Set(d, "head", stack{ID: "hat", Count: 9})
+	}, hand, back, worn)
+	body = save(t, update(load(t, body, state.DecodeOptions{}, oldHand, oldBack, oldWorn), func(d *state.Draft) {
+		oldHand.Set(d, named{"stick"})
+		oldWorn.Set(d, "head", named{"pot"})
+	}))
+	d := view(load(t, body, state.DecodeOptions{}, hand, back, worn))
+	equal(t, []stack{hand.Get(d), *worn.Peek(d, "head")}, []stack{{ID: "stick"}, {ID: "pot"}})
+}
+
 func TestADumpIsExactWithoutTheTypes(t *testing.T) {
 	type odd struct {
 		ID      uint64

@@ -134,3 +134,42 @@ func TestAFailingStepFailsTheLoadAndChangesNothing(t *testing.T) {
 	}
 	equal(t, wallet.Get(view(load(t, body, state.DecodeOptions{}, wallet))).Gold, 1)
 }
+
+func TestAStepMustVisitEveryLevelOfWhatItChangesOrRemoves(t *testing.T) {
+	body, layout := save(t, explored(t)), layoutOf(t, wallet, clock)
+	for missed, step := range map[string]func(*state.Migration){
+		`["cave"]`: func(m *state.Migration) {
+			wallet.Set(m.Draft(), purse{clock.Get(m.Draft())})
+			m.Remove("clock")
+		},
+		`["town"]`: func(m *state.Migration) {
+			m.InLevel("cave")
+			clock.Set(m.Draft(), 1)
+		},
+		"": func(m *state.Migration) { wallet.Set(m.Draft(), purse{clock.Get(m.Draft())}) },
+	} {
+		_, err := layout.Decode(body, steps(func(m *state.Migration) error {
+			step(m)
+			return nil
+		}))
+		if missed == "" {
+			succeeds(t, err)
+		} else {
+			fails(t, err, errs.MigrationFailed, missed)
+		}
+	}
+}
+
+func TestAStepCannotEditAwayAPointerThatItsTypeLacks(t *testing.T) {
+	type whole struct {
+		Bag  []*purse
+		Held *purse
+	}
+	hero, held := part[whole]("hero"), &purse{1}
+	body := saved(t, func(d *state.Draft) { hero.Set(d, whole{[]*purse{held}, held}) }, hero)
+	_, err := layoutOf(t, hero).Decode(body, steps(func(m *state.Migration) error {
+		part[struct{ Bag []*purse }]("hero").Edit(m.Draft()).Bag[0].Gold++
+		return nil
+	}))
+	fails(t, err, errs.MigrationFailed, "edit it through a type that has them")
+}
