@@ -52,7 +52,7 @@ func (j *judge) followDelete(c *sim.Step, s *shelf) {
 	if due {
 		g.changedIn = s.epoch
 	}
-	if loaded := g.loadedAs; g.loadedFrom == c.Arg("slot") && g.loads == 0 && j.firstProfile() == j.gameOwner() {
+	if loaded := g.loadedAs; g.loadedFrom == c.Arg("slot") && g.loads == 0 && j.slotsOwner() == j.gameOwner() {
 		j.onSuccess(c, func() {
 			if g.loadedAs == loaded {
 				g.loadedAs = empty
@@ -71,7 +71,8 @@ func (j *judge) noteRest() {
 // judgeAutosave objects to an automatic save of a game that a slot already holds.
 func (j *judge) judgeAutosave(e event.SlotSaveEnded) {
 	g := &j.game
-	automatic := strings.HasPrefix(e.Slot, "@autosave") || strings.HasPrefix(e.Slot, "@resume")
+	// A checkpoint that is aimed at the current slot goes to an autosave slot if there is none.
+	automatic := e.Cause != event.Checkpoint && (strings.HasPrefix(e.Slot, "@autosave") || strings.HasPrefix(e.Slot, "@resume"))
 	if automatic && g.now != empty && g.restedIn == g.now && g.heldIn == j.epoch() && g.loads == 0 && !g.moved {
 		j.object(fmt.Errorf("the game was saved and has not changed, and yet it went into %s, by %v", e.Slot, e.Cause))
 	}
@@ -98,8 +99,8 @@ func (j *judge) expectRetry(c *sim.Step, s *shelf, slot int, now content) {
 // currentSlotStays returns the check that a load leaves the current slot alone
 // if it fails, or nil where something else may change that meanwhile.
 func (j *judge) currentSlotStays(c sim.Command) func(*sim.Step) {
-	if c.Verb() != "load slot" && c.Verb() != "continue" || len(j.open) > 0 || len(j.game.shelf(j.savingUser()).ghosts) > 0 {
-		return nil
+	if c.Verb() != "load slot" && c.Verb() != "continue" || len(j.open) > 0 || j.session.Runtime().Health() != nil {
+		return nil // the retry of a save that is owed makes its slot the current one
 	}
 	current := func() (string, error) {
 		return sim.Glance(j.session, func(ctx context.Context, rt *savepoint.Runtime) (string, error) { return rt.Game().CurrentSlot(ctx) })
