@@ -224,7 +224,7 @@ func (w *SlotWork) loadFrom(key storage.Key, whole bool) (*state.Root, error) {
 	if err := w.checkRun(details, stored.Recovered); err != nil {
 		return nil, err
 	}
-	root, err := w.game.plan.Decode(parsed)
+	root, err := w.decode(key, parsed)
 	if err != nil {
 		return nil, err
 	}
@@ -242,6 +242,16 @@ func (w *SlotWork) loadFrom(key storage.Key, whole bool) (*state.Root, error) {
 		}
 	}
 	return root, nil
+}
+
+// decode returns a slot's state. If the game's types lack fields of it, the slot
+// goes into history before the next save, whichever slot that is to.
+func (w *SlotWork) decode(key storage.Key, parsed *record.Record) (*state.Root, error) {
+	root, err := w.game.plan.Decode(parsed)
+	if root.NeedsHistory() && parsed.Header.GetSlot().GetRunSave() == 0 && !slices.Contains(w.unkept, key) {
+		w.unkept = append(w.unkept, key)
+	}
+	return root, err
 }
 
 // endsItsLine reports whether no slot holds a later save of a save's line.

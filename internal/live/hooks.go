@@ -61,7 +61,7 @@ func (h *Holder) CaptureWith(hook func(*Scope) error) (err error) {
 		return err
 	}
 	// Such a hook sets its parts whether or not they have changed.
-	if s.tx != nil || !state.Same(s.base, s.draft.End()) {
+	if s.tx != nil || s.draft.Check() != nil || !state.Same(s.base, s.draft.End()) {
 		if err := s.publish(); err != nil {
 			return err
 		}
