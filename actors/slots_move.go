@@ -80,7 +80,7 @@ func (w *SlotWork) rename(from, to string) error {
 	}
 	repoint()
 	delete(w.result.GetMemory().GetSaved(), old.Name)
-	if run := w.result.GetMemory().GetRun(); w.isActiveRun(old.Name) {
+	if run := w.result.GetMemory().GetRun(); run.GetRecord() == old.Name {
 		run.Slot, run.Record = to, key.Name
 	}
 	return nil
@@ -88,7 +88,8 @@ func (w *SlotWork) rename(from, to string) error {
 
 // vacancy returns the record for an owner's slot, unless there is one already.
 func (w *SlotWork) vacancy(slot, owner string) (storage.Key, error) {
-	key, err := w.locate(slot, owner, toSave)
+	// A slot that is damaged, or nobody's, holds its name too.
+	key, err := w.locate(slot, owner, toChange)
 	if err != nil {
 		return key, err
 	}
