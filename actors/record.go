@@ -156,6 +156,9 @@ func (r *liveRecord) saveInTurn(cause event.Cause) *Op {
 	if next := r.NextSave.Load(); next != nil && next.IsOpen() {
 		return next
 	}
+	if cause == event.Request {
+		r.WantCapture()
+	}
 	op, request := r.store.requests.Begin("save", r.Name), saveRecord[cause]
 	if cause == event.Request || cause == event.Leave {
 		request = saveUnreverted[cause]

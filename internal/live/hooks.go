@@ -27,7 +27,11 @@ type objects struct {
 	seen     atomic.Pointer[state.Root]
 	failure  atomic.Pointer[error] // of the last capture
 	reserved atomic.Pointer[Op]
+	wanted   atomic.Bool // a save has been asked for since the last capture
 }
+
+// WantCapture notes that a save needs the objects, even if they leave without saving.
+func (h *Holder) WantCapture() { h.objects.wanted.Store(true) }
 
 // Show runs the after-load hook, if there is one, on a state of the holder.
 func (h *Holder) Show(hooks Hooks, root *state.Root) error {
@@ -102,6 +106,7 @@ func (h *Holder) Capture(cause event.Cause) error {
 	if !h.Hooked() || h.Root() == nil {
 		return nil
 	}
+	h.objects.wanted.Store(false)
 	err := h.CaptureWith(func(s *Scope) error {
 		// The state may have been replaced while this waited for the turn.
 		if handle := h.objects.of.Load(); handle != nil {
@@ -183,7 +188,7 @@ func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
 	if holder == nil || holder.objects.of.Load() != h {
 		return succeeded
 	}
-	if !holder.Hooked() || discard && holder.NextSave.Load() == nil {
+	if !holder.Hooked() || discard && !holder.objects.wanted.Load() {
 		holder.Unhook()
 		return succeeded
 	}
