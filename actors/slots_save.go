@@ -151,6 +151,11 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 		return err
 	}
 	w.diagnoseHeavy(w.encoder.HeavyPart())
+	for ; len(w.unkept) > 0; w.unkept = w.unkept[1:] {
+		if err := w.queue.Shelf.Keep(w.unkept[0], rules.BeforeMigration); err != nil {
+			return err
+		}
+	}
 	if err := w.queue.Shelf.BeforeSlotSave(key, header, found); err != nil {
 		return err
 	}
@@ -233,7 +238,7 @@ func (w *SlotWork) graft(m *messages.SaveSlot, from *state.Root, key storage.Key
 	default:
 		header.Slot, thumbnail = cmp.Or(parsed.Header.GetSlot(), header.GetSlot()), parsed.Thumbnail
 		plan.Stamp(header, parsed.Header)
-		if root, err = plan.Decode(parsed); err != nil {
+		if root, err = w.decode(key, parsed); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -10,15 +10,20 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // slots is the slots of one storage, as others see them.
 type slots struct {
 	*store
-	game    *Game
-	writer  ref
-	encoder state.Encoder // used by the work under way
+	game   *Game
+	writer ref
+
+	// These are used by the work under way. unkept has the slots that were loaded
+	// with fields that the game's types lack, and have yet to go into history.
+	encoder state.Encoder
+	unkept  []storage.Key
 
 	failure atomic.Pointer[error]    // of the oldest save that is owed
 	lent    atomic.Pointer[SlotWork] // for the question whose turn it is

@@ -23,7 +23,7 @@ func TestOpenExplainsANewcomersMistakesAndMakesNoFolder(t *testing.T) {
 		"postgres.New(url)":        {Dir: "postgres://ann:secret@db/saves"},
 		"os.UserHomeDir":           {Dir: "~/saves"},
 		"write Default[int64]":     inProfile(savepoint.NewPart[int64]("gold", savepoint.Default(5))),
-		"json.RawMessage":          inProfile(savepoint.NewPart[map[string]any]("extras")),
+		"Variant[T](name)":         inProfile(savepoint.NewPart[map[string]error]("extras")),
 		"only the game has levels": inProfile(savepoint.NewPart[int]("stars", savepoint.PerLevel())),
 	} {
 		_, err := savepoint.Open(t.Context(), config)

@@ -3,7 +3,7 @@ package codec
 import (
 	"bytes"
 	"cmp"
-	"math"
+	"encoding/binary"
 	"reflect"
 	"strconv"
 	"time"
@@ -17,25 +17,51 @@ type Reader struct {
 	Budget int64
 	// Memory bounds what they take once decoded.
 	Memory *Allowance
-	// Skipped says that the last value had struct fields that its type lacks.
-	Skipped bool
+	// Lenient carries a field even if it looks renamed, where it would be refused.
+	Lenient bool
+	// Migrating is for what a migration step reads. The step's type may well lack
+	// fields that the game's has, so they do not count as carried once it is done.
+	Migrating bool
+	// Swappable says that the game may put another value in this one's place, as
+	// it may with the rows of a table.
+	Swappable bool
+
+	// Carried has the last value's fields that its type lacks, or is nil.
+	Carried *Carried
+	// Unplaced tells of such fields in all the values so far.
+	Unplaced Unplaced
 
 	reader
 	// unclaimed is the bytes of the value that no slice or map has counted on.
 	// Without it, nested lists could each claim, and allocate for, all the rest.
-	unclaimed uint64
+	unclaimed       uint64
+	withoutDefaults bool
+	graph           graphReader
+	placer          placer
+	// note has the carried fields in the value that was just read. Whatever holds
+	// that value takes it.
+	note *note
 }
 
 // Value decodes data over the value at p, which is the caller's own copy of the
 // default. Struct fields that data lacks stay. The result does not alias data.
 func (r *Reader) Value(t *Type, p unsafe.Pointer, data []byte) error {
-	r.reader, r.unclaimed, r.Skipped = reader{data: data}, uint64(len(data)), false
+	r.reader, r.unclaimed, r.Carried, r.note = reader{data: data}, uint64(len(data)), nil, nil
+	r.placer.begin()
 	err := r.spend(t, 1)
-	if err == nil {
+	switch {
+	case err != nil:
+	case r.skipTag(tagGraph):
+		defer func() { r.graph = graphReader{} }()
+		err = r.wholeGraph(t, p)
+	default:
 		err = r.value(t, p, MaxDepth)
 	}
 	if err == nil {
 		err = r.end()
+	}
+	if err == nil && (r.placer.carried != nil || r.placer.incomplete) {
+		err = r.carry(t, p)
 	}
 	return err.asError()
 }
@@ -62,10 +88,25 @@ func (r *Reader) value(t *Type, p unsafe.Pointer, room int) *fault {
 	if err != nil {
 		return err
 	}
+	if it.major() == majorTag {
+		return r.item(t, p, it, room)
+	}
 	return r.content(t, p, it, room)
 }
 
-// content decodes the item whose head was just read.
+// item decodes the item whose head was just read.
+func (r *Reader) item(t *Type, p unsafe.Pointer, it item, room int) *fault {
+	switch {
+	case t.kind == kindInterface:
+	case it.isTag(tagReference):
+		return r.reference(t, p, room)
+	case it.isTag(tagVariant) && (t.kind != kindPointer || t.elem.kind != kindInterface):
+		return r.unwrap(t, p, room-1)
+	}
+	return r.content(t, p, it, room)
+}
+
+// content is item for an item that is the value itself, and stands for no other.
 func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	switch major := it.major(); {
 	case t.kind == kindInt, t.kind == kindUint:
@@ -77,19 +118,31 @@ func (r *Reader) content(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	case t.kind == kindBool && (it.first == itemTrue || it.first == itemFalse):
 		*(*bool)(p) = it.first == itemTrue
 	case t.kind == kindPointer:
-		return r.pointer(t, (*unsafe.Pointer)(p), it, room)
+		return r.pointer(t, p, it, room)
 	case t.kind == kindStruct && major == majorMap:
 		return r.fields(t, p, it.n, room-1)
 	case (t.kind == kindSlice || t.kind == kindArray) && major == majorArray:
 		return r.elements(t, p, int(it.n), room-1)
 	case t.kind == kindMap && major == majorMap:
-		return r.mapping(t, p, it.n, room-1)
-	case (t.kind == kindSlice || t.kind == kindMap || t.kind == kindBytes) && (it.first == itemNull || it.first == itemUndefined):
+		initial := reference{t, targetOf(p)}
+		if err := r.newMap(t, p, it.n); err != nil {
+			return err
+		}
+		return r.entries(t.at(p), initial, it.n, room-1)
+	case t.kind == kindInterface:
+		return r.dynamic(t, p, it, room-1)
+	case t.kind == kindEnum:
+		return r.enum(t, p, it)
+	case t.kind == kindString && it.isTag(tagText):
+		text, err := r.text()
+		*(*string)(p) = string(text)
+		return err
+	case (t.kind == kindSlice || t.kind == kindMap || t.kind == kindBytes) && it.isNil():
 		t.at(p).SetZero()
-	case t.kind == kindBytes && it.isString():
+	case it.isString() && t.kind == kindBytes, major == majorBytes && t.kind == kindSlice && t.holdsByteEnums():
 		*(*[]byte)(p) = bytes.Clone(r.take(it))
 		return r.Memory.take(it.n, 1)
-	case t.kind == kindByteArray && it.isString() && it.n <= uint64(t.length):
+	case it.n <= uint64(t.length) && (it.isString() && t.kind == kindByteArray || major == majorBytes && t.holdsByteEnums()):
 		copy(memory(p, t.size), r.take(it))
 	case t.kind == kindTime && major == majorTag && it.n == tagTime:
 		m, err := r.moment()
@@ -116,116 +169,88 @@ func (r *Reader) marshalled(t *Type, p unsafe.Pointer, data []byte) *fault {
 	if err := r.Memory.takeMarshalled(t, p, data); err != nil {
 		return err
 	}
+	if t.kind == kindProto {
+		if err := t.wireShape().check(data, maxMessageDepth); err != nil {
+			return err
+		}
+	}
 	return t.unmarshal(p, data)
 }
 
-func (i item) int64() (int64, bool) {
-	if i.major() == majorNegative {
-		return ^int64(i.n), i.n <= math.MaxInt64
-	}
-	return int64(i.n), i.major() == majorUint && i.n <= math.MaxInt64
-}
-
-func storeInteger(t *Type, p unsafe.Pointer, it item) *fault {
-	unused := 64 - 8*t.size
-	bits, fits := it.n, it.major() == majorUint && it.n<<unused>>unused == it.n
-	if t.kind == kindInt {
-		n, isInt := it.int64()
-		bits, fits = uint64(n), isInt && n<<unused>>unused == n
-	}
-	switch {
-	case !fits:
-		return misfit(it.String(), t)
-	case t.size == 8:
-		*(*uint64)(p) = bits
-	case t.size == 4:
-		*(*uint32)(p) = uint32(bits)
-	case t.size == 2:
-		*(*uint16)(p) = uint16(bits)
-	default:
-		*(*uint8)(p) = uint8(bits)
-	}
-	return nil
-}
-
-// storeFloat takes any number that the type holds exactly.
-func storeFloat(t *Type, p unsafe.Pointer, it item) *fault {
-	var wide float64
-	switch n, isInt := it.int64(); {
-	case it.first == itemFloat32 && t.size == 4:
-		*(*uint32)(p) = uint32(it.n) // by bits, which keeps a NaN's payload
-		return nil
-	case it.first == itemFloat32:
-		wide = float64(math.Float32frombits(uint32(it.n)))
-	case it.first == itemFloat64:
-		wide = math.Float64frombits(it.n)
-	case isInt && it.n < 1<<53:
-		wide = float64(n)
-	default:
-		return misfit(it.String(), t)
-	}
-	switch {
-	case t.size == 8:
-		*(*float64)(p) = wide
-	case float64(float32(wide)) == wide || math.IsNaN(wide):
-		*(*float32)(p) = float32(wide)
-	default:
-		return misfit(it.String(), t)
-	}
-	return nil
-}
-
-func (r *Reader) pointer(t *Type, p *unsafe.Pointer, it item, room int) *fault {
+func (r *Reader) pointer(t *Type, p unsafe.Pointer, it item, room int) *fault {
 	if it.first == itemNull {
-		*p = nil
+		setTarget(p, nil)
 		return nil
 	}
+	if err := r.newTarget(t, p); err != nil {
+		return err
+	}
+	return r.content(t.elem, targetOf(p), it, room)
+}
+
+// newTarget gives the pointer at p a target to decode into, which starts as the
+// default's. A target that the default may hold twice is left alone.
+func (r *Reader) newTarget(t *Type, p unsafe.Pointer) *fault {
 	if err := cmp.Or(r.spend(t.elem, 1), r.Memory.take(1, t.elem.size)); err != nil {
 		return err
 	}
-	if *p == nil {
-		*p = t.elem.New()
+	initial := targetOf(p)
+	if initial == nil || t.shared {
+		setTarget(p, t.elem.New())
 	}
-	return r.content(t.elem, *p, it, room)
+	if !t.shared {
+		return nil
+	}
+	if initial != nil {
+		t.elem.Assign(targetOf(p), initial)
+	}
+	return r.Memory.take(1, sightingCost)
 }
 
 func (r *Reader) fields(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
 	if room < 0 {
 		return tooDeep()
 	}
-	for next := 0; count > 0; count-- {
-		// Fields are nearly always stored in the order of their declaration.
-		if next < len(t.fields) && hasPrefix(r.rest(), t.fields[next].label) {
-			r.at += len(t.fields[next].label)
-		} else {
-			it, err := r.head()
-			if err != nil {
-				return err
-			}
-			if !it.isString() {
-				return misfit("map", t)
-			}
-			index, known := t.byName[string(r.take(it))]
-			if !known {
-				r.Skipped = true
-				if _, err := r.skip(room); err != nil {
-					return err
-				}
-				continue
-			}
-			next = index
+	if t.defaulted && !r.withoutDefaults {
+		if err := t.fillIn(p, r.Memory); err != nil {
+			return err
 		}
+	}
+	// Fields are nearly always stored in the order of their declaration.
+	var notes *note
+	next := 0
+	for ; count > 0 && next < len(t.fields); count, next = count-1, next+1 {
 		f := &t.fields[next]
+		if f.embedded || !f.labelStarts(r.rest()) {
+			break
+		}
+		r.at += len(f.label)
 		if err := r.value(f.Type, f.in(p), room); err != nil {
 			return err.in("." + f.goName)
 		}
-		next++
+		if r.note != nil {
+			notes = r.moveNote(notes, step{index: next})
+		}
+	}
+	if count > 0 {
+		return r.place(site{t: t, p: p, notes: notes}, next, count, room)
+	}
+	if notes != nil {
+		r.note = notes
+	}
+	if next < len(t.fields) {
+		return r.fillMissing(t, p, func(i int) bool { return i < next })
 	}
 	return nil
 }
 
-func hasPrefix(data []byte, prefix string) bool {
-	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
+// labelStarts reports whether data starts with the field's label. Most labels fit
+// in a word, which is compared with no call.
+func (f *field) labelStarts(data []byte) bool {
+	if len(f.label) <= 8 && len(data) >= 8 {
+		return binary.LittleEndian.Uint64(data)&f.mask == f.start
+	}
+	return len(data) >= len(f.label) && string(data[:len(f.label)]) == f.label
 }
 
 func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {
@@ -241,34 +266,52 @@ func (r *Reader) elements(t *Type, p unsafe.Pointer, n, room int) *fault {
 		return misfit("list of "+strconv.Itoa(n), t)
 	}
 	start, _ := t.elements(p)
+	var notes *note
 	for i := range n {
 		if err := r.value(t.elem, t.elem.index(start, i), room); err != nil {
 			return err.in("[" + strconv.Itoa(i) + "]")
 		}
+		if r.note != nil {
+			notes = r.moveNote(notes, step{index: i})
+		}
 	}
+	r.note = notes
 	return nil
 }
 
 // maxPresized bounds the map that a stored length alone can have allocated.
 const maxPresized = 1 << 12
 
-// mapping replaces the default map, so that deleted keys stay deleted. An entry
-// that the default has too still gives its defaults to fields added since.
-func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fault {
-	if room < 0 {
-		return tooDeep()
-	}
+// newMap replaces the default map, so that deleted keys stay deleted.
+func (r *Reader) newMap(t *Type, p unsafe.Pointer, count uint64) *fault {
 	if err := cmp.Or(r.claim(t.elem, count), r.Memory.takeMap(t, count)); err != nil {
 		return err
 	}
-	m := reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized)))
-	defaults := t.at(p)
+	setTarget(p, reflect.MakeMapWithSize(t.typ, int(min(count, maxPresized))).UnsafePointer())
+	return nil
+}
+
+// entries fills a new map. An entry that the default map has too still gives its
+// defaults to fields added since.
+func (r *Reader) entries(m reflect.Value, initial reference, count uint64, room int) *fault {
+	if room < 0 {
+		return tooDeep()
+	}
+	if count == 0 {
+		return nil
+	}
+	t, defaults := initial.t, initial.mapValue()
 	inherit := defaults.Len() > 0
 	key, value := t.key.newCell(), t.elem.newCell()
+	var notes *note
 	for range count {
 		key.SetZero()
+		r.skipTag(tagCarried) // it may have been a struct
 		if err := r.value(t.key, key.p, room); err != nil {
 			return err.in("[key]")
+		}
+		if r.note != nil {
+			r.abandonNote()
 		}
 		value.SetZero()
 		if inherit {
@@ -279,11 +322,20 @@ func (r *Reader) mapping(t *Type, p unsafe.Pointer, count uint64, room int) *fau
 		if err := r.value(t.elem, value.p, room); err != nil {
 			return err.in("[]")
 		}
+		if r.note != nil {
+			notes = r.moveNote(notes, t.keyStep(key.p))
+		}
 		m.SetMapIndex(key.Value, value.Value)
 	}
-	if uint64(m.Len()) != count {
+	merged := uint64(m.Len()) != count
+	// Only a stranger's record can hold keys that would not save again.
+	if t.collides && r.Memory != nil && !merged {
+		_, err := t.sortedEntries(m, room)
+		merged = err != nil
+	}
+	if merged {
 		return misfit("map, some of whose keys would merge,", t)
 	}
-	defaults.Set(m)
+	r.note = notes
 	return nil
 }

@@ -15,6 +15,8 @@ type Draft struct {
 	ended    *Root
 	loose    *Migration // in place of base
 	writable bool
+	// failure is why a value could not be copied, or cannot be saved.
+	failure *error
 }
 
 // Begin opens the draft on base.
@@ -22,7 +24,7 @@ func (d *Draft) Begin(base *Root, writable bool) {
 	if d.next.values != nil {
 		panic("savepoint: a draft that holds a state cannot be begun again")
 	}
-	d.base, d.writable, d.ended = base, writable, nil
+	d.base, d.writable, d.ended, d.failure = base, writable, nil, nil
 }
 
 // Open reports whether the draft is between its Begin and its End.
@@ -34,11 +36,63 @@ func (d *Draft) End() *Root {
 	switch {
 	case d.next.values != nil:
 		d.ended = &d.next
+		if d.base != nil && d.base.layout.fallible != nil {
+			d.checkEdits()
+		}
 	case d.base != nil:
 		d.ended = d.base
 	}
 	d.base, d.loose = nil, nil
 	return d.ended
+}
+
+// Check ends the draft if it is open, and returns why its edits cannot be saved.
+// Only edits to a part that can hold such a value cost anything to check.
+func (d *Draft) Check() error {
+	if d.End(); d.failure != nil {
+		return *d.failure
+	}
+	return nil
+}
+
+func (d *Draft) checkEdits() {
+	for _, i := range d.base.layout.fallible {
+		if value := d.next.values[i]; value != d.base.values[i] && d.failure == nil {
+			if err := d.base.layout.defs[i].check(value); err != nil {
+				d.fail(err)
+			}
+		}
+	}
+}
+
+// check checks a part's value, or the rows that the draft of a table has made.
+func (def *definition) check(value unsafe.Pointer) error {
+	if !def.isTable {
+		return def.blameValue(def.plan.Check(value), "")
+	}
+	table := (*rows)(value)
+	return table.eachPrivate(table.root, func(id string, row unsafe.Pointer) error { return def.blameValue(def.plan.Check(row), id) })
+}
+
+// copyOf returns a deep copy of a value. If that cannot be made, the draft fails.
+func (d *Draft) copyOf(def *definition, value unsafe.Pointer) unsafe.Pointer {
+	clone, err := def.clone(value)
+	if err != nil {
+		d.fail(def.blame(err))
+	}
+	return clone
+}
+
+// fail keeps an error for Check, since Get, Set and Edit cannot return one.
+func (d *Draft) fail(err error) {
+	switch {
+	case d.loose != nil:
+		must(err)
+	case !d.writable:
+		panic(err)
+	case d.failure == nil:
+		d.failure = new(err)
+	}
 }
 
 func (d *Draft) indexOf(def *definition) int {
@@ -94,7 +148,7 @@ func (d *Draft) writeRows(def *definition, use use) *rows {
 	slot, private := d.write(def)
 	if !private {
 		base := (*rows)(*slot)
-		*slot = unsafe.Pointer(&rows{base.next(), base.kept.next()})
+		*slot = unsafe.Pointer(&rows{base.next(), base.carried.next()})
 	}
 	return (*rows)(*slot)
 }
