@@ -171,9 +171,11 @@ func (t *Table[T]) All(d *Draft) iter.Seq2[string, T] {
 			root = start.freeze(root)
 		}
 		for id, value := range root.rows {
-			row := (*T)(value)
+			var row *T
 			if _, changed := d.readRows(&t.definition); changed {
 				row = t.Peek(d, id)
+			} else {
+				row = (*T)(value) // never in a migration, whose rows are not of this type yet
 			}
 			if row != nil && !yield(id, detached(d, &t.definition, row)) {
 				return
