@@ -157,14 +157,15 @@ func release(handle *live.Handle, r *liveRecord, lastHook *Op, discard bool, op 
 		op.Finish(nil)
 		return
 	}
-	if !discard {
-		op = op.Step(func(err error) error {
-			if lastHook.IsOpen() {
-				return err
-			}
-			return cmp.Or(lastHook.Err(), err)
-		})
-	}
+	op = op.Step(func(err error) error {
+		if errors.Is(err, errLeft) {
+			err = nil // a later join and leave came first, and the actor has saved and retired
+		}
+		if discard || lastHook.IsOpen() {
+			return err
+		}
+		return cmp.Or(lastHook.Err(), err)
+	})
 	r.send(from(handle, &messages.ReleaseRecord{Discard: discard}, op))
 }
 
