@@ -151,7 +151,8 @@ func appendReferences(numbers []uint64, value []byte) []uint64 {
 }
 
 // Carrying is Value, with each field of c in the struct that it was loaded in.
-// Where it cannot be told which struct that is now, the field is left out.
+// Where it cannot be told which struct that is now, the field is left out, or a
+// migration step fails.
 func (w *Writer) Carrying(t *Type, p unsafe.Pointer, c *Carried) error {
 	if c == nil {
 		return w.Value(t, p)
@@ -165,8 +166,12 @@ func (w *Writer) Carrying(t *Type, p unsafe.Pointer, c *Carried) error {
 	if err := w.root(t, p); err != nil {
 		return err
 	}
+	additions, err := c.follow(now.top)
+	if err != nil {
+		return err
+	}
 	w.Out, w.outline = w.Out[:start], newOutline(nil, nil)
-	w.outline.additions, w.outline.nodes = c.follow(now.top), c.nodes
+	w.outline.additions, w.outline.nodes = additions, c.nodes
 	return w.root(t, p).asError()
 }
 

@@ -57,6 +57,28 @@ func TestCarriedFieldsFollowTheirValuesOrStayBehind(t *testing.T) {
 			before{Belt: [2]newItem{sword, {"sword", 2, 3}}}, func(k *older) { k.Belt = [2]oldItem{{"sword", 8}, {"sword", 7}} },
 			before{Belt: [2]newItem{{"sword", 8, 0}, {"sword", 7, 0}}},
 		},
+		"namesakes, one edited into the other": {
+			before{Bag: []newItem{{"arrow", 10, 9}, {"arrow", 9, 1}}}, func(k *older) { k.Bag[0].Wear, k.Bag[1].Wear = 9, 8 },
+			before{Bag: []newItem{{"arrow", 9, 0}, {"arrow", 8, 0}}},
+		},
+		"namesakes in fields, one edited into the other": {
+			before{Hand: newItem{"arrow", 10, 9}, Back: newItem{"arrow", 9, 1}}, func(k *older) { k.Hand.Wear, k.Back.Wear = 9, 8 },
+			before{Hand: newItem{"arrow", 9, 0}, Back: newItem{"arrow", 8, 0}},
+		},
+		"namesakes, one used up": {
+			before{Bag: []newItem{{"arrow", 1, 9}, {"arrow", 2, 1}}}, func(k *older) { k.Bag = k.Bag[1:]; k.Bag[0].Wear-- },
+			before{Bag: []newItem{{"arrow", 1, 0}}},
+		},
+		"edited, and a namesake found": {
+			before{Bag: []newItem{sword}}, func(k *older) { k.Bag = []oldItem{{"sword", 2}, {"sword", 1}} },
+			before{Bag: []newItem{{"sword", 2, 0}, plainSword}},
+		},
+		"namesakes, only one edited": {
+			before{Bag: []newItem{sword, {"sword", 2, 3}}}, func(k *older) { k.Bag[1].Wear++ }, before{Bag: []newItem{sword, {"sword", 3, 3}}},
+		},
+		"namesakes, reordered": {
+			before{Bag: []newItem{sword, {"sword", 2, 3}}}, func(k *older) { slices.Reverse(k.Bag) }, before{Bag: []newItem{{"sword", 2, 3}, sword}},
+		},
 		"twins, one removed": {before{Bag: []newItem{sword, plainSword}}, func(k *older) { k.Bag = k.Bag[1:] }, before{Bag: []newItem{plainSword}}},
 		"twins, both kept": {
 			before{Bag: []newItem{stick, sword, plainSword}}, func(k *older) { k.Bag = k.Bag[1:] }, before{Bag: []newItem{sword, plainSword}},
@@ -93,7 +115,9 @@ func TestCarriedFieldsStayWithAStructThatHasNoNameAndNoRival(t *testing.T) {
 func TestAStructWithNoNameIsNotTakenForTheOneWhoseNumbersItGrewInto(t *testing.T) {
 	bodies := []Body{{1, 10}, {2, 20}, {5, 50}}
 	same(t, viaOlder(t, bodies, func(v *[]Vitals) { (*v)[0].HP, (*v)[1].HP = 2, 3 }), []Body{{2, 0}, {3, 0}, {5, 50}})
-	same(t, viaOlder(t, bodies, func(v *[]Vitals) { *v = (*v)[1:] }), bodies[1:])
+	// The result is the same as if the second had been removed.
+	same(t, viaOlder(t, bodies[:2], func(v *[]Vitals) { *v = (*v)[1:]; (*v)[0].HP-- }), []Body{{1, 0}})
+	same(t, viaOlder(t, bodies, func(v *[]Vitals) { *v = append(*v, Vitals{7}) })[:3], bodies)
 }
 
 func TestARowThatIsGivenAnotherValueDoesNotPassOnItsCarriedFields(t *testing.T) {

@@ -1,9 +1,6 @@
 package codec
 
-import (
-	"bytes"
-	"slices"
-)
+import "slices"
 
 // follow returns the carried fields for each struct of the value as it is now,
 // by the struct's number.
@@ -12,19 +9,52 @@ import (
 // structs directly inside one that has been found are compared with those that
 // were there at the load. Where the evidence allows two readings, a struct stays
 // unmatched, and its carried fields are left to history.
-func (c *Carried) follow(now *instance) map[int][]*carriedField {
+//
+// A migration step fails instead, since its type may lack fields that the game's has.
+func (c *Carried) follow(now *instance) (map[int][]*carriedField, *fault) {
 	additions := map[int][]*carriedField{}
-	m := matcher{Carried: c, queue: [][2]*instance{{c.loaded, now}}}
+	m := matcher{Carried: c, queue: [][2]*instance{{c.loaded, now}}, taken: map[*instance]bool{}}
 	for i := 0; i < len(m.queue); i++ {
 		before, after := m.queue[i][0], m.queue[i][1]
 		if len(before.fields) > 0 {
 			additions[after.number] = before.fields
 		}
-		if before.childrenCarry() {
+		// A step needs to know of every struct whether it is accounted for.
+		if before.childrenCarry() || c.migrating {
 			m.match(before.children, after.children)
 		}
 	}
-	return additions
+	if c.migrating {
+		return additions, m.refuseLoss(now)
+	}
+	return additions, nil
+}
+
+// refuseLoss refuses an edit that has parted a struct from its stored fields. A
+// struct counts as removed only if no unmatched one of its type could be it.
+func (m *matcher) refuseLoss(now *instance) *fault {
+	unmatched := map[*Type]bool{}
+	for s := range now.all {
+		unmatched[s.t] = unmatched[s.t] || !m.taken[s]
+	}
+	doubtful := map[*instance]bool{}
+	for s := range m.loaded.all {
+		doubtful[s] = s != m.loaded && (doubtful[s.parent] || !m.taken[s] && unmatched[s.t])
+		// A marked field went into history when a build first found no place for it.
+		if i := slices.IndexFunc(s.fields, func(f *carriedField) bool { return !f.marked }); i >= 0 && doubtful[s] {
+			return needsMigration("%s lacks the stored field %s, and after this Edit it cannot be told which value that belongs to; "+
+				"give the step's type the field, or if it was removed, give the step's part the option Dropped(%[2]s)", s.t.typ, quoted([]byte(s.fields[i].name)))
+		}
+	}
+	return nil
+}
+
+// all yields the struct and all those inside it, each after its parent.
+func (s *instance) all(yield func(*instance) bool) {
+	// A chain of pointers can be longer than the stack is deep.
+	for queue := []*instance{s}; len(queue) > 0 && yield(queue[0]); {
+		queue = append(queue[1:], queue[0].children...)
+	}
 }
 
 func (s *instance) childrenCarry() bool {
@@ -33,11 +63,11 @@ func (s *instance) childrenCarry() bool {
 
 type matcher struct {
 	*Carried
-	queue [][2]*instance // the pairs that were found, and that carry something
+	queue [][2]*instance // the pairs that were found, and that need a look inside
+	taken map[*instance]bool
 
 	// Of the siblings being matched:
 	sides [2][]*instance
-	taken map[*instance]bool
 	// moved has those that look as if they came from, or went to, another place.
 	moved map[*instance]bool
 }
@@ -50,21 +80,22 @@ type trait struct {
 }
 
 func (m *matcher) match(before, after []*instance) {
-	m.sides, m.taken, m.moved = [2][]*instance{before, after}, map[*instance]bool{}, map[*instance]bool{}
+	m.sides, m.moved = [2][]*instance{before, after}, map[*instance]bool{}
 
 	// Unchanged, and where it was.
 	m.group(func(s *instance) (trait, bool) { return trait{s.t, s.place, s.content}, s.place.kind != inSlice }, m.pairSingles)
 	// Unchanged, in its slice.
-	edited := m.editedSlices()
+	rivals := m.rivalries()
 	m.group(func(s *instance) (trait, bool) { return trait{s.t, s.place, s.content}, s.place.kind == inSlice }, func(before, after []*instance) {
-		if first := before[0]; first.t.naming.sure || !edited[trait{t: first.t, place: first.place}] || slices.EqualFunc(before, after, sameIndex) {
+		r := rivals[kinOf(before[0])]
+		if !r.disturbed() || r.alike && !r.gained || r.growth >= 0 && slices.EqualFunc(before, after, sameIndex) {
 			m.pairTwins(before, after)
 		}
 	})
-	// Unchanged, and elsewhere. Without a name, it may as well be another that was
-	// edited into the same numbers.
+	// Unchanged, and elsewhere. Without a name of its own, it may as well be another
+	// that was edited into the same numbers.
 	m.group(func(s *instance) (trait, bool) { return trait{t: s.t, hash: s.content}, true }, func(before, after []*instance) {
-		if before[0].t.naming.sure {
+		if before[0].t.naming.sure && !rivals[kinOf(before[0])].disturbed() {
 			m.pairSingles(before, after)
 		}
 		m.suspectMove(before, after)
@@ -85,41 +116,32 @@ func (m *matcher) match(before, after []*instance) {
 			m.pairSingles(before, after)
 		}
 	})
+	if m.migrating {
+		m.group(func(s *instance) (trait, bool) { return trait{t: s.t, place: s.place}, s.place.kind == inSlice }, m.pairEditedInPlace)
+	}
+}
+
+// pairEditedInPlace pairs what a step has left unmatched in a slice, by position. It
+// may have sorted them too, so there must be only one, or all must carry the same.
+func (m *matcher) pairEditedInPlace(before, after []*instance) {
+	if slices.EqualFunc(before, after, sameIndex) && (len(before) == 1 && !m.moved[before[0]] && !m.moved[after[0]] || carryAlike(before)) {
+		m.pairTwins(before, after)
+	}
 }
 
 func sameIndex(a, b *instance) bool { return a.index == b.index }
-
-// editedSlices returns the slices that have both lost and gained a value. In
-// those, a struct with no name may have been edited into what another one was.
-func (m *matcher) editedSlices() map[trait]bool {
-	balance := map[trait]int{}
-	for side, structs := range m.sides {
-		for _, s := range structs {
-			balance[trait{s.t, s.place, s.content}] += 2*side - 1
-		}
-	}
-	lost, edited := map[trait]bool{}, map[trait]bool{}
-	for value, gain := range balance {
-		if value.hash = 0; gain < 0 {
-			lost[value] = true
-		}
-	}
-	for value, gain := range balance {
-		if value.hash = 0; gain > 0 {
-			edited[value] = lost[value]
-		}
-	}
-	return edited
-}
 
 // staysInPlace reports whether a struct that has changed is still the one that was there.
 func (m *matcher) staysInPlace(before, after *instance) bool {
 	kind := before.place.kind
 	switch {
-	// A migration step edits names too, and its type may show little of a struct.
-	case m.migrating, kind == embedded, kind == atTop && !m.swappable:
+	case kind == embedded, kind == atTop && !m.swappable:
 		return true
-	case m.moved[before] || m.moved[after] || before.t.naming.sure && before.name != after.name:
+	case m.moved[before] || m.moved[after]:
+		return false
+	case m.migrating: // a step edits names too, and its type may show little of a struct
+		return true
+	case before.t.naming.sure && before.name != after.name:
 		return false
 	}
 	return kind != inField || before.t.count < many
@@ -145,7 +167,7 @@ func (m *matcher) group(traitOf func(*instance) (trait, bool), visit func(before
 }
 
 func (m *matcher) pair(before, after *instance) {
-	if m.taken[before], m.taken[after] = true, true; before.carries {
+	if m.taken[before], m.taken[after] = true, true; before.carries || m.migrating {
 		m.queue = append(m.queue, [2]*instance{before, after})
 	}
 }
@@ -159,12 +181,7 @@ func (m *matcher) pairSingles(before, after []*instance) {
 // pairTwins pairs structs that the type cannot tell apart, in order. That is safe
 // if none has come or gone, or if some have gone and it makes no difference which.
 func (m *matcher) pairTwins(before, after []*instance) {
-	differs := func(s *instance) bool {
-		return s.childrenCarry() || !slices.EqualFunc(s.fields, before[0].fields, func(a, b *carriedField) bool {
-			return a.name == b.name && bytes.Equal(a.value, b.value)
-		})
-	}
-	if len(after) > len(before) || len(after) < len(before) && slices.ContainsFunc(before, differs) {
+	if len(after) > len(before) || len(after) < len(before) && !carryAlike(before) {
 		return
 	}
 	for i := range after {
