@@ -70,9 +70,10 @@ func TestDroppedOrAMigrationThatSetsThePartEndsTheCarrying(t *testing.T) {
 	type older struct{ Gold, Gems int }
 	type newer struct{ Gold int }
 	plain := savepoint.NewPart[newer]("hero")
-	for _, end := range []func(*fixture){
-		func(f *fixture) { savedAs(f, newer{2}, savepoint.Dropped("Gems")) },
-		func(f *fixture) {
+	// Only Dropped says that the field is meant to go.
+	for reported, end := range map[bool]func(*fixture){
+		false: func(f *fixture) { savedAs(f, newer{2}, savepoint.Dropped("Gems")) },
+		true: func(f *fixture) {
 			f.updateTo(1, savepoint.Schema{plain}, migrateEverything(1, func(old *savepoint.OldRecord) error {
 				plain.Set(old.State, plain.Get(old.State))
 				return nil
@@ -83,7 +84,7 @@ func TestDroppedOrAMigrationThatSetsThePartEndsTheCarrying(t *testing.T) {
 		runBuilds(t, func(f *fixture) {
 			savedAs(f, older{1, 500})
 			end(f)
-			mustMatch(f, f.diagnosed(event.FieldUnplaced), 0)
+			mustMatch(f, f.diagnosed(event.FieldUnplaced) > 0, reported)
 			part := savepoint.NewPart[older]("hero")
 			f.updateTo(1, savepoint.Schema{part})
 			for _, h := range f.oneOfEach() {

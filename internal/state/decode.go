@@ -28,9 +28,10 @@ type DecodeOptions struct {
 // Decode returns the state that a body holds. Parts that it lacks have their
 // defaults, and those that the layout lacks pass through to every later save.
 func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
+	var dropped []Unplaced
 	if len(o.Steps) > 0 {
 		var err error
-		if body, err = migrate(body, o); err != nil {
+		if body, dropped, err = migrate(body, o); err != nil {
 			return nil, err
 		}
 	}
@@ -43,7 +44,7 @@ func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
 	defer d.release()
 	d.Budget, d.newer, d.alone = budgetOf(body), o.Newer, len(body.Sections) == 1
 	d.Memory = codec.NewAllowance(o.Memory)
-	d.root = &Root{layout: l, values: slices.Clone(l.defaults.values), aside: &aside{level: o.Level}}
+	d.root = &Root{layout: l, values: slices.Clone(l.defaults.values), aside: &aside{level: o.Level, unplaced: dropped}}
 
 	for i, def := range l.defs {
 		at := locate(index, def, o.Level, o.Level)

@@ -27,6 +27,9 @@ type Migration struct {
 	drafts  []*Draft // those of the running step
 	reader  codec.Reader
 	tour    tour // of the running step
+	step    int  // its number, from 1
+	// dropped has the stored fields that a Set replaced although its step had not read them.
+	dropped []Unplaced
 }
 
 // entry is a part or table: as stored, and once it is used, taken apart.
@@ -46,6 +49,7 @@ type cell struct {
 	value     unsafe.Pointer // data as def's type
 	carried   *codec.Carried // the fields in data that def lacks
 	edited    bool           // value is newer than data
+	unread    unread
 }
 
 type use uint8
@@ -65,11 +69,11 @@ func must(err error) {
 	}
 }
 
-func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
+func migrate(body record.Body, o DecodeOptions) (record.Body, []Unplaced, error) {
 	index := storedIndex{}
 	err := index.add(body.Sections)
 	if err != nil {
-		return record.Body{}, err
+		return record.Body{}, nil, err
 	}
 	m := &Migration{entries: make(map[address]*entry, len(index)), home: o.Level, reader: codec.Reader{Lenient: true, Migrating: true}}
 	for at, s := range index {
@@ -78,7 +82,7 @@ func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
 	for _, step := range o.Steps {
 		m.reader.Budget, m.reader.Memory = budgetOf(body), codec.NewAllowance(o.Memory)
 		if err := m.run(step); err != nil {
-			return record.Body{}, asMigrationFailure(err)
+			return record.Body{}, nil, asMigrationFailure(err)
 		}
 	}
 	err = m.run(func(m *Migration) (err error) {
@@ -86,9 +90,9 @@ func migrate(body record.Body, o DecodeOptions) (record.Body, error) {
 		return err
 	})
 	if err != nil {
-		return record.Body{}, asMigrationFailure(err)
+		return record.Body{}, nil, asMigrationFailure(err)
 	}
-	return body, nil
+	return body, m.dropped, nil
 }
 
 func asMigrationFailure(err error) error {
@@ -99,7 +103,7 @@ func asMigrationFailure(err error) error {
 }
 
 func (m *Migration) run(step Step) (err error) {
-	m.level, m.tour = m.home, tour{}
+	m.level, m.tour, m.step = m.home, tour{}, m.step+1
 	defer func() {
 		for _, d := range m.drafts {
 			d.End()
@@ -260,13 +264,15 @@ func (c *cell) as(def *definition, use use) unsafe.Pointer {
 			c.data, c.edited = w.Out, false
 		}
 		value, err := def.clone(def.initial)
+		c.migration.reader.Unplaced = codec.Unplaced{}
 		if c.carried = nil; c.data != nil {
 			value, err = def.decode(&c.migration.reader, c.data)
 			c.carried = c.migration.reader.Carried
 		}
 		must(def.blameValue(err, c.id))
-		c.def, c.value = def, value
+		c.def, c.value, c.unread.byType = def, value, c.migration.reader.Unplaced
 	}
+	c.unread.noteReading(c.migration.step)
 	c.edited = c.edited || use == toEdit
 	return c.value
 }
