@@ -247,7 +247,7 @@ func TestDefaultsFillOnlyFieldsAddedSince(t *testing.T) {
 		Stats   statsThen
 		Pet     *statsThen
 		Mount   *statsThen
-		Removed string
+		Removed bool
 	}
 	type stats struct{ Speed, Luck int }
 	type now struct {

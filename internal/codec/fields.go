@@ -18,7 +18,7 @@ func (p *planner) structure(t *Type) *fault {
 	if t.typ.PkgPath() == "sync" {
 		return refuse("%s means nothing outside the running program; keep it elsewhere, %s", t.typ, orMarkIt)
 	}
-	faults := p.addFields(t, t.typ, 0, "")
+	faults := p.addFields(t, t.typ, 0, "").and(t.checkEarlierNames())
 	t.flat = true
 	for _, f := range t.fields {
 		t.flat = t.flat && f.flat
@@ -26,6 +26,20 @@ func (p *planner) structure(t *Type) *fault {
 	}
 	for _, f := range t.unsaved {
 		t.flat = t.flat && f.flat
+	}
+	return faults
+}
+
+// checkEarlierNames refuses a was tag that names another field. No save tells
+// which of the two it means by that name.
+func (t *Type) checkEarlierNames() (faults *fault) {
+	for i, f := range t.fields {
+		for _, was := range f.was {
+			if other, live := t.byName[was]; live && other != i {
+				faults = faults.and(refuse("it has the tag was=%s, but %s is stored under that name, and would get its old value; give %[2]s another stored name, such as `savepoint:\"%[1]s2\"`",
+					was, t.fields[other].goName).in("." + f.goName))
+			}
+		}
 	}
 	return faults
 }

@@ -53,7 +53,7 @@ func (b *build[T]) tryLoad(data []byte) (*T, error) {
 	if v == nil {
 		v = new(T)
 	}
-	b.reader = codec.Reader{Budget: math.MaxInt64, Swappable: b.reader.Swappable}
+	b.reader = codec.Reader{Budget: math.MaxInt64, Swappable: b.reader.Swappable, Lenient: b.reader.Lenient}
 	return v, b.reader.Value(b.plan, unsafe.Pointer(v), data)
 }
 

@@ -14,6 +14,9 @@ type placer struct {
 	sites  []site
 	filled []bool // for each field of each site, whether a stored field went there
 	strays []stray
+	// yielding has the fields that hold a zero which was carried. The build that
+	// carried it may have kept the real value under another name.
+	yielding []vacancy
 
 	// carried has all the fields that are carried in the value being read.
 	// incomplete says that it has others too, which can stay in history only.
@@ -66,13 +69,14 @@ type vacancy struct {
 func (r *Reader) place(outer site, done int, count uint64, room int) *fault {
 	p := &r.placer
 	first, firstFlag, firstStray := len(p.sites), len(p.filled), len(p.strays)
+	firstYielding := len(p.yielding)
 	p.addSite(outer)
 	for i := range done {
 		p.filled[firstFlag+i] = true
 	}
 	err := r.gather(first, count, room)
 	if err == nil && len(p.strays) > firstStray {
-		err = r.settle(first, firstStray)
+		err = r.settle(first, firstStray, slices.Clone(p.yielding[firstYielding:]))
 	}
 	if err == nil {
 		err = r.fillMissing(outer.t, outer.p, func(i int) bool { return p.filled[firstFlag+i] })
@@ -87,6 +91,7 @@ func (r *Reader) place(outer site, done int, count uint64, room int) *fault {
 		}
 	}
 	r.note = p.sites[first].notes
+	p.yielding = slices.Delete(p.yielding, firstYielding, len(p.yielding))
 	clear(p.sites[first:])
 	clear(p.strays[firstStray:])
 	p.sites, p.filled, p.strays = p.sites[:first], p.filled[:firstFlag], p.strays[:firstStray]
@@ -177,10 +182,21 @@ func (r *Reader) decodeField(v vacancy, s stray) *fault {
 	if err != nil {
 		return err.in("." + v.goName)
 	}
+	if s.carried && !v.embedded && r.note == nil && v.holdsNothing(v.in(base)) {
+		p.yielding = append(p.yielding, v)
+	}
 	if r.note != nil {
 		p.sites[v.site].notes = r.moveNote(p.sites[v.site].notes, step{index: v.index})
 	}
 	return nil
+}
+
+// holdsNothing reports whether the value at p is zero, or an empty slice or map.
+func (t *Type) holdsNothing(p unsafe.Pointer) bool {
+	if t.kind == kindSlice || t.kind == kindMap || t.kind == kindBytes {
+		return t.at(p).Len() == 0
+	}
+	return t.at(p).IsZero()
 }
 
 // decodeEmbedded makes an embedded pointer's struct one more site of the family.
@@ -278,7 +294,7 @@ func (f *field) answersTo(name []byte, by likeness) bool {
 }
 
 // settle finds places for the strays of a family, and then deals with those that have none.
-func (r *Reader) settle(first, firstStray int) *fault {
+func (r *Reader) settle(first, firstStray int, yielding []vacancy) *fault {
 	p := &r.placer
 	end, open := r.at, p.vacancies(first)
 	for from := firstStray; from < len(p.strays); {
@@ -286,7 +302,10 @@ func (r *Reader) settle(first, firstStray int) *fault {
 		for by := range likenesses {
 			for i := from; i < to; i++ {
 				var err *fault
-				if open, err = r.settleBy(by, i, open); err != nil {
+				if open, err = r.settleBy(by, i, open); err == nil && !p.strays[i].carried {
+					yielding, err = r.settleBy(by, i, yielding)
+				}
+				if err != nil {
 					return err
 				}
 			}

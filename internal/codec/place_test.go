@@ -12,7 +12,7 @@ import (
 func TestAStoredFieldGoesByNameThenByWasThenByGoNameThenByCase(t *testing.T) {
 	type stored struct{ A, B, C, D int }
 	type now struct {
-		NotA  int `savepoint:"x,was=A"`
+		A     int `savepoint:"x"`
 		Named int `savepoint:"A"`
 		B     int `json:"y"`
 		Was   int `savepoint:"z,was=Old,was=B"`

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	"unsafe"
 )
 
-// Unplaced tells of stored fields that are not zero and found no place in their types.
+// Unplaced tells of stored fields that found no place in their types. It leaves
+// out zeros, unless a default may have taken their place.
 type Unplaced struct {
 	// Fields names the first few.
 	Fields []string
@@ -51,15 +53,20 @@ func (r *Reader) keepUnplaced(first, firstStray int, open []vacancy) *fault {
 			continue
 		}
 		fill := r.fillOf(s.at)
-		if fill != zero && !s.carried && !r.Lenient {
-			if err := r.refuseRenamed(s, fill, open, knowsNone); err != nil {
+		var fitting []vacancy
+		if !s.carried {
+			fitting = r.likelyPlaces(s, fill, open)
+		}
+		matters := fill != zero || len(fitting) > 0
+		if matters && !s.carried && !r.Lenient {
+			if err := r.refuseRenamed(s, fitting, knowsNone && fill == full); err != nil {
 				return err
 			}
 		}
 		if goesWithOuter {
 			continue
 		}
-		if fill != zero {
+		if matters {
 			r.Unplaced.add(s.bareName())
 			r.Unplaced.NeedsHistory = r.Unplaced.NeedsHistory || !s.carried || s.shadowed
 			p.incomplete = p.incomplete || s.shadowed
@@ -70,7 +77,7 @@ func (r *Reader) keepUnplaced(first, firstStray int, open []vacancy) *fault {
 		if err := r.Memory.take(uint64(len(s.name)+s.end-s.at), 2); err != nil {
 			return err
 		}
-		f := &carriedField{name: string(s.name), value: bytes.Clone(r.data[s.at:s.end]), marked: s.carried || !r.Migrating, isZero: fill == zero}
+		f := &carriedField{name: string(s.name), value: bytes.Clone(r.data[s.at:s.end]), marked: s.carried || !r.Migrating, isZero: !matters}
 		site := &p.sites[s.site]
 		site.notes = cmp.Or(site.notes, new(note))
 		site.notes.fields, p.carried = append(site.notes.fields, f), append(p.carried, f)
@@ -78,19 +85,37 @@ func (r *Reader) keepUnplaced(first, firstStray int, open []vacancy) *fault {
 	return nil
 }
 
-// refuseRenamed refuses a stray that the game probably means to keep.
-func (r *Reader) refuseRenamed(s stray, fill fill, open []vacancy, knowsNone bool) *fault {
-	t, name := r.placer.sites[s.site].t, s.bareName()
-	dropIt := fmt.Sprintf("if it was removed, give the part the option Dropped(%s)", quoted(name))
-	var fitting []vacancy
+// likelyPlaces returns the vacancies that a stray would fit, and make a difference to.
+func (r *Reader) likelyPlaces(s stray, fill fill, open []vacancy) (fitting []vacancy) {
 	for _, v := range open {
 		// Zeros inside are a zero struct or array, but no zero list or map.
-		isZero := fill == blank && (v.kind == kindStruct || v.kind == kindArray || v.kind == kindByteArray)
-		if !r.placer.sites[v.site].wasNil && !isZero && r.fits(v.Type, s.at) {
+		isZero := fill == zero || fill == blank && (v.kind == kindStruct || v.kind == kindArray || v.kind == kindByteArray)
+		if at := &r.placer.sites[v.site]; !at.wasNil && (!isZero || at.hasDefault(v.field)) && r.fits(v.Type, s.at) {
 			fitting = append(fitting, v)
 		}
 	}
+	return fitting
+}
+
+// hasDefault reports whether a field that was not stored will be other than zero.
+func (s *site) hasDefault(f *field) bool {
+	return s.p != nil && !f.holdsNothing(f.in(s.p)) || s.t.nestsDefault && !f.holdsNothing(f.in(s.t.initial))
+}
+
+// refuseRenamed refuses a stray that the game probably means to keep.
+func (r *Reader) refuseRenamed(s stray, fitting []vacancy, knowsNone bool) *fault {
+	t, name := r.placer.sites[s.site].t, s.bareName()
+	dropIt := fmt.Sprintf("if it was removed, give the part the option Dropped(%s)", quoted(name))
+	var namesakes []string
+	for _, v := range fitting {
+		if v.answersTo(name, otherCase) {
+			namesakes = append(namesakes, r.placer.pathTo(v))
+		}
+	}
 	switch {
+	case len(namesakes) > 1:
+		return needsMigration("the stored field %s could be %s in %s; tag each that it is not with another stored name, or move it in a migration",
+			quoted(name), strings.Join(namesakes, " or "), t.typ)
 	case len(fitting) > 0:
 		v, others := fitting[0], ""
 		if len(fitting) > 1 {
@@ -98,11 +123,20 @@ func (r *Reader) refuseRenamed(s stray, fill fill, open []vacancy, knowsNone boo
 		}
 		return needsMigration("the stored field %s has no place in %s, whose new field %s it would fit; if it was renamed, tag that `savepoint:\"%s,was=%.80s\"`%s; %s",
 			quoted(name), t.typ, v.goName, v.name, name, others, dropIt)
-	case knowsNone && fill != blank:
+	case knowsNone:
 		return needsMigration("%s has none of the stored fields, such as %s; if that was renamed, tag its field `savepoint:\"NewName,was=%.80s\"`; %s; or convert it in a migration",
 			t.typ, quoted(name), name, dropIt)
 	}
 	return nil
+}
+
+// pathTo names a vacancy with the embedded pointers that lead to it.
+func (p *placer) pathTo(v vacancy) string {
+	path := v.goName
+	for s := p.sites[v.site]; s.embedded; s = p.sites[s.parent] {
+		path = p.sites[s.parent].t.fields[s.via].goName + "." + path
+	}
+	return path
 }
 
 // fill says how much a stored value holds, as far as that shows without its type.
