@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"go.uber.org/zap/zaptest"
 
 	"github.com/savepoint-runtime/savepoint"
@@ -30,6 +31,7 @@ type Machine struct {
 	rig       *rig.Rig
 	guard     guard
 	failWrite atomic.Bool
+	dead      *atomic.Bool // of the latest runtime
 }
 
 // Open starts a runtime on an empty disk, and stops it when the test ends. Inside
@@ -43,11 +45,11 @@ type Machine struct {
 // warnings go to the test's log.
 func Open(t testing.TB, config savepoint.Config) *Machine {
 	t.Helper()
-	m := &Machine{Config: config, t: t, rig: rig.New(config)}
+	m := &Machine{Config: config, t: t, rig: rig.New(config), dead: new(atomic.Bool)}
 	m.rig.Probes.Published = m.guard.see
 	t.Cleanup(func() {
 		t.Helper()
-		m.rig.Kill()
+		m.kill()
 		m.reportMistakes()
 	})
 	m.boot()
@@ -61,6 +63,7 @@ func (m *Machine) FailNextWrite() { m.failWrite.Store(true) }
 // Crash cuts the power, and opens a new runtime on what was durable.
 func (m *Machine) Crash() {
 	m.t.Helper()
+	m.dead.Store(true)
 	m.rig.CutPower(crashfs.DropAll)
 	m.boot()
 }
@@ -78,6 +81,11 @@ func (m *Machine) quit() {
 	if err := m.Close(context.Background()); !errors.Is(err, savepoint.ErrClosed) {
 		must(m.t, err)
 	}
+	m.kill()
+}
+
+func (m *Machine) kill() {
+	m.dead.Store(true)
 	m.rig.Kill()
 }
 
@@ -102,6 +110,8 @@ func (m *Machine) boot() {
 	if config.Logger == nil {
 		config.Logger = zaptest.NewLogger(m.t, zaptest.Level(zap.WarnLevel))
 	}
+	m.dead = new(atomic.Bool)
+	config.Logger = config.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return mortalLog{core, m.dead} }))
 	m.rig.Config = config
 	m.failWrite.Store(false)
 	m.rig.Disk.SetHook(m.failIfAsked)
