@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -67,15 +68,78 @@ func (w *World) Err() error { return w.handle.Err() }
 // Accounts yields, in no order, the key of every account that has a stored
 // profile. One whose key cannot be read yields an error, and the rest follow.
 func (rt *Runtime) Accounts(ctx context.Context) iter.Seq2[string, error] {
-	return rt.system.Accounts(ctx)
+	return rt.system.List(ctx, storage.Accounts)
+}
+
+// Worlds is [Runtime.Accounts] for the names of the stored worlds.
+func (rt *Runtime) Worlds(ctx context.Context) iter.Seq2[string, error] {
+	return rt.system.List(ctx, storage.Worlds)
 }
 
 // ViewAccount runs fn on an account's profile, read only, without joining it or
 // disturbing whoever has. It sees what was last saved, or the live state if the
 // account plays here. An account with no profile is [ErrNotFound].
+//
+// For a player with a before-save hook it waits up to 250 ms for a Poll to run
+// that, and otherwise sees the state as of the last hook.
 func (rt *Runtime) ViewAccount(ctx context.Context, key string, fn func(*State) error) error {
-	return rt.system.ViewAccount(ctx, key, onScope(fn))
+	return rt.system.View(ctx, actors.AccountAt(key), onScope(fn))
 }
+
+// ViewWorld is [Runtime.ViewAccount] for a world.
+func (rt *Runtime) ViewWorld(ctx context.Context, name string, fn func(*State) error) error {
+	return rt.system.View(ctx, actors.WorldAt(name), onScope(fn))
+}
+
+// EditAccount runs fn as an Update of an account that is offline or plays on this
+// server, and returns nil once the change is durable. One that plays on another
+// server is [ErrInUse], and one with no profile [ErrNotFound]. After
+// [ErrNotDurable] the change stands, and its save is tried again: do not run it again.
+//
+// For a player with [Hooks], fn runs at the next Poll, between them. So do not
+// call it on the goroutine that polls, nor from inside an Update or another edit.
+func (rt *Runtime) EditAccount(ctx context.Context, key string, fn func(*State) error) error {
+	return rt.system.Edit(ctx, actors.AccountAt(key), onScope(fn))
+}
+
+// EditWorld is [Runtime.EditAccount] for a world, such as a guild bank, which it
+// makes if need be. Servers that edit one world take turns. One that another
+// server has open is [ErrInUse].
+//
+// [State.With] takes any player of this runtime, and both commit as one. So in a
+// game whose players have [Hooks], fn always runs at the next Poll.
+func (rt *Runtime) EditWorld(ctx context.Context, name string, fn func(*State) error) error {
+	return rt.system.Edit(ctx, actors.WorldAt(name), onScope(fn))
+}
+
+// Server is one of a fleet.
+type Server struct {
+	// Name is what postgres.WithServerName gave it. On a folder it is empty.
+	Name string
+	// Here says that it is this runtime.
+	Here bool
+}
+
+// AccountServer returns the server that an account plays on, or [ErrNotFound].
+// A server that has died counts until its lease lapses.
+func (rt *Runtime) AccountServer(ctx context.Context, key string) (server Server, err error) {
+	server.Name, server.Here, err = rt.system.Owner(ctx, actors.AccountAt(key))
+	return server, err
+}
+
+// WorldServer is [Runtime.AccountServer] for the server that has a world open.
+func (rt *Runtime) WorldServer(ctx context.Context, name string) (server Server, err error) {
+	server.Name, server.Here, err = rt.system.Owner(ctx, actors.WorldAt(name))
+	return server, err
+}
+
+// Rekey moves an account to a key that has none, as when a guest signs in: its
+// profile, history and mail, in one commit. Letters to the old key follow it until
+// somebody joins under that key, and Adopt never runs for it again.
+//
+// It is [ErrInUse] if either key is joined, or the new one has an account. Leave,
+// Rekey and Join take effect in that order, with no need to wait between them.
+func (rt *Runtime) Rekey(from, to string) *Op { return asOp(rt.system.Rekey(from, to)) }
 
 // Erase removes all that is held for an account: its profile, history and mail,
 // and what lingers of them in a journal. One that is joined is [ErrInUse].
@@ -83,7 +147,10 @@ func (rt *Runtime) ViewAccount(ctx context.Context, key string, fn func(*State) 
 //
 // It does not reach backups, a database's own logs, or a damaged journal that was
 // set aside (event.JournalDamaged), which may hold other players' only saves.
-func (rt *Runtime) Erase(key string) *Op { return asOp(rt.system.Erase(key)) }
+func (rt *Runtime) Erase(key string) *Op { return asOp(rt.system.Erase(actors.AccountAt(key))) }
+
+// EraseWorld is [Runtime.Erase] for a world and its history. One that is open is [ErrInUse].
+func (rt *Runtime) EraseWorld(name string) *Op { return asOp(rt.system.Erase(actors.WorldAt(name))) }
 
 // Backup copies all that is stored, as of one instant, into an empty store
 // that is not open, and reads it back. Play and saving go on meanwhile. The

@@ -62,7 +62,7 @@ func init() {
 }
 
 // With brings a player into the running Update or View of a world that it has
-// entered, or of the game. All change together, or not at all; and the players
+// entered, of the game, or of [Runtime.EditWorld]. All change together, or not at all; and the players
 // and world that change are saved together from then on.
 func (s *State) With(p *Player) (*State, error) {
 	if !s.draft().Open() {
@@ -72,9 +72,9 @@ func (s *State) With(p *Player) (*State, error) {
 	if host == nil || p == nil || host.Shared != p.handle.Shared || host.Schema.Kind != event.World && host.Schema.Kind != event.Slot {
 		return nil, errs.New(errs.InvalidInput, "With takes a player of this runtime into a world's or the game's Update; for players alone use Transact")
 	}
-	inGame := host.Schema.Kind == event.Slot
-	other, err := s.scope.With(p.handle, inGame, func() error {
-		if _, err := p.handle.Resolve(); err != nil || inGame || p.handle.IsIn(host) {
+	anybody := host.Schema.Kind == event.Slot || s.scope.IsVisit()
+	other, err := s.scope.With(p.handle, anybody, func() error {
+		if _, err := p.handle.Resolve(); err != nil || anybody || p.handle.IsIn(host) {
 			return err
 		}
 		return errs.New(errs.InvalidInput, "player %q is not in world %q; call Enter, or use Transact", p.Key(), host.Name)

@@ -6,16 +6,19 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
+	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
-// These are the calls about accounts that need not have joined.
+// These are the calls about accounts and worlds that need not be open.
 
 const headsAtOnce = 256
 
@@ -27,19 +30,39 @@ func AccountAt(key string) *messages.Address {
 	return &messages.Address{Kind: messages.RecordKind_RECORD_KIND_PROFILE, Name: key, Account: true}
 }
 
-// Accounts yields the keys of the stored accounts.
-func (s *System) Accounts(ctx context.Context) iter.Seq2[string, error] {
+// WorldAt returns the address of a stored world.
+func WorldAt(name string) *messages.Address {
+	return &messages.Address{Kind: messages.RecordKind_RECORD_KIND_WORLD, Name: name}
+}
+
+func checkAddress(at *messages.Address) error {
+	if at.GetAccount() {
+		return CheckAccount(at.GetName())
+	}
+	return names.Check("world name", at.GetName(), names.MaxWorldName)
+}
+
+func describe(at *messages.Address) string {
+	return report.Name(event.Record{Kind: event.Kind(at.GetKind()), Key: at.GetName()})
+}
+
+// List yields the keys of the stored accounts, or the names of the worlds.
+func (s *System) List(ctx context.Context, space storage.Space) iter.Seq2[string, error] {
+	what := "accounts"
+	if space == storage.Worlds {
+		what = "worlds"
+	}
 	return func(yield func(string, error) bool) {
 		// Listed first, so that the caller's loop never runs inside the store.
-		keys, err := s.machine.vault.List(ctx, storage.Accounts, "")
+		keys, err := s.machine.vault.List(ctx, space, "")
 		if err = cmp.Or(s.Err(), err); err != nil {
-			yield("", fmt.Errorf("listing accounts: %w", err))
+			yield("", fmt.Errorf("listing %s: %w", what, err))
 			return
 		}
 		for some := range slices.Chunk(keys, headsAtOnce) {
 			heads, err := s.machine.vault.Heads(ctx, some)
 			if err != nil {
-				yield("", fmt.Errorf("listing accounts: %w", err))
+				yield("", fmt.Errorf("listing %s: %w", what, err))
 				return
 			}
 			for _, head := range heads {
@@ -54,45 +77,75 @@ func (s *System) Accounts(ctx context.Context) iter.Seq2[string, error] {
 	}
 }
 
-// ViewAccount calls view with an account's state.
-func (s *System) ViewAccount(ctx context.Context, key string, view func(*live.Scope) error) error {
-	if err := cmp.Or(s.Err(), CheckAccount(key)); err != nil {
+// View calls view with the state of an account or world.
+func (s *System) View(ctx context.Context, at *messages.Address, view func(*live.Scope) error) error {
+	if err := cmp.Or(s.Err(), checkAddress(at)); err != nil {
 		return err
 	}
-	root, err := s.stateOf(ctx, key)
+	root, err := s.stateOf(ctx, at)
 	if err != nil {
-		return fmt.Errorf("reading profile %q: %w", key, err)
+		return fmt.Errorf("reading %s: %w", describe(at), err)
 	}
 	_, err = live.Detached(root, false, view)
 	return err
 }
 
-func (s *System) stateOf(ctx context.Context, key string) (*state.Root, error) {
-	at := names.Account(key)
-	if s.machine.find(at) != nil {
-		if err := s.awaitEarlier(ctx, key); err != nil {
-			return nil, err
-		}
+// settled returns a record that is in memory, or nil, after the calls about it so far.
+func (s *System) settled(ctx context.Context, at *messages.Address) (*liveRecord, error) {
+	key := keyOf(at)
+	if s.machine.find(key) == nil {
+		return nil, nil
 	}
-	if r := s.machine.find(at); r != nil {
+	err := s.awaitEarlier(ctx, at.GetName())
+	return s.machine.find(key), err
+}
+
+func (s *System) stateOf(ctx context.Context, at *messages.Address) (*state.Root, error) {
+	r, err := s.settled(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	if r != nil {
+		s.captureForView(ctx, r)
 		if root := r.Root(); root != nil {
 			return root, nil
 		}
 	}
-	stored, err := s.machine.vault.Read(ctx, at)
+	stored, err := s.machine.vault.Read(ctx, keyOf(at))
 	if err != nil {
 		return nil, err
 	}
-	root, _, err := s.kinds.Profile.Load(stored.Data)
+	root, _, err := s.kinds.of(at.GetKind()).Load(stored.Data)
 	return root, err
 }
 
-// Erase removes all that is held for an account.
-func (s *System) Erase(key string) *Op {
-	if err := cmp.Or(s.admit(), CheckAccount(key)); err != nil {
+// viewPatience is how long a view waits for a Poll.
+const viewPatience = 250 * time.Millisecond
+
+// captureForView brings the state up to date with the game's objects, if a Poll
+// comes soon. The caller may be the goroutine that polls, so after one wait in
+// vain nobody waits again until there has been a Poll.
+func (s *System) captureForView(ctx context.Context, r *liveRecord) {
+	if missed := s.missedPoll.Load(); !r.Hooked() || missed != nil && missed.IsOpen() {
+		return
+	}
+	captured, waited := &Op{}, make(chan struct{})
+	defer s.Clock.AfterFunc(viewPatience, func() { close(waited) }).Stop()
+	s.Polls.Add(captured, func() error { return r.Capture(event.Request) }) // a hook reports its own failure
+	select {
+	case <-captured.Done():
+	case <-ctx.Done():
+	case <-waited:
+		s.missedPoll.Store(captured)
+	}
+}
+
+// Erase removes all that is held for an account or world.
+func (s *System) Erase(at *messages.Address) *Op {
+	if err := cmp.Or(s.admit(), checkAddress(at)); err != nil {
 		return supervisors.Ended(err)
 	}
-	op, erase := s.requests.Begin("erase", key), &messages.EraseRecord{Address: AccountAt(key)}
+	op, erase := s.requests.Begin("erase", at.GetName()), &messages.EraseRecord{Address: at}
 	if post := s.machine.post; post != nil {
 		post.erasing.Add(1)
 		op.Then(func(error) { post.erasing.Add(-1) })

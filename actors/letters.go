@@ -144,14 +144,20 @@ func (s *System) SendIn(scope *live.Scope, l Letter) error {
 // lettersLanded follows a commit. It wakes the recipients of new letters, and has
 // the mailboxes that letters have left counted again.
 func (s *store) lettersLanded(writes []storage.Write) {
+	unattended := map[string]bool{}
 	for i := range writes {
 		switch key := writes[i].Key; {
 		case key.Space != storage.Mail || s.post == nil:
 		case writes[i].Delete:
 			s.post.office.Tell(&messages.CountMail{Mailbox: key.Name})
 		default:
-			if r := s.find(storage.Key{Space: storage.Accounts, Name: key.Name}); r != nil {
+			r := s.find(accountNamed(key.Name))
+			if r != nil {
 				r.actor.Tell(&messages.MailArrived{})
+			}
+			if (r == nil || r.Root() == nil) && !unattended[key.Name] {
+				unattended[key.Name] = true
+				s.forwardSoon(key.Name)
 			}
 		}
 	}

@@ -41,6 +41,8 @@ type profile struct {
 	// claims counts the times that it has asked a shared store for the record.
 	claims             uint64
 	claimed, claimLost bool
+	// borrowed says that the claim is only for loans, and other servers are waiting their turn.
+	borrowed bool
 
 	mail    *messages.MailDelivered // the last round's
 	mailDue bool
@@ -57,7 +59,10 @@ func (p *profile) Receive(c *actorContext) {
 	case *messages.OpenRecord:
 		p.received++
 		p.open(c)
-	case *messages.RelabelRecord:
+	case *messages.HoldRecord:
+		p.received++
+		p.admitHold(c)
+	case *messages.RelabelRecord, *messages.LendRecord:
 		p.received++
 		p.admit(c)
 	case *messages.EraseRecord:
@@ -78,6 +83,10 @@ func (p *profile) Receive(c *actorContext) {
 	case *messages.MailDelivered:
 		p.noteMail(c, m)
 		p.finish(c, c.Err())
+	case *messages.RecordBorrowed:
+		p.lendOut(c, c.Err())
+	case *messages.LoansEnded:
+		p.endLoans(c, nil)
 	case *messages.StepEnded:
 		p.finish(c, cmp.Or(p.result, c.Err()))
 	case *messages.RecordUnloaded:
@@ -93,6 +102,8 @@ func (p *profile) Receive(c *actorContext) {
 	case *messages.RecordLost:
 		p.oust(c, c.Err())
 		p.enqueueOwn(c, "release", &messages.ReleaseRecord{Discard: true})
+	case *messages.StoreRewound:
+		p.enqueueOwn(c, "check", saveRecord[event.Retry])
 	case *messages.RecordReverted:
 		p.enqueueOwn(c, "refresh", &messages.RefreshObjects{})
 		p.expectMail(c)
@@ -269,6 +280,8 @@ func (p *profile) work(c *actorContext) {
 		p.write(c, func() error {
 			return r.explain("pinning a version of", r.store.queue.Shelf.Pin(r.Key, m.GetVersion(), m.GetPinned()))
 		})
+	case *messages.LendRecord, *messages.HoldRecord:
+		p.lend(c)
 	case *messages.DeliverMail:
 		p.deliver(c)
 	case *messages.RefreshObjects:
@@ -344,6 +357,7 @@ func (p *profile) write(c *actorContext, job func() error) {
 // show gives the state that has been read to the handle that asked.
 func (p *profile) show(c *actorContext, read *messages.RecordRead) {
 	r, handle, failure := p.liveRecord, p.current.Beside.sender, c.Err()
+	p.borrowed = false
 	p.result = nil // a hook that failed has reported that, and is no reason not to load
 	if p.claimLost {
 		c.Do(r.loseClaim) // the notice came while there was no state to lose
@@ -389,7 +403,8 @@ func (p *profile) afterLoadHook(c *actorContext, handle *live.Handle, grant func
 // caller hears only once it is free, for another server to take.
 func (p *profile) finish(c *actorContext, err error) {
 	p.writing = nil
-	if p.handle != nil || len(p.line) > 0 || p.freed {
+	release, _ := p.current.Message.(*messages.ReleaseRecord)
+	if p.freed || !release.GetYield() && (p.handle != nil || len(p.line) > 0) {
 		p.end(c, err)
 		return
 	}
@@ -403,7 +418,8 @@ func (p *profile) finish(c *actorContext, err error) {
 
 func (p *profile) unloaded(c *actorContext, freed bool) {
 	if p.freed = freed; freed {
-		p.claimed, p.mail = false, nil
+		p.claimed, p.borrowed, p.mail = false, false, nil
+		c.Do(func() { p.changeTold.Store(false) }) // the next to have it needs the timer too
 	} else if p.timer != event.Retry {
 		p.retryLater(c)
 	}

@@ -278,28 +278,29 @@ func (h *host) diagnoseHeavy(part string) {
 	}
 }
 
-func (r *liveRecord) loseClaim() {
-	if lost := errs.New(errs.TakenOver, "another server took %s while this one was out of touch", r.name()); r.Lose(lost) {
-		r.Lost(lost)
-	}
-}
-
 // Lost implements commit.Owner.
 func (r *liveRecord) Lost(reason error) {
 	r.Shared.Report.Lost.Add(1)
 	r.absence.Store(&reason)
 	r.Unhook()
 	r.Shared.Report.Fail("keeping "+r.name(), reason)
+	if undone, ok := errors.AsType[*commit.Undone](reason); ok {
+		r.shelve(undone.Held)
+	}
 	r.actor.Ask(&messages.RecordLost{}, supervisors.Ended(reason))
 }
 
 // Reverted implements commit.Owner.
-func (r *liveRecord) Reverted(group []string) {
+func (r *liveRecord) Reverted(group []string, held commit.Held) {
 	r.Unhook()
+	r.shelve(held)
 	r.unsavedSince.Store(0)
 	r.Shared.Report.Reverted.Add(1)
-	r.Shared.Report.Warn("a group lost a member, and went back to what is stored", r.Record(), event.Reverted{Record: r.Record(), Group: group})
+	r.Shared.Report.Warn("a record went back to what is stored, after a failover or because its group lost a member", r.Record(), event.Reverted{Record: r.Record(), Group: group})
 	r.actor.Tell(&messages.RecordReverted{})
+	if r.Unsaved() {
+		r.actor.Tell(&messages.StoreRewound{}) // it has yet to be compared with what is stored
+	}
 }
 
 // Forked implements commit.Owner.

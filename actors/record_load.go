@@ -23,34 +23,32 @@ func (r *liveRecord) load(handle *live.Handle, mailApplied bool, read *messages.
 	ctx := r.store.ctx()
 	if r.Owned && r.address.GetAccount() {
 		// A join waits for another server to let go, for as long as anybody wants it.
-		var giveUp context.CancelCauseFunc
-		ctx, giveUp = context.WithCancelCause(ctx)
-		defer giveUp(nil)
-		defer context.AfterFunc(r.store.closing, func() { giveUp(errGaveUp) })()
-		if handle.Done().Then(func(error) { giveUp(errGaveUp) }); r.Shared.Err() != nil {
-			giveUp(errGaveUp)
-		}
+		var stop func()
+		ctx, stop = r.store.whileWanted(handle)
+		defer stop()
 	}
-	if err := r.ensureLoaded(ctx, true); err != nil {
+	if err := r.ensureLoaded(ctx, joining); err != nil {
 		return err
 	}
 	// Not once there is progress, or a player who joins again would be new twice.
 	read.IsNew = r.Header().GetRevision() == 0 && r.Root() == r.kind.Layout.Defaults()
 	if r.takesMail() {
 		r.store.awaitLetters(r.Key.Name)
+		if err := r.followMoves(); err != nil {
+			return r.explain("loading", err)
+		}
 		read.Mail = &messages.MailDelivered{Applied: mailApplied}
 		r.collectMail(read.Mail)
 	}
 	return nil
 }
 
-// ensureLoaded reads the record unless its state is in memory. ask says whether
-// another server may be asked for it.
-func (r *liveRecord) ensureLoaded(ctx context.Context, ask bool) error {
+// ensureLoaded reads the record unless its state is in memory.
+func (r *liveRecord) ensureLoaded(ctx context.Context, how claiming) error {
 	if r.Root() != nil {
 		return nil
 	}
-	_, err := r.install(ctx, ask)
+	_, err := r.install(ctx, how)
 	if err == nil {
 		return nil
 	}
@@ -65,33 +63,41 @@ func (r *liveRecord) ensureLoaded(ctx context.Context, ask bool) error {
 
 // install puts the stored state in place. After a failure it returns the header,
 // if that much could be read.
-func (r *liveRecord) install(ctx context.Context, ask bool) (*messages.Header, error) {
+func (r *liveRecord) install(ctx context.Context, how claiming) (*messages.Header, error) {
 	defaults := r.kind.Layout.Defaults()
 	if r.Queue == nil {
 		r.SetRoot(defaults)
 		return nil, nil
 	}
-	stored, err := r.fetch(ctx, ask)
-	if errors.Is(err, errs.NotFound) {
+	stored, err := r.fetch(ctx, how)
+	if errors.Is(err, errs.NotFound) && (how != borrowing || !r.address.GetAccount()) {
 		return nil, r.startNew()
 	} else if err != nil {
 		return nil, err
 	}
+	found, err := r.decode(stored)
+	if err != nil {
+		return found.Header, err
+	}
+	r.Install(found)
+	r.store.reportCopies(r.Record(), r.Key, stored, found.Header)
+	return found.Header, nil
+}
+
+func (r *liveRecord) decode(stored storage.Record) (commit.Stored, error) {
 	root, header, err := r.kind.Load(stored.Data)
 	if err != nil {
-		return header, err
+		return commit.Stored{Header: header}, err
 	}
 	if header.GetRevision() == 0 {
-		root, header.DataVersion = defaults, r.kind.Version // made, and never played
+		root, header.DataVersion = r.kind.Layout.Defaults(), r.kind.Version // made, and never played
 	}
 	stale := stored.Recovered || stored.Forked || header.GetRevision() == 0 || header.GetDataVersion() < r.kind.Version
-	r.Install(commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced})
-	r.store.reportCopies(r.Record(), r.Key, stored, header)
-	return header, nil
+	return commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced}, nil
 }
 
 // fetch reads the record, and claims it if the store is shared.
-func (r *liveRecord) fetch(ctx context.Context, ask bool) (none storage.Record, err error) {
+func (r *liveRecord) fetch(ctx context.Context, how claiming) (none storage.Record, err error) {
 	if r.Key == (storage.Key{}) {
 		return none, errs.NotFound
 	}
@@ -107,7 +113,8 @@ func (r *liveRecord) fetch(ctx context.Context, ask bool) (none storage.Record, 
 	if errors.Is(context.Cause(ctx), errGaveUp) {
 		return none, errGaveUp // so that no other server's player is ousted for nothing
 	}
-	stored, err := r.store.vault.Claim(ctx, r.Key, ask && r.address.GetAccount())
+	r.Doubt(commit.NoDoubt)
+	stored, err := r.claim(ctx, how)
 	if errors.Is(err, errs.StorageFailed) && errors.Is(context.Cause(ctx), errGaveUp) {
 		err = errGaveUp
 	}

@@ -28,9 +28,10 @@ const (
 )
 
 type letter struct {
-	key  storage.Key
-	kind *Letters
-	root *state.Root
+	key     storage.Key
+	kind    *Letters
+	root    *state.Root
+	version storage.Version
 }
 
 func (r *liveRecord) takesMail() bool { return r.address.GetAccount() && len(r.kind.Mail) > 0 }
@@ -120,7 +121,7 @@ func (r *liveRecord) readLetter(head vault.Listed) (letter, error) {
 		return letter{}, err
 	}
 	root, _, err := kind.Load(stored.Data)
-	return letter{head.Key, kind, root}, err
+	return letter{head.Key, kind, root, stored.Version}, err
 }
 
 // setAside leaves a letter in the mailbox until the player's next join.
@@ -141,7 +142,11 @@ func (r *liveRecord) applyAll(letters []letter, round *messages.MailDelivered) e
 			if refusal = l.apply(scope, now); refusal != nil {
 				return refusal
 			}
-			return scope.Attach(live.Extra{Entry: &r.Entry, Writes: history.Remove(l.key)})
+			removal := history.Remove(l.key)
+			if r.Owned {
+				removal[0].Base = l.version // a failover may yet take the letter back, and its sender's payment with it
+			}
+			return scope.Attach(live.Extra{Entry: &r.Entry, Writes: removal})
 		})
 		switch {
 		case err == nil:

@@ -94,7 +94,7 @@ func (r *liveRecord) readyToReplace() error {
 		}
 		return nil // replacing is the way out of state that cannot be encoded
 	}
-	header, err := r.install(r.store.ctx(), true)
+	header, err := r.install(r.store.ctx(), asking)
 	if !vault.Unreadable(err) {
 		return err
 	}
@@ -107,7 +107,7 @@ func (r *liveRecord) readyToReplace() error {
 
 // relabel changes a named profile's name.
 func (r *liveRecord) relabel(label string) error {
-	if err := r.ensureLoaded(r.store.ctx(), false); err != nil {
+	if err := r.ensureLoaded(r.store.ctx(), taking); err != nil {
 		return err
 	}
 	unplayed := r.Header().GetRevision() == 0 && !r.Unsaved()
@@ -131,11 +131,14 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 		}
 	}
 	if r.Owned {
-		if _, err := r.fetch(r.store.ctx(), false); err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+		if _, err := r.fetch(r.store.ctx(), taking); err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
 			return err
 		}
 	}
 	if err := r.store.storeLetters(r.Key.Name); err != nil {
+		return err
+	}
+	if err := r.endForwarding(); err != nil {
 		return err
 	}
 	shelf := &r.Queue.Shelf

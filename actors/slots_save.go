@@ -9,7 +9,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
@@ -123,6 +122,10 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 		return nil
 	}
 	byHand := m.GetCause() == messages.Cause_CAUSE_REQUEST && run == nil
+	base, err := w.baseOf(key)
+	if err != nil {
+		return err
+	}
 	header, found, err := w.headerFor(m, root, key, byHand)
 	if err != nil {
 		return err
@@ -146,6 +149,9 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 		return err
 	}
 	w.diagnoseHeavy(w.encoder.HeavyPart())
+	if header.Stint = w.stint; w.isRival(key, found.Header, m.GetPlay()) {
+		found.Keep = rules.LostFork
+	}
 	if err := w.queue.Shelf.BeforeSlotSave(key, header, found); err != nil {
 		return err
 	}
@@ -153,8 +159,7 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 	if err != nil {
 		return err
 	}
-	job.Writes = []storage.Write{history.Put(key, pieces...)}
-	if err := w.queue.Do(job); err != nil {
+	if err := w.commitSlot(job, storage.Write{Key: key, Base: base, Data: pieces}, found.Keep == rules.LostFork); err != nil {
 		return err
 	}
 	if whole {

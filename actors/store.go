@@ -3,8 +3,10 @@ package actors
 import (
 	"context"
 	"hash/maphash"
+	"math/rand/v2"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
@@ -32,6 +34,8 @@ type store struct {
 	*host
 	id      uint64
 	person  string
+	stint   uint64    // marks the slots that it saves, if servers share it
+	began   time.Time // set likewise
 	kinds   *Kinds
 	vault   *vault.Vault
 	queue   *commit.Queue
@@ -86,7 +90,10 @@ func (m *storeMaker) newStore(id uint64, person string, backing storage.Store, a
 	s := &store{host: m.host, id: id, person: person, kinds: m.kinds}
 	s.settings.Shared, s.ledger.Shared, s.outbox.Shared = &m.Shared, &m.Shared, &m.Shared
 	s.vault = vault.New(m.values, backing, vault.Options{
-		Store:   storage.Options{Namespace: m.Settings.Namespace, MaxRecordSize: m.Settings.MaxRecordSize, Notify: s.notice, Logger: m.Report.Log},
+		Store: storage.Options{
+			Namespace: m.Settings.Namespace, MaxRecordSize: m.Settings.MaxRecordSize, ReadableBy: m.kinds.Profile.OldestReader(),
+			Notify: s.notice, Logger: m.Report.Log,
+		},
 		Prepare: m.Settings.Users.Prepare, PlatformInterface: m.Settings.Users.PlatformInterface, After: after,
 	})
 	s.queue = commit.NewQueue(s.vault, m.Settings, m.Clock, &m.Report.Counters, s)
@@ -94,7 +101,7 @@ func (m *storeMaker) newStore(id uint64, person string, backing storage.Store, a
 	// The coordinator and the slot writer each have one step under way at most.
 	s.steps, s.io, s.counting = supervisors.NewPool(2), supervisors.NewPool(localReaders), supervisors.NewPool(mailCounters)
 	if s.vault.IsShared() {
-		s.io = supervisors.NewPool(sharedReaders)
+		s.io, s.stint, s.began = supervisors.NewPool(sharedReaders), rand.Uint64()|1, m.Clock.Now()
 	}
 	supervisors.Define(&s.space, "space monitor", &spaceMonitor{store: s})
 	return s
@@ -195,13 +202,17 @@ func (s *store) notice(notice storage.Notice) {
 		s.Report.Fail("the store's background work", notice.Err)
 	case notice.Kind == storage.LeaseRegained:
 		s.saveAll(event.Retry)
+	case notice.Kind == storage.Rewound:
+		s.doubtAll(commit.MaybeLost)
+	case notice.Kind == storage.Restored:
+		s.doubtAll(commit.Restored)
 	case r == nil:
 	case notice.Kind == storage.Wanted:
 		r.actor.Tell(&messages.RecordWanted{})
 	case notice.Kind == storage.MailArrived:
 		r.actor.Tell(&messages.MailArrived{})
 	case notice.Kind == storage.Lost:
-		r.loseClaim()
+		r.loseClaimBy(notice.Err)
 		r.actor.Tell(&messages.ClaimLost{})
 	}
 }

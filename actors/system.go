@@ -76,6 +76,8 @@ type System struct {
 	coordinator, lifecycle ref
 	unwatch                []func()
 	beginClosing           context.CancelFunc
+	// missedPoll is the last capture that a view stopped waiting for.
+	missedPoll atomic.Pointer[Op]
 	// closed ends with Close, and gaveUp when its caller has stopped waiting.
 	closed, gaveUp Op
 }

@@ -18,6 +18,8 @@ func (u *user) Receive(c *actorContext) {
 		}
 		// A record that cannot be read fails no sign-in. A storage that cannot be opened does.
 		c.Do(func() { op.Step(func(error) error { return s.vault.Trouble() }).Follow(loads...) })
+	case *messages.HoldRecords:
+		u.holdAll(c)
 	case *messages.SignOutUser:
 		c.Stop(&s.user, s.vault.Err())
 	default:
@@ -41,10 +43,8 @@ func (s *shard) Receive(c *actorContext) {
 		if m.GetAssignment() != 0 {
 			c.Tell(s.coordinator, &messages.RecordOpened{Assignment: m.GetAssignment()})
 		}
-	case *messages.EraseRecord:
-		c.Send(&s.recordAt(c, m.GetAddress()).actor, c.Envelope)
-	case *messages.RelabelRecord:
-		c.Send(&s.recordAt(c, m.GetAddress()).actor, c.Envelope)
+	case *messages.EraseRecord, *messages.RelabelRecord, *messages.LendRecord, *messages.HoldRecord:
+		c.Send(&s.recordAt(c, m.(interface{ GetAddress() *messages.Address }).GetAddress()).actor, c.Envelope)
 	case *messages.RetireRecord:
 		if r := s.store.find(keyOf(m.GetAddress())); r != nil && r.passedOn == m.GetRequests() {
 			r.retire(c)

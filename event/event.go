@@ -103,7 +103,8 @@ type Restored struct {
 type Forked struct{ Record }
 
 // Reverted says that a record went back to what is stored, because its group
-// lost a member for good.
+// lost a member for good, or the database has failed over or been restored. The
+// state that it had is in its history.
 type Reverted struct {
 	Record
 	Group []string

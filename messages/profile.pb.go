@@ -263,6 +263,144 @@ func (x *RelabelRecord) GetLabel() string {
 	return ""
 }
 
+// LendRecord loads a record if need be, and lends it to the handle that sends
+// it. The Op ends when the loan begins, and the loan when the handle does.
+type LendRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Address       *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LendRecord) Reset() {
+	*x = LendRecord{}
+	mi := &file_savepoint_profile_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LendRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LendRecord) ProtoMessage() {}
+
+func (x *LendRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LendRecord.ProtoReflect.Descriptor instead.
+func (*LendRecord) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LendRecord) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+// HoldRecord is LendRecord for work on what is stored: it is refused if somebody
+// has the record, and keeps its state out of memory.
+type HoldRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Address       *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldRecord) Reset() {
+	*x = HoldRecord{}
+	mi := &file_savepoint_profile_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldRecord) ProtoMessage() {}
+
+func (x *HoldRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldRecord.ProtoReflect.Descriptor instead.
+func (*HoldRecord) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *HoldRecord) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+// HoldRecords goes to the machine's actor, which sends a HoldRecord for each. So
+// all records get such requests in one order, and no two wait for each other.
+type HoldRecords struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Addresses     []*Address             `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldRecords) Reset() {
+	*x = HoldRecords{}
+	mi := &file_savepoint_profile_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldRecords) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldRecords) ProtoMessage() {}
+
+func (x *HoldRecords) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldRecords.ProtoReflect.Descriptor instead.
+func (*HoldRecords) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *HoldRecords) GetAddresses() []*Address {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 // RetireRecord asks the parent to stop an actor that has nothing left to do.
 type RetireRecord struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -275,7 +413,7 @@ type RetireRecord struct {
 
 func (x *RetireRecord) Reset() {
 	*x = RetireRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[4]
+	mi := &file_savepoint_profile_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -287,7 +425,7 @@ func (x *RetireRecord) String() string {
 func (*RetireRecord) ProtoMessage() {}
 
 func (x *RetireRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[4]
+	mi := &file_savepoint_profile_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -300,7 +438,7 @@ func (x *RetireRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetireRecord.ProtoReflect.Descriptor instead.
 func (*RetireRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{4}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RetireRecord) GetAddress() *Address {
@@ -326,7 +464,7 @@ type LoadRecord struct {
 
 func (x *LoadRecord) Reset() {
 	*x = LoadRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[5]
+	mi := &file_savepoint_profile_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +476,7 @@ func (x *LoadRecord) String() string {
 func (*LoadRecord) ProtoMessage() {}
 
 func (x *LoadRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[5]
+	mi := &file_savepoint_profile_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +489,7 @@ func (x *LoadRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRecord.ProtoReflect.Descriptor instead.
 func (*LoadRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{5}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{8}
 }
 
 // SaveRecord saves the record, with its group, if it has changed.
@@ -367,7 +505,7 @@ type SaveRecord struct {
 
 func (x *SaveRecord) Reset() {
 	*x = SaveRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[6]
+	mi := &file_savepoint_profile_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -379,7 +517,7 @@ func (x *SaveRecord) String() string {
 func (*SaveRecord) ProtoMessage() {}
 
 func (x *SaveRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[6]
+	mi := &file_savepoint_profile_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -392,7 +530,7 @@ func (x *SaveRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveRecord.ProtoReflect.Descriptor instead.
 func (*SaveRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{6}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SaveRecord) GetCause() Cause {
@@ -413,14 +551,16 @@ func (x *SaveRecord) GetReverts() uint32 {
 type ReleaseRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Drop unsaved changes instead, unless they are part of a group.
-	Discard       bool `protobuf:"varint,1,opt,name=discard,proto3" json:"discard,omitempty"`
+	Discard bool `protobuf:"varint,1,opt,name=discard,proto3" json:"discard,omitempty"`
+	// Let go of it even if requests are waiting, so that other servers get a turn.
+	Yield         bool `protobuf:"varint,2,opt,name=yield,proto3" json:"yield,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReleaseRecord) Reset() {
 	*x = ReleaseRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[7]
+	mi := &file_savepoint_profile_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -432,7 +572,7 @@ func (x *ReleaseRecord) String() string {
 func (*ReleaseRecord) ProtoMessage() {}
 
 func (x *ReleaseRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[7]
+	mi := &file_savepoint_profile_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -445,12 +585,19 @@ func (x *ReleaseRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRecord.ProtoReflect.Descriptor instead.
 func (*ReleaseRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReleaseRecord) GetDiscard() bool {
 	if x != nil {
 		return x.Discard
+	}
+	return false
+}
+
+func (x *ReleaseRecord) GetYield() bool {
+	if x != nil {
+		return x.Yield
 	}
 	return false
 }
@@ -466,7 +613,7 @@ type HandOver struct {
 
 func (x *HandOver) Reset() {
 	*x = HandOver{}
-	mi := &file_savepoint_profile_proto_msgTypes[8]
+	mi := &file_savepoint_profile_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +625,7 @@ func (x *HandOver) String() string {
 func (*HandOver) ProtoMessage() {}
 
 func (x *HandOver) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[8]
+	mi := &file_savepoint_profile_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +638,7 @@ func (x *HandOver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandOver.ProtoReflect.Descriptor instead.
 func (*HandOver) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{8}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *HandOver) GetClaim() uint64 {
@@ -510,7 +657,7 @@ type ResetRecord struct {
 
 func (x *ResetRecord) Reset() {
 	*x = ResetRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[9]
+	mi := &file_savepoint_profile_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +669,7 @@ func (x *ResetRecord) String() string {
 func (*ResetRecord) ProtoMessage() {}
 
 func (x *ResetRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[9]
+	mi := &file_savepoint_profile_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +682,7 @@ func (x *ResetRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetRecord.ProtoReflect.Descriptor instead.
 func (*ResetRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{9}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{12}
 }
 
 // RestoreRecord goes back to a version in history.
@@ -548,7 +695,7 @@ type RestoreRecord struct {
 
 func (x *RestoreRecord) Reset() {
 	*x = RestoreRecord{}
-	mi := &file_savepoint_profile_proto_msgTypes[10]
+	mi := &file_savepoint_profile_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +707,7 @@ func (x *RestoreRecord) String() string {
 func (*RestoreRecord) ProtoMessage() {}
 
 func (x *RestoreRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[10]
+	mi := &file_savepoint_profile_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +720,7 @@ func (x *RestoreRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreRecord.ProtoReflect.Descriptor instead.
 func (*RestoreRecord) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RestoreRecord) GetVersion() string {
@@ -594,7 +741,7 @@ type PinVersion struct {
 
 func (x *PinVersion) Reset() {
 	*x = PinVersion{}
-	mi := &file_savepoint_profile_proto_msgTypes[11]
+	mi := &file_savepoint_profile_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +753,7 @@ func (x *PinVersion) String() string {
 func (*PinVersion) ProtoMessage() {}
 
 func (x *PinVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[11]
+	mi := &file_savepoint_profile_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +766,7 @@ func (x *PinVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinVersion.ProtoReflect.Descriptor instead.
 func (*PinVersion) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{11}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PinVersion) GetVersion() string {
@@ -645,7 +792,7 @@ type DeliverMail struct {
 
 func (x *DeliverMail) Reset() {
 	*x = DeliverMail{}
-	mi := &file_savepoint_profile_proto_msgTypes[12]
+	mi := &file_savepoint_profile_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +804,7 @@ func (x *DeliverMail) String() string {
 func (*DeliverMail) ProtoMessage() {}
 
 func (x *DeliverMail) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[12]
+	mi := &file_savepoint_profile_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +817,7 @@ func (x *DeliverMail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverMail.ProtoReflect.Descriptor instead.
 func (*DeliverMail) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{12}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{15}
 }
 
 // RefreshObjects runs the after-load hook, once the state went back to what is stored.
@@ -682,7 +829,7 @@ type RefreshObjects struct {
 
 func (x *RefreshObjects) Reset() {
 	*x = RefreshObjects{}
-	mi := &file_savepoint_profile_proto_msgTypes[13]
+	mi := &file_savepoint_profile_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +841,7 @@ func (x *RefreshObjects) String() string {
 func (*RefreshObjects) ProtoMessage() {}
 
 func (x *RefreshObjects) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[13]
+	mi := &file_savepoint_profile_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +854,7 @@ func (x *RefreshObjects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshObjects.ProtoReflect.Descriptor instead.
 func (*RefreshObjects) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{13}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{16}
 }
 
 // AwaitSaved ends when a failed save of the record has been made good.
@@ -719,7 +866,7 @@ type AwaitSaved struct {
 
 func (x *AwaitSaved) Reset() {
 	*x = AwaitSaved{}
-	mi := &file_savepoint_profile_proto_msgTypes[14]
+	mi := &file_savepoint_profile_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +878,7 @@ func (x *AwaitSaved) String() string {
 func (*AwaitSaved) ProtoMessage() {}
 
 func (x *AwaitSaved) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[14]
+	mi := &file_savepoint_profile_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +891,7 @@ func (x *AwaitSaved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitSaved.ProtoReflect.Descriptor instead.
 func (*AwaitSaved) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{14}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{17}
 }
 
 // ObjectsCaptured says that the before-save hook has run.
@@ -756,7 +903,7 @@ type ObjectsCaptured struct {
 
 func (x *ObjectsCaptured) Reset() {
 	*x = ObjectsCaptured{}
-	mi := &file_savepoint_profile_proto_msgTypes[15]
+	mi := &file_savepoint_profile_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +915,7 @@ func (x *ObjectsCaptured) String() string {
 func (*ObjectsCaptured) ProtoMessage() {}
 
 func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[15]
+	mi := &file_savepoint_profile_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +928,7 @@ func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectsCaptured.ProtoReflect.Descriptor instead.
 func (*ObjectsCaptured) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{15}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
 }
 
 // RecordRead says that a load, a reset or a restore has put the state in place.
@@ -796,7 +943,7 @@ type RecordRead struct {
 
 func (x *RecordRead) Reset() {
 	*x = RecordRead{}
-	mi := &file_savepoint_profile_proto_msgTypes[16]
+	mi := &file_savepoint_profile_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +955,7 @@ func (x *RecordRead) String() string {
 func (*RecordRead) ProtoMessage() {}
 
 func (x *RecordRead) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[16]
+	mi := &file_savepoint_profile_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +968,7 @@ func (x *RecordRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordRead.ProtoReflect.Descriptor instead.
 func (*RecordRead) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{16}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RecordRead) GetIsNew() bool {
@@ -853,7 +1000,7 @@ type MailDelivered struct {
 
 func (x *MailDelivered) Reset() {
 	*x = MailDelivered{}
-	mi := &file_savepoint_profile_proto_msgTypes[17]
+	mi := &file_savepoint_profile_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +1012,7 @@ func (x *MailDelivered) String() string {
 func (*MailDelivered) ProtoMessage() {}
 
 func (x *MailDelivered) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[17]
+	mi := &file_savepoint_profile_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +1025,7 @@ func (x *MailDelivered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MailDelivered.ProtoReflect.Descriptor instead.
 func (*MailDelivered) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{17}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *MailDelivered) GetSetAside() []string {
@@ -909,6 +1056,80 @@ func (x *MailDelivered) GetFailed() bool {
 	return false
 }
 
+// RecordBorrowed says that the record has been read for a loan.
+type RecordBorrowed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordBorrowed) Reset() {
+	*x = RecordBorrowed{}
+	mi := &file_savepoint_profile_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordBorrowed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordBorrowed) ProtoMessage() {}
+
+func (x *RecordBorrowed) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordBorrowed.ProtoReflect.Descriptor instead.
+func (*RecordBorrowed) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
+}
+
+// LoansEnded says that all who were lent the record have given it back.
+type LoansEnded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoansEnded) Reset() {
+	*x = LoansEnded{}
+	mi := &file_savepoint_profile_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoansEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoansEnded) ProtoMessage() {}
+
+func (x *LoansEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoansEnded.ProtoReflect.Descriptor instead.
+func (*LoansEnded) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
+}
+
 // StepEnded says that the last step of a request has ended.
 type StepEnded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -918,7 +1139,7 @@ type StepEnded struct {
 
 func (x *StepEnded) Reset() {
 	*x = StepEnded{}
-	mi := &file_savepoint_profile_proto_msgTypes[18]
+	mi := &file_savepoint_profile_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1151,7 @@ func (x *StepEnded) String() string {
 func (*StepEnded) ProtoMessage() {}
 
 func (x *StepEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[18]
+	mi := &file_savepoint_profile_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1164,7 @@ func (x *StepEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepEnded.ProtoReflect.Descriptor instead.
 func (*StepEnded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
 }
 
 // RecordUnloaded follows the attempt to free a record that nobody has.
@@ -957,7 +1178,7 @@ type RecordUnloaded struct {
 
 func (x *RecordUnloaded) Reset() {
 	*x = RecordUnloaded{}
-	mi := &file_savepoint_profile_proto_msgTypes[19]
+	mi := &file_savepoint_profile_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1190,7 @@ func (x *RecordUnloaded) String() string {
 func (*RecordUnloaded) ProtoMessage() {}
 
 func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[19]
+	mi := &file_savepoint_profile_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1203,7 @@ func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordUnloaded.ProtoReflect.Descriptor instead.
 func (*RecordUnloaded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RecordUnloaded) GetFreed() bool {
@@ -1001,7 +1222,7 @@ type RecordChanged struct {
 
 func (x *RecordChanged) Reset() {
 	*x = RecordChanged{}
-	mi := &file_savepoint_profile_proto_msgTypes[20]
+	mi := &file_savepoint_profile_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1013,7 +1234,7 @@ func (x *RecordChanged) String() string {
 func (*RecordChanged) ProtoMessage() {}
 
 func (x *RecordChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[20]
+	mi := &file_savepoint_profile_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1026,7 +1247,7 @@ func (x *RecordChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordChanged.ProtoReflect.Descriptor instead.
 func (*RecordChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
 }
 
 // SaveDue is the actor's timer, for an autosave or a retry.
@@ -1039,7 +1260,7 @@ type SaveDue struct {
 
 func (x *SaveDue) Reset() {
 	*x = SaveDue{}
-	mi := &file_savepoint_profile_proto_msgTypes[21]
+	mi := &file_savepoint_profile_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1272,7 @@ func (x *SaveDue) String() string {
 func (*SaveDue) ProtoMessage() {}
 
 func (x *SaveDue) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[21]
+	mi := &file_savepoint_profile_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1285,7 @@ func (x *SaveDue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveDue.ProtoReflect.Descriptor instead.
 func (*SaveDue) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SaveDue) GetCause() Cause {
@@ -1082,7 +1303,7 @@ type SaveFailed struct {
 
 func (x *SaveFailed) Reset() {
 	*x = SaveFailed{}
-	mi := &file_savepoint_profile_proto_msgTypes[22]
+	mi := &file_savepoint_profile_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1315,7 @@ func (x *SaveFailed) String() string {
 func (*SaveFailed) ProtoMessage() {}
 
 func (x *SaveFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[22]
+	mi := &file_savepoint_profile_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1328,7 @@ func (x *SaveFailed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveFailed.ProtoReflect.Descriptor instead.
 func (*SaveFailed) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
 }
 
 // SaveLanded follows a save that ends a run of failures, or that another member
@@ -1122,7 +1343,7 @@ type SaveLanded struct {
 
 func (x *SaveLanded) Reset() {
 	*x = SaveLanded{}
-	mi := &file_savepoint_profile_proto_msgTypes[23]
+	mi := &file_savepoint_profile_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1134,7 +1355,7 @@ func (x *SaveLanded) String() string {
 func (*SaveLanded) ProtoMessage() {}
 
 func (x *SaveLanded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[23]
+	mi := &file_savepoint_profile_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1147,7 +1368,7 @@ func (x *SaveLanded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveLanded.ProtoReflect.Descriptor instead.
 func (*SaveLanded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SaveLanded) GetGroupSavedAt() int64 {
@@ -1166,7 +1387,7 @@ type RecordWanted struct {
 
 func (x *RecordWanted) Reset() {
 	*x = RecordWanted{}
-	mi := &file_savepoint_profile_proto_msgTypes[24]
+	mi := &file_savepoint_profile_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1399,7 @@ func (x *RecordWanted) String() string {
 func (*RecordWanted) ProtoMessage() {}
 
 func (x *RecordWanted) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[24]
+	mi := &file_savepoint_profile_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1412,7 @@ func (x *RecordWanted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordWanted.ProtoReflect.Descriptor instead.
 func (*RecordWanted) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{29}
 }
 
 // ClaimLost says that another server took the record while the lease had lapsed.
@@ -1203,7 +1424,7 @@ type ClaimLost struct {
 
 func (x *ClaimLost) Reset() {
 	*x = ClaimLost{}
-	mi := &file_savepoint_profile_proto_msgTypes[25]
+	mi := &file_savepoint_profile_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1215,7 +1436,7 @@ func (x *ClaimLost) String() string {
 func (*ClaimLost) ProtoMessage() {}
 
 func (x *ClaimLost) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[25]
+	mi := &file_savepoint_profile_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1228,7 +1449,44 @@ func (x *ClaimLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimLost.ProtoReflect.Descriptor instead.
 func (*ClaimLost) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{30}
+}
+
+// StoreRewound says that the store may no longer have what was saved to it.
+type StoreRewound struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreRewound) Reset() {
+	*x = StoreRewound{}
+	mi := &file_savepoint_profile_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreRewound) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreRewound) ProtoMessage() {}
+
+func (x *StoreRewound) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreRewound.ProtoReflect.Descriptor instead.
+func (*StoreRewound) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{31}
 }
 
 // RecordLost says that the state is gone, for the reason that the Op gives.
@@ -1240,7 +1498,7 @@ type RecordLost struct {
 
 func (x *RecordLost) Reset() {
 	*x = RecordLost{}
-	mi := &file_savepoint_profile_proto_msgTypes[26]
+	mi := &file_savepoint_profile_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1510,7 @@ func (x *RecordLost) String() string {
 func (*RecordLost) ProtoMessage() {}
 
 func (x *RecordLost) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[26]
+	mi := &file_savepoint_profile_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1523,7 @@ func (x *RecordLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordLost.ProtoReflect.Descriptor instead.
 func (*RecordLost) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{32}
 }
 
 // RecordReverted says that the state went back to what is stored.
@@ -1277,7 +1535,7 @@ type RecordReverted struct {
 
 func (x *RecordReverted) Reset() {
 	*x = RecordReverted{}
-	mi := &file_savepoint_profile_proto_msgTypes[27]
+	mi := &file_savepoint_profile_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1547,7 @@ func (x *RecordReverted) String() string {
 func (*RecordReverted) ProtoMessage() {}
 
 func (x *RecordReverted) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[27]
+	mi := &file_savepoint_profile_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1560,7 @@ func (x *RecordReverted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordReverted.ProtoReflect.Descriptor instead.
 func (*RecordReverted) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{33}
 }
 
 type MailArrived struct {
@@ -1313,7 +1571,7 @@ type MailArrived struct {
 
 func (x *MailArrived) Reset() {
 	*x = MailArrived{}
-	mi := &file_savepoint_profile_proto_msgTypes[28]
+	mi := &file_savepoint_profile_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1583,7 @@ func (x *MailArrived) String() string {
 func (*MailArrived) ProtoMessage() {}
 
 func (x *MailArrived) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[28]
+	mi := &file_savepoint_profile_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1596,7 @@ func (x *MailArrived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MailArrived.ProtoReflect.Descriptor instead.
 func (*MailArrived) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{34}
 }
 
 var File_savepoint_profile_proto protoreflect.FileDescriptor
@@ -1363,7 +1621,15 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\fletters_sent\x18\x02 \x01(\x04R\vlettersSent\"S\n" +
 	"\rRelabelRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x14\n" +
-	"\x05label\x18\x02 \x01(\tR\x05label\"X\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\":\n" +
+	"\n" +
+	"LendRecord\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\":\n" +
+	"\n" +
+	"HoldRecord\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\"?\n" +
+	"\vHoldRecords\x120\n" +
+	"\taddresses\x18\x01 \x03(\v2\x12.savepoint.AddressR\taddresses\"X\n" +
 	"\fRetireRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x1a\n" +
 	"\brequests\x18\x02 \x01(\x04R\brequests\"\f\n" +
@@ -1374,9 +1640,10 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\x05cause\x18\x01 \x01(\x0e2\x10.savepoint.CauseR\x05cause\x12\x1d\n" +
 	"\areverts\x18\x02 \x01(\rH\x00R\areverts\x88\x01\x01B\n" +
 	"\n" +
-	"\b_reverts\")\n" +
+	"\b_reverts\"?\n" +
 	"\rReleaseRecord\x12\x18\n" +
-	"\adiscard\x18\x01 \x01(\bR\adiscard\" \n" +
+	"\adiscard\x18\x01 \x01(\bR\adiscard\x12\x14\n" +
+	"\x05yield\x18\x02 \x01(\bR\x05yield\" \n" +
 	"\bHandOver\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\x04R\x05claim\"\r\n" +
 	"\vResetRecord\")\n" +
@@ -1399,7 +1666,10 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\tset_aside\x18\x01 \x03(\tR\bsetAside\x12\x18\n" +
 	"\aapplied\x18\x02 \x01(\bR\aapplied\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x16\n" +
-	"\x06failed\x18\x04 \x01(\bR\x06failed\"\v\n" +
+	"\x06failed\x18\x04 \x01(\bR\x06failed\"\x10\n" +
+	"\x0eRecordBorrowed\"\f\n" +
+	"\n" +
+	"LoansEnded\"\v\n" +
 	"\tStepEnded\"&\n" +
 	"\x0eRecordUnloaded\x12\x14\n" +
 	"\x05freed\x18\x01 \x01(\bR\x05freed\"\x0f\n" +
@@ -1412,7 +1682,8 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"SaveLanded\x12$\n" +
 	"\x0egroup_saved_at\x18\x01 \x01(\x10R\fgroupSavedAt\"\x0e\n" +
 	"\fRecordWanted\"\v\n" +
-	"\tClaimLost\"\f\n" +
+	"\tClaimLost\"\x0e\n" +
+	"\fStoreRewound\"\f\n" +
 	"\n" +
 	"RecordLost\"\x10\n" +
 	"\x0eRecordReverted\"\r\n" +
@@ -1430,54 +1701,63 @@ func file_savepoint_profile_proto_rawDescGZIP() []byte {
 	return file_savepoint_profile_proto_rawDescData
 }
 
-var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_savepoint_profile_proto_goTypes = []any{
 	(*Address)(nil),         // 0: savepoint.Address
 	(*OpenRecord)(nil),      // 1: savepoint.OpenRecord
 	(*EraseRecord)(nil),     // 2: savepoint.EraseRecord
 	(*RelabelRecord)(nil),   // 3: savepoint.RelabelRecord
-	(*RetireRecord)(nil),    // 4: savepoint.RetireRecord
-	(*LoadRecord)(nil),      // 5: savepoint.LoadRecord
-	(*SaveRecord)(nil),      // 6: savepoint.SaveRecord
-	(*ReleaseRecord)(nil),   // 7: savepoint.ReleaseRecord
-	(*HandOver)(nil),        // 8: savepoint.HandOver
-	(*ResetRecord)(nil),     // 9: savepoint.ResetRecord
-	(*RestoreRecord)(nil),   // 10: savepoint.RestoreRecord
-	(*PinVersion)(nil),      // 11: savepoint.PinVersion
-	(*DeliverMail)(nil),     // 12: savepoint.DeliverMail
-	(*RefreshObjects)(nil),  // 13: savepoint.RefreshObjects
-	(*AwaitSaved)(nil),      // 14: savepoint.AwaitSaved
-	(*ObjectsCaptured)(nil), // 15: savepoint.ObjectsCaptured
-	(*RecordRead)(nil),      // 16: savepoint.RecordRead
-	(*MailDelivered)(nil),   // 17: savepoint.MailDelivered
-	(*StepEnded)(nil),       // 18: savepoint.StepEnded
-	(*RecordUnloaded)(nil),  // 19: savepoint.RecordUnloaded
-	(*RecordChanged)(nil),   // 20: savepoint.RecordChanged
-	(*SaveDue)(nil),         // 21: savepoint.SaveDue
-	(*SaveFailed)(nil),      // 22: savepoint.SaveFailed
-	(*SaveLanded)(nil),      // 23: savepoint.SaveLanded
-	(*RecordWanted)(nil),    // 24: savepoint.RecordWanted
-	(*ClaimLost)(nil),       // 25: savepoint.ClaimLost
-	(*RecordLost)(nil),      // 26: savepoint.RecordLost
-	(*RecordReverted)(nil),  // 27: savepoint.RecordReverted
-	(*MailArrived)(nil),     // 28: savepoint.MailArrived
-	(RecordKind)(0),         // 29: savepoint.RecordKind
-	(Cause)(0),              // 30: savepoint.Cause
+	(*LendRecord)(nil),      // 4: savepoint.LendRecord
+	(*HoldRecord)(nil),      // 5: savepoint.HoldRecord
+	(*HoldRecords)(nil),     // 6: savepoint.HoldRecords
+	(*RetireRecord)(nil),    // 7: savepoint.RetireRecord
+	(*LoadRecord)(nil),      // 8: savepoint.LoadRecord
+	(*SaveRecord)(nil),      // 9: savepoint.SaveRecord
+	(*ReleaseRecord)(nil),   // 10: savepoint.ReleaseRecord
+	(*HandOver)(nil),        // 11: savepoint.HandOver
+	(*ResetRecord)(nil),     // 12: savepoint.ResetRecord
+	(*RestoreRecord)(nil),   // 13: savepoint.RestoreRecord
+	(*PinVersion)(nil),      // 14: savepoint.PinVersion
+	(*DeliverMail)(nil),     // 15: savepoint.DeliverMail
+	(*RefreshObjects)(nil),  // 16: savepoint.RefreshObjects
+	(*AwaitSaved)(nil),      // 17: savepoint.AwaitSaved
+	(*ObjectsCaptured)(nil), // 18: savepoint.ObjectsCaptured
+	(*RecordRead)(nil),      // 19: savepoint.RecordRead
+	(*MailDelivered)(nil),   // 20: savepoint.MailDelivered
+	(*RecordBorrowed)(nil),  // 21: savepoint.RecordBorrowed
+	(*LoansEnded)(nil),      // 22: savepoint.LoansEnded
+	(*StepEnded)(nil),       // 23: savepoint.StepEnded
+	(*RecordUnloaded)(nil),  // 24: savepoint.RecordUnloaded
+	(*RecordChanged)(nil),   // 25: savepoint.RecordChanged
+	(*SaveDue)(nil),         // 26: savepoint.SaveDue
+	(*SaveFailed)(nil),      // 27: savepoint.SaveFailed
+	(*SaveLanded)(nil),      // 28: savepoint.SaveLanded
+	(*RecordWanted)(nil),    // 29: savepoint.RecordWanted
+	(*ClaimLost)(nil),       // 30: savepoint.ClaimLost
+	(*StoreRewound)(nil),    // 31: savepoint.StoreRewound
+	(*RecordLost)(nil),      // 32: savepoint.RecordLost
+	(*RecordReverted)(nil),  // 33: savepoint.RecordReverted
+	(*MailArrived)(nil),     // 34: savepoint.MailArrived
+	(RecordKind)(0),         // 35: savepoint.RecordKind
+	(Cause)(0),              // 36: savepoint.Cause
 }
 var file_savepoint_profile_proto_depIdxs = []int32{
-	29, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
+	35, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
 	0,  // 1: savepoint.OpenRecord.address:type_name -> savepoint.Address
 	0,  // 2: savepoint.EraseRecord.address:type_name -> savepoint.Address
 	0,  // 3: savepoint.RelabelRecord.address:type_name -> savepoint.Address
-	0,  // 4: savepoint.RetireRecord.address:type_name -> savepoint.Address
-	30, // 5: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
-	17, // 6: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
-	30, // 7: savepoint.SaveDue.cause:type_name -> savepoint.Cause
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	0,  // 4: savepoint.LendRecord.address:type_name -> savepoint.Address
+	0,  // 5: savepoint.HoldRecord.address:type_name -> savepoint.Address
+	0,  // 6: savepoint.HoldRecords.addresses:type_name -> savepoint.Address
+	0,  // 7: savepoint.RetireRecord.address:type_name -> savepoint.Address
+	36, // 8: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
+	20, // 9: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
+	36, // 10: savepoint.SaveDue.cause:type_name -> savepoint.Cause
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_profile_proto_init() }
@@ -1486,14 +1766,14 @@ func file_savepoint_profile_proto_init() {
 		return
 	}
 	file_savepoint_record_proto_init()
-	file_savepoint_profile_proto_msgTypes[6].OneofWrappers = []any{}
+	file_savepoint_profile_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_profile_proto_rawDesc), len(file_savepoint_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -243,7 +243,13 @@ type Header struct {
 	Partners []byte `protobuf:"bytes,16,opt,name=partners,proto3" json:"partners,omitempty"`
 	// The time between the record's saves, added up without the pauses, in
 	// nanoseconds. It spaces out history. Slots have their play time instead.
-	TimeInUse     int64 `protobuf:"varint,17,opt,name=time_in_use,json=timeInUse,proto3" json:"time_in_use,omitempty"`
+	TimeInUse int64 `protobuf:"varint,17,opt,name=time_in_use,json=timeInUse,proto3" json:"time_in_use,omitempty"`
+	// In a store that servers share: random, and the same in the saves that one
+	// server has made of the record with no handover, group or letter between
+	// them. In a slot, it is the same in all the saves of one runtime.
+	Stint uint64 `protobuf:"fixed64,40,opt,name=stint,proto3" json:"stint,omitempty"`
+	// In an account: the names of the records that it has been moved from.
+	MovedFrom     []string `protobuf:"bytes,41,rep,name=moved_from,json=movedFrom,proto3" json:"moved_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,6 +401,20 @@ func (x *Header) GetTimeInUse() int64 {
 		return x.TimeInUse
 	}
 	return 0
+}
+
+func (x *Header) GetStint() uint64 {
+	if x != nil {
+		return x.Stint
+	}
+	return 0
+}
+
+func (x *Header) GetMovedFrom() []string {
+	if x != nil {
+		return x.MovedFrom
+	}
+	return nil
 }
 
 type SlotHeader struct {
@@ -622,7 +642,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\x8d\x06\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\xc2\x06\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -643,7 +663,10 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\x04runs\x18\x0e \x03(\v2\x1b.savepoint.Header.RunsEntryR\x04runs\x12!\n" +
 	"\fcounter_leap\x18\x0f \x01(\x04R\vcounterLeap\x12\x1a\n" +
 	"\bpartners\x18\x10 \x01(\fR\bpartners\x12\x1e\n" +
-	"\vtime_in_use\x18\x11 \x01(\x03R\ttimeInUse\x1a?\n" +
+	"\vtime_in_use\x18\x11 \x01(\x03R\ttimeInUse\x12\x14\n" +
+	"\x05stint\x18( \x01(\x06R\x05stint\x12\x1d\n" +
+	"\n" +
+	"moved_from\x18) \x03(\tR\tmovedFrom\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +

@@ -70,6 +70,30 @@ type Shared interface {
 	Leased() error
 }
 
+// Fleet is a Shared store that knows its servers, and lines them up. Among its
+// servers, Claim waits its turn for a record that is only borrowed.
+type Fleet interface {
+	Shared
+
+	// Borrow is Claim without ask, for so short a time that others wait for it.
+	// Servers get a record in the order in which they began to wait.
+	Borrow(context.Context, Key) (Record, error)
+
+	// Owner returns the live server that has a record, or ErrNotFound.
+	Owner(context.Context, Key) (Owner, error)
+
+	// Renew renews the lease now, and returns once it has sent the notices that this brings.
+	Renew(context.Context) error
+}
+
+// Owner is the server that has a record.
+type Owner struct {
+	Server     string // its name
+	Here       bool   // it is the one that asks
+	Brief      bool   // it has only borrowed the record
+	ReadableBy int64  // as in its Options
+}
+
 // Notice is something that a store found or was told.
 type Notice struct {
 	Kind NoticeKind
@@ -83,9 +107,11 @@ type NoticeKind uint8
 // The kinds of notice. Wanted and MailArrived repeat while they stay true.
 const (
 	Wanted         NoticeKind = iota + 1 // another server waits for Key
-	Lost                                 // another server took Key while the lease had lapsed
+	Lost                                 // another server took Key while the lease had lapsed, or Err says how it was lost
 	MailArrived                          // there are letters for Key, a claimed account
 	LeaseRegained                        // back in touch: failed commits can be tried again
 	JournalDamaged                       // Err says what was set aside
 	UpkeepFailed                         // background work failed with Err, and will be tried again
+	Rewound                              // the store may have lost its latest commits, as in a failover
+	Restored                             // the store was put back to an earlier state on purpose
 )

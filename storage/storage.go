@@ -66,6 +66,8 @@ type Options struct {
 	// MaxRecordSize, unless zero, bounds what Read allocates. A record past it
 	// is ErrInvalidInput.
 	MaxRecordSize int64
+	// ReadableBy is the oldest data version that can read what this runtime writes.
+	ReadableBy int64
 	// Notify, unless nil, takes the store's notices. It does not block.
 	Notify func(Notice)
 	// Logger may be nil.

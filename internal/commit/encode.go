@@ -98,6 +98,9 @@ func (j *Job) encodePin(p *pin) error {
 	p.header.Partners = rules.Partners(p.header.Partners).Besides(p.header.CommittedWith)
 	e.Queue.Shelf.Rules.NoteSave(e.Key.Space, p.header, stored, p.keep)
 	e.Schema.Stamp(p.header, stored)
+	if j.isSolo() {
+		p.header.Stint = e.stint
+	}
 	for _, amend := range p.owed.amends {
 		amend(p.header)
 	}

@@ -47,6 +47,7 @@ type Entry struct {
 	flight  *Job // under way, or in doubt
 	wanted  *Job // waits for several entries, and goes before those that want one
 	size    int
+	standing
 
 	// Used by the flight.
 	encoder state.Encoder
@@ -56,8 +57,13 @@ type Entry struct {
 // Owner hears what became of an Entry. No lock is held during its calls.
 type Owner interface {
 	Saved(Outcome)
+	// Unhook comes just before the state is reverted. It alone is called under the
+	// queue's lock, so that no hook can write the old state over the new.
+	Unhook()
 	// Reverted says that the state went back to what is stored.
-	Reverted(group []string)
+	Reverted(group []string, held Held)
+	// Recall turns what a read of the record gave into state.
+	Recall(storage.Record, error) (Stored, error)
 	// Lost says that another server has the record.
 	Lost(error)
 	// Forked says that the record was changed from outside, and is overwritten.
@@ -85,12 +91,14 @@ type owed struct {
 	amends  []Amend
 	keep    rules.Reason
 	rewrite bool
+	doubt   Doubt
 }
 
 func (o *owed) add(later owed) {
 	o.writes = append(o.writes, later.writes...)
 	o.amends = append(o.amends, later.amends...)
 	o.rewrite = o.rewrite || later.rewrite
+	o.doubt = max(o.doubt, later.doubt)
 	if o.keep == "" {
 		o.keep = later.keep
 	}
@@ -153,7 +161,9 @@ func (e *Entry) Unload() bool {
 
 func (e *Entry) install(found Stored) {
 	e.stored, e.version, e.stale, e.lost = found.Root, found.Version, found.Stale, nil
-	e.owed = owed{rewrite: found.Unsynced}
+	e.owed = owed{rewrite: found.Unsynced, doubt: e.owed.doubt}
+	e.beginStint()
+	e.setback = nil
 	e.pieces = nil
 	e.encoder.Reset()
 	e.changedAt.Store(e.reverts.Load())
@@ -199,7 +209,7 @@ func (e *Entry) Unsaved() bool {
 func (e *Entry) unsaved() bool {
 	root := e.root.Load()
 	return root != nil && (root != e.stored || e.flight != nil || e.group != nil ||
-		e.owed.changesRecord() || len(e.owed.writes) > 0)
+		e.owed.changesRecord() || len(e.owed.writes) > 0 || e.owed.doubt != NoDoubt || e.setback != nil)
 }
 
 // Grouped reports whether the entry has unsaved changes in common with others,

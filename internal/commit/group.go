@@ -117,18 +117,25 @@ func revert(members []*Entry, later *afterwards) {
 	for _, e := range members {
 		e.setGroup(nil)
 		if e.lost == nil {
-			e.goBack()
+			e.Owner.Unhook()
+			held := Held{Header: e.header.Load()}
+			held.Root = e.goBack()
 			e.reverts.Add(1)
-			later.do(func() { e.Owner.Reverted(othersOf(members, e)) })
+			later.do(func() { e.Owner.Reverted(othersOf(members, e), held) })
 		}
 	}
 }
 
-func (e *Entry) goBack() {
+// goBack returns the state that it has dropped, or nil if that was the stored one.
+func (e *Entry) goBack() (dropped *state.Root) {
 	if e.version == storage.AnyVersion {
 		e.stored = nil // what is stored is not known, and has to be read again
 	}
-	e.owed = owed{}
+	e.owed = owed{doubt: e.owed.doubt}
+	e.takeSetback()
 	e.NextSave.Store(nil)
-	e.root.Store(e.stored)
+	if dropped = e.root.Swap(e.stored); dropped == e.stored {
+		return nil
+	}
+	return dropped
 }

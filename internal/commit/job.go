@@ -29,7 +29,8 @@ type Job struct {
 	Op     *supervisors.Op
 
 	asked, pinned time.Time
-	older, newer  *Job // in the backlog
+	landings      uint64 // the queue's count when it was asked for
+	older, newer  *Job   // in the backlog
 	pins          []pin
 	firstPin      [1]pin
 	commit        storage.Commit
@@ -70,6 +71,7 @@ type pin struct {
 	keep    rules.Reason
 	listing []storage.Write // moves the header's earlier partners to their list
 	write   bool
+	check   bool // what is stored has to be looked at first
 	header  *messages.Header
 	pieces  [][]byte
 	size    int
@@ -166,7 +168,7 @@ func (q *Queue) begin(j *Job, now time.Time, later *afterwards) (begun bool) {
 	return true
 }
 
-var errReverted = errs.New(errs.TakenOver, "its group lost a member to another server, and went back to what is stored")
+var errReverted = errs.New(errs.TakenOver, "it went back to what is stored, after a failover or because its group lost a member to another server")
 
 func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 	var spare [1]*Entry
@@ -176,12 +178,15 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 	}
 	members := seed.members(spare[:0])
 	for _, e := range members {
-		if e.lost != nil {
-			revert(group, later)
-			if j.Discard {
+		if e.lost != nil || e.setback != nil {
+			revert(seed.members(nil), later)
+			switch {
+			case j.Discard:
 				return nil
-			} else if seed.lost != nil {
+			case seed.lost != nil:
 				return seed.lost
+			case e.lost == nil && j.Cause == event.Retry:
+				return q.pinGroup(j, seed, later) // it promises nobody the changes that are gone
 			}
 			return errReverted
 		}
@@ -201,6 +206,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		p := pin{entry: e, members: group, needed: seed == j.Entry, root: e.root.Load(), stored: e.stored, version: e.version, owed: e.owed}
 		asked := e == j.Entry && j.Cause == event.Request
 		p.write = e.Key != storage.Key{} && (p.root != e.stored || e.stale && asked || j.mustWrite(&p))
+		p.check = j.mustCheck(&p)
 		if p.keep = e.owed.keep; p.keep == "" {
 			p.keep = q.Shelf.Rules.Keep(e.Key.Space, e.header.Load(), e.Schema.Version, j.pinned)
 		}
@@ -228,9 +234,10 @@ func (j *Job) mustWrite(p *pin) bool {
 	return p.owed.changesRecord() || j.amendOf(p.entry) != nil || p.entry.Owned && len(p.owed.writes) > 0
 }
 
-func (j *Job) keepsHistory() bool {
+// readsFirst reports whether the job needs the store before it can be encoded.
+func (j *Job) readsFirst() bool {
 	for i := range j.pins {
-		if p := &j.pins[i]; p.write && (p.keep != "" || p.hasManyPartners()) {
+		if p := &j.pins[i]; p.check || p.write && (p.keep != "" || p.hasManyPartners()) {
 			return true
 		}
 	}

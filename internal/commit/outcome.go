@@ -95,6 +95,10 @@ func (q *Queue) fail(j *Job, err error, later *afterwards) {
 		}
 		return
 	}
+	if j.doubtAfter(refused) {
+		q.startOver(j)
+		return
+	}
 	var atFault []*Entry
 	for i := range j.pins {
 		if e := j.pins[i].entry; slices.Contains(refused.Keys, e.Key) {
@@ -189,6 +193,7 @@ func (q *Queue) release(j *Job, landed bool) {
 			e.version, e.pieces, e.size, e.stale = j.commit.ID, p.pieces, p.size, false
 			e.header.Store(p.header)
 		}
+		q.noteStored(j, p)
 	}
 	q.letGo(j.Writes)
 	j.phase = waiting

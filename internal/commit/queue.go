@@ -40,6 +40,7 @@ type Queue struct {
 	readyBytes int
 	pace       rules.Pace
 	writing    map[storage.Key]*Job
+	landings   uint64 // counts the times that a record was seen to be stored
 	open       backlog
 	drained    sync.Cond
 	shut       error
@@ -66,6 +67,7 @@ func (q *Queue) Submit(j *Job) {
 	j.asked = q.clock.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	j.landings = q.landings
 	q.open.add(j)
 	q.waiting.Push(j)
 	q.summon()

@@ -65,10 +65,12 @@ func (q *Queue) encodeWaiting() {
 		case q.shut != nil:
 			q.refuse(j, q.shut, &later)
 		case !q.begin(j, now, &later):
-		case j.keepsHistory():
+		case j.readsFirst():
 			q.keepers.Schedule(func() {
-				q.keepHistory(j)
-				q.encode([]*Job{j})
+				if q.checkStored(j) {
+					q.keepHistory(j)
+					q.encode([]*Job{j})
+				}
 			})
 		default:
 			jobs, size = append(jobs, j), size+j.size

@@ -66,6 +66,18 @@ func (s *Shelf) Keep(key storage.Key, reason rules.Reason) error {
 	return err
 }
 
+// KeepUnstored puts a version that the store does not have into the history of the record at key.
+func (s *Shelf) KeepUnstored(key storage.Key, reason rules.Reason, data []byte) error {
+	write, err := s.shelve(key, reason, storage.Copy{Data: data})
+	if err == nil {
+		err = s.Write(write)
+	}
+	if err == nil {
+		s.report(key, s.prune(key, reason, write.Key))
+	}
+	return err
+}
+
 // report tells of a failure, unless it is only that the storage has been shut.
 func (s *Shelf) report(key storage.Key, err error) {
 	if err != nil && s.Fail != nil && s.Vault.Err() == nil {

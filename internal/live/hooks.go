@@ -159,19 +159,21 @@ func BetweenHooks(holders []*Holder, change func() error) error {
 		}
 	}
 	for _, holder := range holders {
-		before := holder.Root()
-		defer func() {
-			handle := holder.objects.of.Load()
-			switch {
-			case handle == nil || holder.Root() == before:
-			case !handle.Has(holder):
-				holder.Unhook() // these objects are on their way out, and have just been captured
-			case handle.Hooks.AfterLoad != nil:
-				handle.Refresh(holder)
-			}
-		}()
+		defer holder.showChange(holder.Root())
 	}
 	return change()
+}
+
+// showChange shows the holder's objects its state, if that is no longer before.
+func (h *Holder) showChange(before *state.Root) {
+	handle := h.objects.of.Load()
+	switch {
+	case handle == nil || h.Root() == before:
+	case !handle.Has(h):
+		h.Unhook() // these objects are on their way out, and have just been captured
+	case handle.Hooks.AfterLoad != nil:
+		handle.Refresh(h)
+	}
 }
 
 // lastHook puts the last capture into a holder in line now, ahead of any

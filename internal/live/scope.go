@@ -171,7 +171,9 @@ func (s *Scope) With(access Access, alone bool, admit func() error) (*Scope, err
 	var err error
 	if s.writable {
 		tx.gather(s.holder.Shared, alone)
-		err = other.enter(access)
+		if err = tx.visit.capture(access); err == nil {
+			err = other.enter(access)
+		}
 	} else {
 		_, err = other.open(access, nil)
 	}

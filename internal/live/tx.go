@@ -15,7 +15,8 @@ type Tx struct {
 	scopes    []*Scope
 	extras    []Extra
 	gathering sync.Locker
-	fixed     bool // it holds several turns, and so may wait for no more
+	visit     *visit // nil unless it is an edit from outside
+	fixed     bool   // it holds several turns, and so may wait for no more
 }
 
 // Extra is something to commit with an Update's changes, such as a letter.

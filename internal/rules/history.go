@@ -36,6 +36,7 @@ const (
 	BeforeRestore   Reason = "restore"
 	Replaced        Reason = "replaced" // by another playthrough, or unreadable
 	LeftBehind      Reason = "left"     // play went on from an older save
+	Reverted        Reason = "reverted" // held in memory when the record went back to what is stored
 	LostFork        Reason = "fork"
 )
 
@@ -105,6 +106,7 @@ func NextHeader(stored *messages.Header, name string, kept Reason, now time.Time
 		Runs:          stored.GetRuns(),
 		CounterLeap:   stored.GetCounterLeap(),
 		Partners:      PartnersOf(stored),
+		MovedFrom:     stored.GetMovedFrom(),
 		TimeInUse:     stored.GetTimeInUse(),
 	}
 	if stored == nil {

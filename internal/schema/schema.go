@@ -93,3 +93,11 @@ func (s *Schema) Stamp(header, origin *messages.Header) {
 		header.DataVersion, header.ReadableBy = origin.GetDataVersion(), origin.ReadableBy
 	}
 }
+
+// OldestReader returns the oldest data version that can read what this one writes.
+func (s *Schema) OldestReader() int64 {
+	if s.ReadableBy != nil {
+		return *s.ReadableBy
+	}
+	return s.Version
+}

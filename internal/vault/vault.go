@@ -28,6 +28,7 @@ type Options struct {
 type Vault struct {
 	store   storage.Store
 	shared  storage.Shared // nil unless the store is
+	fleet   storage.Fleet  // nil unless it is that too
 	options Options
 	dir     string
 
@@ -49,6 +50,7 @@ type Vault struct {
 func New(ctx context.Context, store storage.Store, options Options) *Vault {
 	v := &Vault{store: store, options: options, lasting: context.WithoutCancel(ctx), hurry: make(chan struct{}), drained: make(chan struct{}, 1)}
 	v.shared, _ = store.(storage.Shared)
+	v.fleet, _ = store.(storage.Fleet)
 	if located, ok := store.(storage.Located); ok && located.Dir() != "" {
 		v.dir, _ = vfs.Anchor(vfs.From(ctx), located.Dir()) // on failure there is no folder
 	}

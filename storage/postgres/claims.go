@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -20,25 +21,42 @@ type claims struct {
 	releasing map[storage.Key][]chan error
 }
 
+// manner is how a claim is made.
+type manner uint8
+
+const (
+	taking    manner = iota // fails if another server has the key open
+	asking                  // has that server let go
+	borrowing               // is taking, for so short a time that others wait
+)
+
+// grant is a claim as the database gave it.
+type grant struct {
+	epoch int64
+	since time.Time
+	brief bool
+}
+
 type claim struct {
-	epoch   int64
+	grant
 	reading int  // calls of Claim that have yet to return
 	kept    bool // one of them has told its caller that the claim holds
 }
 
 // request is a call of Claim. Its claim or err is set before done closes.
 type request struct {
-	ask, sent bool
-	claim     *claim
-	err       error
-	done      chan struct{}
+	manner manner
+	sent   bool
+	claim  *claim
+	err    error
+	done   chan struct{}
 }
 
-// exchange is one call of savepoint_exchange.
+// exchange is one call of savepoint_exchange_claims.
 type exchange struct {
-	released, claimed, asked []storage.Key
-	releasers                []chan error
-	full                     bool // more may be waiting
+	released, claimed, asked, borrowed []storage.Key
+	releasers                          []chan error
+	full                               bool // more may be waiting
 }
 
 func newClaims() *claims {
@@ -61,10 +79,10 @@ func (r *request) deny(err error) {
 }
 
 // request starts a claim, which is done at once if the key is held.
-func (c *claims) request(key storage.Key, ask bool) *request {
+func (c *claims) request(key storage.Key, how manner) *request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := &request{ask: ask, done: make(chan struct{})}
+	r := &request{manner: how, done: make(chan struct{})}
 	if held := c.held[key]; held != nil {
 		r.grant(held)
 	} else {
@@ -129,8 +147,10 @@ func (c *claims) next() (e exchange) {
 			return e
 		}
 		e.claimed = append(e.claimed, key)
-		if slices.ContainsFunc(requests, func(r *request) bool { return r.ask }) {
+		if slices.ContainsFunc(requests, func(r *request) bool { return r.manner == asking }) {
 			e.asked = append(e.asked, key)
+		} else if !slices.ContainsFunc(requests, func(r *request) bool { return r.manner == taking }) {
+			e.borrowed = append(e.borrowed, key)
 		}
 		for _, r := range requests {
 			r.sent = true
@@ -139,8 +159,8 @@ func (c *claims) next() (e exchange) {
 	return e
 }
 
-// finish takes the keys that an exchange was granted.
-func (c *claims) finish(e exchange, epoch int64, granted []storage.Key) {
+// finish takes the keys that an exchange was granted, and those that are open elsewhere.
+func (c *claims) finish(e exchange, epoch int64, at time.Time, granted, inUse []storage.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, releaser := range e.releasers {
@@ -155,15 +175,15 @@ func (c *claims) finish(e exchange, epoch int64, granted []storage.Key) {
 			}
 			continue
 		}
-		c.held[key] = &claim{epoch: epoch}
+		c.held[key] = &claim{grant: grant{epoch, at, slices.Contains(e.borrowed, key)}}
 		for _, r := range c.waiting[key] {
 			r.grant(c.held[key])
 		}
 		delete(c.waiting, key)
 	}
-	for _, key := range e.claimed {
+	for _, key := range inUse {
 		c.dismiss(key, func(r *request) bool {
-			if r.sent && !r.ask {
+			if r.sent && r.manner != asking {
 				r.deny(errs.New(errs.InUse, "another server has %v; close it there, or wait for that server's lease to lapse", key))
 			}
 			return r.err != nil
@@ -216,9 +236,24 @@ func (c *claims) none() bool {
 	return len(c.held) == 0
 }
 
+// grants returns the claims that this server believes it has.
+func (c *claims) grants() map[storage.Key]grant {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := make(map[storage.Key]grant, len(c.held))
+	for key, held := range c.held {
+		all[key] = held.grant
+	}
+	return all
+}
+
 // keepOnly forgets the claims that the database no longer has, and returns
 // those that the caller believed it owned.
-func (c *claims) keepOnly(stored map[storage.Key]bool) (lost []storage.Key) {
+func (c *claims) keepOnly(keys []storage.Key) (lost []storage.Key) {
+	stored := make(map[storage.Key]bool, len(keys))
+	for _, key := range keys {
+		stored[key] = true
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, held := range c.held {

@@ -105,7 +105,10 @@ func describe(commit storage.Commit) string {
 func (s *session) send(ctx context.Context, commits []storage.Commit, members []int, size int, results []error) error {
 	var sent *attempt
 	var refused []int32
-	err := s.data.use(ctx, s.timing.transfer(size), func(ctx context.Context, conn *pgx.Conn) error {
+	call := func(ctx context.Context, conn *pgx.Conn) error {
+		if sent != nil {
+			s.lanes.free(sent.lane) // that call was turned away
+		}
 		buffer := bodyBuffers.Get().(*[]byte)
 		b := batch{bodies: slices.Grow((*buffer)[:0], size)}
 		for _, i := range members {
@@ -119,7 +122,8 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, members []
 		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 			s.id, sent.lane, sent.turn, b.keys, b.commits, b.versions, b.bases, b.epochs,
 			b.starts, b.sizes, b.checksums, b.bodies, b.mailed).Scan(&refused)
-	})
+	}
+	err := s.onceEntered(ctx, func() error { return s.data.use(ctx, s.timing.transfer(size), call) })
 	if err != nil {
 		if sent != nil {
 			sent.over = stoppedByFullDisk(err)
@@ -128,6 +132,11 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, members []
 		return err
 	}
 	s.lanes.free(sent.lane)
+	if len(refused) > 0 {
+		// If they come of a failover, the caller is to hear of that first.
+		s.entering.Lock()
+		defer s.entering.Unlock()
+	}
 	explainRefusals(commits, sent.commitOf, refused, results)
 	return nil
 }

@@ -10,9 +10,14 @@ import (
 
 // PostgreSQL's error codes.
 const (
-	undefinedTable = "42P01"
-	diskFull       = "53100"
-	dataCorrupted  = "XX001"
+	undefinedTable   = "42P01"
+	diskFull         = "53100"
+	dataCorrupted    = "XX001"
+	readOnly         = "25006"
+	lockNotAvailable = "55P03"
+	deadlockDetected = "40P01"
+	// anotherRun is our own, from savepoint_check_run.
+	anotherRun = "SP001"
 )
 
 func sqlState(err error) string {

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -10,14 +11,14 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-func (s *session) claim(ctx context.Context, key storage.Key, ask bool) (record storage.Record, err error) {
+func (s *session) claim(ctx context.Context, key storage.Key, how manner) (record storage.Record, err error) {
 	if err := checkKey(key); err != nil {
 		return record, err
 	}
 	if err := s.lease.check(); err != nil {
 		return record, err
 	}
-	r := s.claims.request(key, ask)
+	r := s.claims.request(key, how)
 	s.exchangeDue.raise()
 	select {
 	case <-r.done:
@@ -57,38 +58,57 @@ func (s *session) release(ctx context.Context, key storage.Key) (err error) {
 // exchangeClaims sends all claims and releases, one batch at a time down one
 // lane. So they take effect in order, and a late batch cannot undo a newer one.
 func (s *session) exchangeClaims(ctx context.Context) {
-	var turn int64
-	for pause(ctx, s.timing.retry, s.exchangeDue) {
+	for wait := s.timing.retry; pause(ctx, wait, s.exchangeDue); {
 		e := s.claims.next()
+		if wait = s.timing.retry; len(e.borrowed) > 0 && !s.listening.Load() {
+			wait = s.timing.turn // no hint will say that its turn has come
+		}
 		if len(e.released)+len(e.claimed) == 0 {
 			continue
 		}
 		if e.full {
 			s.exchangeDue.raise()
 		}
-		if !s.exchange(ctx, e, &turn) {
+		if err := s.onceEntered(ctx, func() error { return s.exchange(ctx, e) }); err != nil {
+			s.claims.fail(e, err)
 			pause(ctx, s.timing.retry, nil)
 		}
 	}
 }
 
-func (s *session) exchange(ctx context.Context, e exchange, turn *int64) (ok bool) {
+func (s *session) exchange(ctx context.Context, e exchange) error {
 	s.exchanging.Lock()
 	defer s.exchanging.Unlock()
-	var granted []string
+	var granted, inUse []string
+	var at time.Time
 	err := s.control.useAgain(ctx, s.timing.call, func(ctx context.Context, conn *pgx.Conn) error {
-		*turn++
-		return conn.QueryRow(ctx, `CALL savepoint_exchange($1, $2, $3, $4, $5)`, s.id, *turn,
-			s.keys.encodeAll(e.released), s.keys.encodeAll(e.claimed), s.keys.encodeAll(e.asked)).Scan(&granted)
+		s.turn++
+		return conn.QueryRow(ctx, `CALL savepoint_exchange_claims($1, $2, $3, $4, $5, $6)`, s.id, s.turn,
+			s.keys.encodeAll(e.released), s.keys.encodeAll(e.claimed), s.keys.encodeAll(e.asked), s.keys.encodeAll(e.borrowed),
+		).Scan(&granted, &at, &inUse)
 	})
-	if err != nil {
-		s.claims.fail(e, err)
-		return false
+	if err == nil {
+		s.claims.finish(e, s.turn, at, s.keys.decodeAll(granted), s.keys.decodeAll(inUse))
 	}
-	keys := make([]storage.Key, len(granted))
-	for i, key := range granted {
-		keys[i] = s.keys.decode(key)
+	return err
+}
+
+const ownerSQL = `
+SELECT s.id = $2, coalesce(s.name, ''), coalesce(s.readable_by, 0), c.brief
+FROM savepoint_claims c JOIN savepoint_servers s ON s.id = c.server WHERE c.key = $1 AND s.expires > now()`
+
+func (s *session) owner(ctx context.Context, key storage.Key) (owner storage.Owner, err error) {
+	if err := checkKey(key); err != nil {
+		return owner, err
 	}
-	s.claims.finish(e, *turn, keys)
-	return true
+	err = s.data.useAgain(ctx, s.timing.call, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, ownerSQL, s.keys.encode(key), s.id).Scan(&owner.Here, &owner.Server, &owner.ReadableBy, &owner.Brief)
+	})
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return owner, errs.New(errs.NotFound, "no server has %v", key)
+	case err != nil:
+		return owner, failure("looking for the owner of "+key.String(), err)
+	}
+	return owner, nil
 }

@@ -60,20 +60,45 @@ func (s *session) notifyOwner(kind storage.NoticeKind, encoded string) {
 // but speed.
 func (s *session) listen(ctx context.Context) {
 	for wait := time.Duration(0); pause(ctx, wait, nil); wait = s.timing.poll {
-		conn, err := s.network.connect(ctx)
+		conn, err := s.network.connectForHints(ctx)
 		if err == nil {
 			err = s.takeHints(ctx, conn)
+			s.listening.Store(false)
 			s.hangUp(conn)
+		}
+		if errors.Is(err, errPooled) {
+			s.log.Info("PostgreSQL is behind a pooler, so handovers and mail are found by polling; postgres.WithNotificationURL makes them prompt")
+			return
 		}
 		s.log.Debug("not listening to PostgreSQL", zap.Error(err))
 	}
 }
 
+var errPooled = errors.New("the connection goes through a pooler")
+
+// refusePooler keeps a LISTEN off a pooler's connection, where it would stay for
+// the next client. A pooler makes up the process number that it gives at login.
+func (s *session) refusePooler(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timing.call)
+	defer cancel()
+	var process uint32
+	if err := answer(&process, `SELECT pg_backend_pid()`)(ctx, conn); err != nil || process == conn.PgConn().PID() {
+		return err
+	}
+	return errPooled
+}
+
 // takeHints repeats its LISTEN now and then, which shows up a dead connection.
 func (s *session) takeHints(ctx context.Context, conn *pgx.Conn) error {
+	if s.network.direct == nil {
+		if err := s.refusePooler(ctx, conn); err != nil {
+			return err
+		}
+	}
 	for {
 		limited, cancel := context.WithTimeout(ctx, s.timing.call)
 		_, err := conn.Exec(limited, fmt.Sprint("LISTEN savepoint_", s.id))
+		s.listening.Store(err == nil)
 		for err == nil {
 			err = s.takeHint(limited, conn)
 		}

@@ -68,6 +68,14 @@ func (k keyspace) decode(encoded string) storage.Key {
 	return storage.Key{Space: storage.Space(max(slices.Index(spaceNames, space), 0)), Name: name, Item: item}
 }
 
+func (k keyspace) decodeAll(encoded []string) []storage.Key {
+	keys := make([]storage.Key, len(encoded))
+	for i, key := range encoded {
+		keys[i] = k.decode(key)
+	}
+	return keys
+}
+
 // span is the keys strictly between two bounds.
 type span struct{ after, before string }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -41,27 +42,47 @@ func parseURL(url string) (*pgxpool.Config, error) {
 // for the other side.
 type network struct {
 	config *pgxpool.Config
+	direct *pgxpool.Config // for notifications, or nil
+	alive  context.Context
 	sever  context.CancelFunc
 	pools  []*pool
+	// found is the address that last took a connection. It is tried first.
+	found atomic.Pointer[string]
 }
 
-func newNetwork(config *pgxpool.Config, connectLimit time.Duration) *network {
-	alive, sever := context.WithCancel(context.Background())
-	conn, dial := config.ConnConfig, config.ConnConfig.DialFunc
+func newNetwork(config, direct *pgxpool.Config, callLimit time.Duration, writes bool) *network {
+	n := &network{config: config, direct: direct}
+	n.alive, n.sever = context.WithCancel(context.Background())
+	n.adapt(config.ConnConfig, callLimit, writes)
+	if direct != nil {
+		n.adapt(direct.ConnConfig, callLimit, writes)
+	}
+	return n
+}
+
+func (n *network) adapt(conn *pgx.ConnConfig, callLimit time.Duration, writes bool) {
 	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // no named statements, for poolers
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectLimit)
+	// The limit counts for each host, and a silent one must leave time for the rest.
+	if hosts := countHosts(&conn.Config); hosts > 1 {
+		callLimit = min(callLimit/time.Duration(hosts+1), longestSilence)
+	}
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, callLimit)
+	if writes && conn.ValidateConnect == nil {
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "savepoint")
+	conn.OnNotice = noteUnconfirmed
+	dial := conn.DialFunc
 	conn.DialFunc = func(ctx context.Context, kind, address string) (net.Conn, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(alive, cancel)()
+		defer context.AfterFunc(n.alive, cancel)()
 		socket, err := dial(ctx, kind, address)
 		if err != nil {
 			return nil, err
 		}
-		return &severable{socket, context.AfterFunc(alive, func() { _ = socket.Close() })}, nil
+		return &severable{socket, context.AfterFunc(n.alive, func() { _ = socket.Close() })}, nil
 	}
-	return &network{config: config, sever: sever}
 }
 
 type severable struct {
@@ -79,17 +100,37 @@ func (n *network) newPool(size int32) (*pool, error) {
 	config.MaxConns, config.MinConns = size, min(config.MinConns, size)
 	// Behind a pooler, stray notifications reach these connections, and pgx would keep them all.
 	config.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
+	config.BeforeConnect = func(ctx context.Context, conn *pgx.ConnConfig) error {
+		n.preferFound(ctx, &conn.Config)
+		return nil
+	}
 	conns, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, failure("opening the store", err)
 	}
-	n.pools = append(n.pools, &pool{conns})
+	n.pools = append(n.pools, &pool{conns, n})
 	return n.pools[len(n.pools)-1], nil
 }
 
 // connect makes a connection outside the pools.
 func (n *network) connect(ctx context.Context) (*pgx.Conn, error) {
-	return pgx.ConnectConfig(ctx, n.config.ConnConfig)
+	config := n.config.ConnConfig.Copy()
+	n.preferFound(ctx, &config.Config)
+	return pgx.ConnectConfig(ctx, config)
+}
+
+func (n *network) connectForHints(ctx context.Context) (*pgx.Conn, error) {
+	if n.direct == nil {
+		return n.connect(ctx)
+	}
+	return pgx.ConnectConfig(ctx, n.direct.ConnConfig)
+}
+
+// reset has the pools replace all their connections.
+func (n *network) reset() {
+	for _, pool := range n.pools {
+		pool.conns.Reset()
+	}
 }
 
 // close gives connections a moment to say goodbye. On a silent network pgx
@@ -129,7 +170,23 @@ func answer[T any](value *T, sql string, args ...any) work {
 }
 
 // pool runs work on a free connection, always within a time limit.
-type pool struct{ conns *pgxpool.Pool }
+type pool struct {
+	conns   *pgxpool.Pool
+	network *network
+}
+
+// unconfirmed marks a connection on which a commit has stopped waiting for its
+// synchronous standby, as at a statement_timeout. PostgreSQL only warns of that,
+// and the call succeeds. The warning's text depends on the language; its source does not.
+const unconfirmed = "savepoint.unconfirmed"
+
+var errUnconfirmed = errors.New("the synchronous standby did not confirm the commit in time")
+
+func noteUnconfirmed(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unconfirmed] = true
+	}
+}
 
 func (p *pool) use(ctx context.Context, limit time.Duration, do work) error {
 	limited, cancel := context.WithTimeout(ctx, limit)
@@ -140,8 +197,15 @@ func (p *pool) use(ctx context.Context, limit time.Duration, do work) error {
 	}
 	defer conn.Release()
 	err = do(limited, conn.Conn())
-	if conn.Conn().IsClosed() && ctx.Err() == nil {
+	if marks := conn.Conn().PgConn().CustomData(); marks[unconfirmed] != nil {
+		delete(marks, unconfirmed)
+		err = errUnconfirmed
+	}
+	switch {
+	case conn.Conn().IsClosed() && ctx.Err() == nil:
 		p.conns.Reset() // whatever broke this connection has probably broken the idle ones
+	case sqlState(err) == readOnly:
+		p.network.reset() // another host has become the primary
 	}
 	return err
 }
@@ -150,7 +214,7 @@ func (p *pool) use(ctx context.Context, limit time.Duration, do work) error {
 // broke while it was idle.
 func (p *pool) useAgain(ctx context.Context, limit time.Duration, do work) error {
 	err := p.use(ctx, limit, do)
-	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, pgx.ErrNoRows) {
 		err = p.use(ctx, limit, do)
 	}
 	return err

@@ -18,17 +18,19 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// Store is a storage.Store that is also storage.Shared and storage.Snapshotter.
+// Store is a storage.Store that is also storage.Fleet and storage.Snapshotter.
 type Store struct {
-	config    func() (*pgxpool.Config, error) // a function, so that printing a Store shows no password
-	lease     time.Duration
-	lifecycle sync.Mutex
-	session   atomic.Pointer[session]
+	config     func() (*pgxpool.Config, error) // a function, so that printing a Store shows no password
+	hintConfig func() (*pgxpool.Config, error) // nil unless notifications have a URL of their own
+	name       string
+	lease      time.Duration
+	lifecycle  sync.Mutex
+	session    atomic.Pointer[session]
 }
 
 var _ interface {
 	storage.Store
-	storage.Shared
+	storage.Fleet
 	storage.Snapshotter
 } = (*Store)(nil)
 
@@ -39,6 +41,24 @@ type Option func(*Store)
 // records: 10 s by default, from 1 s to 1 h. Zero means the default.
 func WithLease(lease time.Duration) Option {
 	return func(s *Store) { s.lease = lease }
+}
+
+// WithServerName sets the name under which the fleet knows this server, such as
+// the address that players reach it at. By default it is the host's name and the
+// process's number.
+func WithServerName(name string) Option {
+	return func(s *Store) { s.name = name }
+}
+
+// WithNotificationURL gives a way to the same database that goes past a pooler,
+// for the one connection that listens. Without it a store behind a pooler polls,
+// so handovers and mail take longer. An empty URL changes nothing.
+func WithNotificationURL(url string) Option {
+	return func(s *Store) {
+		if url != "" {
+			s.hintConfig = func() (*pgxpool.Config, error) { return parseURL(url) }
+		}
+	}
 }
 
 // New returns a store for a URL such as postgres://user:password@host/database,
@@ -59,11 +79,7 @@ func (s *Store) Open(ctx context.Context, options storage.Options) error {
 	if s.session.Load() != nil {
 		return errs.New(errs.InUse, "this PostgreSQL store is already open; call postgres.New for each runtime")
 	}
-	config, err := s.config()
-	if err != nil {
-		return err
-	}
-	opened, err := openSession(ctx, config, options, s.lease)
+	opened, err := openSession(ctx, s, options)
 	s.session.Store(opened)
 	return err
 }
@@ -154,11 +170,40 @@ func (s *Store) Settle(ctx context.Context, commit storage.Commit) (landed bool,
 
 // Claim implements storage.Shared. It fails while Leased does.
 func (s *Store) Claim(ctx context.Context, key storage.Key, ask bool) (storage.Record, error) {
+	if ask {
+		return s.claim(ctx, key, asking)
+	}
+	return s.claim(ctx, key, taking)
+}
+
+// Borrow implements storage.Fleet.
+func (s *Store) Borrow(ctx context.Context, key storage.Key) (storage.Record, error) {
+	return s.claim(ctx, key, borrowing)
+}
+
+func (s *Store) claim(ctx context.Context, key storage.Key, how manner) (storage.Record, error) {
 	open, err := s.writer()
 	if err != nil {
 		return storage.Record{}, err
 	}
-	return open.claim(ctx, key, ask)
+	return open.claim(ctx, key, how)
+}
+
+// Owner implements storage.Fleet.
+func (s *Store) Owner(ctx context.Context, key storage.Key) (storage.Owner, error) {
+	if open := s.session.Load(); open != nil {
+		return open.owner(ctx, key)
+	}
+	return storage.Owner{}, errClosed
+}
+
+// Renew implements storage.Fleet.
+func (s *Store) Renew(ctx context.Context) error {
+	open, err := s.writer()
+	if err != nil {
+		return err
+	}
+	return open.extend(ctx)
 }
 
 // Release implements storage.Shared.

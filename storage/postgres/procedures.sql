@@ -5,13 +5,15 @@
 -- planner on the key's index, and off all of that server's claims.
 
 -- Starts a transaction that behaves the same whatever the server's defaults.
-CREATE PROCEDURE savepoint_begin() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE savepoint_begin() LANGUAGE plpgsql AS $$
 BEGIN
     COMMIT;
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     IF current_setting('synchronous_commit') <> 'remote_apply' THEN
         SET LOCAL synchronous_commit = on;
     END IF;
+    -- A commit that stops waiting for its standby says so only in a warning.
+    SET LOCAL client_min_messages = warning;
     -- Calls that their clients gave up on must not pile up behind a lock.
     SET LOCAL lock_timeout = '10s';
     -- Plans are kept, and one made for an empty table must suit a full one.
@@ -21,7 +23,7 @@ BEGIN
     SET LOCAL jit = off;
 END $$;
 
-CREATE FUNCTION savepoint_take_turn(me bigint, my_lane integer, my_turn bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION savepoint_take_turn(me bigint, my_lane integer, my_turn bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO savepoint_lanes AS l VALUES (me, my_lane, my_turn)
     ON CONFLICT (server, lane) DO UPDATE SET turn = my_turn, refusals = NULL WHERE l.turn < my_turn;
@@ -31,13 +33,18 @@ BEGIN
 END $$;
 
 -- Locks keys, and takes those in needed from any other server whose lease is over.
-CREATE FUNCTION savepoint_lock(me bigint, keys text[], needed text[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION savepoint_lock(me bigint, keys text[], needed text[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     lapsed bigint[];
 BEGIN
     INSERT INTO savepoint_claims (key) SELECT DISTINCT k COLLATE "C" FROM unnest(keys) k ORDER BY 1
     ON CONFLICT (key) DO UPDATE SET epoch = 0 WHERE false;
     IF cardinality(needed) = 0 THEN
+        RETURN;
+    END IF;
+
+    -- After a failover the leases that the database has are out of date.
+    IF savepoint_calm() THEN
         RETURN;
     END IF;
 
@@ -54,19 +61,18 @@ BEGIN
 END $$;
 
 -- Removes the rows that were only locks.
-CREATE FUNCTION savepoint_tidy(keys text[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION savepoint_tidy(keys text[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM savepoint_claims
-    WHERE key = ANY (keys) AND (server = 0 AND (heir_until > clock_timestamp()) IS NOT TRUE) IS TRUE;
+    DELETE FROM savepoint_claims WHERE key = ANY (keys) AND (server = 0) IS TRUE;
 END $$;
 
 -- The size of the pieces that a record is cut into.
-CREATE FUNCTION savepoint_piece(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION savepoint_piece(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN size <= 60000 THEN 3750 ELSE size END
 $$;
 
 -- Where a record's last piece starts. It is 0 for a deleted one too.
-CREATE FUNCTION savepoint_last_start(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION savepoint_last_start(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT (size - 1) / savepoint_piece(size) * savepoint_piece(size)
 $$;
 
@@ -74,7 +80,7 @@ $$;
 -- deletes, a base of -1 fits any version, and an epoch of 0 is a write without
 -- a claim. refused lists the writes at fault by position, negated where the
 -- fault is ownership. mailed names the accounts whose owners get a hint.
-CREATE PROCEDURE savepoint_commit(
+CREATE OR REPLACE PROCEDURE savepoint_commit(
     me bigint, my_lane integer, my_turn bigint,
     keys text[], commits integer[], versions bigint[], bases bigint[], epochs bigint[],
     starts integer[], sizes integer[], checksums integer[], bodies bytea, mailed text[],
@@ -87,6 +93,7 @@ DECLARE
     shrunk_by integer[];
 BEGIN
     CALL savepoint_begin();
+    PERFORM savepoint_check_run(me);
     PERFORM savepoint_take_turn(me, my_lane, my_turn);
     PERFORM savepoint_lock(me, keys, unowned);
 
@@ -135,94 +142,14 @@ END $$;
 
 -- Returns what savepoint_commit answered in a turn. If it has not run, refused
 -- is null and it never will. This always writes, so the answer is durable.
-CREATE PROCEDURE savepoint_settle(me bigint, my_lane integer, my_turn bigint, INOUT refused integer[] DEFAULT NULL)
+CREATE OR REPLACE PROCEDURE savepoint_settle(me bigint, my_lane integer, my_turn bigint, INOUT refused integer[] DEFAULT NULL)
 LANGUAGE plpgsql AS $$
 BEGIN
     CALL savepoint_begin();
+    PERFORM savepoint_check_run(me);
     INSERT INTO savepoint_lanes AS l VALUES (me, my_lane, my_turn)
     ON CONFLICT (server, lane) DO UPDATE
     SET turn = greatest(l.turn, my_turn), refusals = CASE WHEN l.turn >= my_turn THEN l.refusals END
     RETURNING refusals INTO refused;
-    COMMIT;
-END $$;
-
--- Gives up released, then takes what it can of claimed, with the turn as epoch.
--- For the rest of asked it becomes the heir, for a second unless it asks again.
-CREATE PROCEDURE savepoint_exchange(
-    me bigint, my_turn bigint, released text[], claimed text[], asked text[],
-    INOUT granted text[] DEFAULT NULL
-) LANGUAGE plpgsql AS $$
-DECLARE
-    heirs bigint[];
-    owners bigint[];
-BEGIN
-    CALL savepoint_begin();
-    PERFORM savepoint_take_turn(me, 0, my_turn);
-    PERFORM savepoint_lock(me, released || claimed, claimed);
-
-    UPDATE savepoint_claims SET heir = NULL, heir_until = NULL
-    WHERE key = ANY (released || claimed) AND heir IS NOT NULL
-        AND (heir_until <= clock_timestamp() AND heir <> me OR heir = me AND key = ANY (released));
-
-    WITH freed AS (
-        UPDATE savepoint_claims SET server = 0, epoch = 0
-        WHERE key = ANY (released) AND (server = me) IS TRUE RETURNING heir)
-    SELECT array_agg(DISTINCT heir) INTO heirs FROM freed WHERE heir IS NOT NULL;
-
-    WITH taken AS (
-        UPDATE savepoint_claims SET server = me, epoch = my_turn, heir = NULL, heir_until = NULL
-        WHERE key = ANY (claimed) AND (server = me OR server = 0 AND coalesce(heir, me) = me) IS TRUE RETURNING key)
-    SELECT array_agg(key) INTO granted FROM taken;
-
-    owners := ARRAY(SELECT DISTINCT server FROM savepoint_claims WHERE key = ANY (asked) AND server <> me AND heir IS NULL);
-    UPDATE savepoint_claims SET heir = me, heir_until = clock_timestamp() + interval '1 second'
-    WHERE key = ANY (asked) AND server <> me AND coalesce(heir, me) = me;
-
-    PERFORM savepoint_tidy(released);
-    COMMIT;
-
-    PERFORM pg_notify('savepoint_' || id, 'free') FROM unnest(heirs) id;
-    PERFORM pg_notify('savepoint_' || id, 'wanted') FROM unnest(owners) id;
-    COMMIT;
-END $$;
-
--- Extends a lease. lost is null if there is no such server any more.
-CREATE PROCEDURE savepoint_renew(me bigint, lease interval, INOUT lost bigint DEFAULT NULL) LANGUAGE plpgsql AS $$
-BEGIN
-    CALL savepoint_begin();
-    UPDATE savepoint_servers SET expires = clock_timestamp() + lease WHERE id = me RETURNING losses INTO lost;
-    COMMIT;
-END $$;
-
--- Ends a server: its claims are free, and none of its calls can run any more.
-CREATE PROCEDURE savepoint_leave(me bigint) LANGUAGE plpgsql AS $$
-DECLARE
-    heirs bigint[];
-BEGIN
-    CALL savepoint_begin();
-    DELETE FROM savepoint_servers WHERE id = me;
-
-    CALL savepoint_begin();
-    heirs := ARRAY(SELECT DISTINCT heir FROM savepoint_claims WHERE server = me AND heir IS NOT NULL);
-    DELETE FROM savepoint_claims WHERE key = ANY (ARRAY(
-        SELECT key FROM savepoint_claims WHERE server = me ORDER BY key FOR UPDATE));
-    COMMIT;
-
-    PERFORM pg_notify('savepoint_' || id, 'free') FROM unnest(heirs) id;
-    COMMIT;
-END $$;
-
--- Starts a lease, and clears away servers that have been dead for a month.
-CREATE PROCEDURE savepoint_enter(me bigint, lease interval) LANGUAGE plpgsql AS $$
-DECLARE
-    dead bigint;
-BEGIN
-    CALL savepoint_begin();
-    FOREACH dead IN ARRAY ARRAY(SELECT id FROM savepoint_servers WHERE expires < now() - interval '30 days' LIMIT 10) LOOP
-        CALL savepoint_leave(dead);
-    END LOOP;
-
-    CALL savepoint_begin();
-    INSERT INTO savepoint_servers VALUES (me, clock_timestamp() + lease);
     COMMIT;
 END $$;

@@ -3,9 +3,12 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,6 +20,7 @@ import (
 // session is a store from one Open to its Close. To the database it is a server.
 type session struct {
 	id      int64
+	name    string
 	options storage.Options
 	keys    keyspace
 	timing  timing
@@ -31,8 +35,13 @@ type session struct {
 	claims *claims
 	lanes  lanes
 	// exchanging keeps an audit from seeing claims that are still being granted.
-	exchanging              sync.Mutex
+	exchanging sync.Mutex
+	turn       int64 // of the last call down the claims' lane; guarded by exchanging
+	// entering is held from asking to enter again until the runtime has been told.
+	entering sync.Mutex
+
 	exchangeDue, wantedHint signal
+	listening               atomic.Bool // hints are arriving
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -44,6 +53,7 @@ type timing struct {
 	trusted time.Duration // of a lease, counted from before it was asked for
 	renew   time.Duration // between renewals, and between looks for mail
 	retry   time.Duration // after a failure, and between a waiting claim's tries
+	turn    time.Duration // between a borrower's tries, where there are no hints
 	poll    time.Duration // between looks for servers that wait
 	control time.Duration // the limit of a renewal
 	call    time.Duration // the limit of any other small call
@@ -56,6 +66,7 @@ func timingFor(lease time.Duration) timing {
 		trusted: lease * 4 / 5,
 		renew:   min(lease/5, 2*time.Second),
 		retry:   100 * time.Millisecond,
+		turn:    10 * time.Millisecond,
 		poll:    250 * time.Millisecond,
 		control: min(lease*2/5, 10*time.Second),
 		call:    min(max(lease, 3*time.Second), 30*time.Second),
@@ -67,13 +78,25 @@ func (t timing) transfer(size int) time.Duration {
 	return t.call + time.Duration(size>>10)*time.Millisecond
 }
 
-func openSession(ctx context.Context, config *pgxpool.Config, options storage.Options, lease time.Duration) (*session, error) {
+func openSession(ctx context.Context, store *Store, options storage.Options) (*session, error) {
+	config, err := store.config()
+	if err != nil {
+		return nil, err
+	}
+	var direct *pgxpool.Config
+	if store.hintConfig != nil {
+		if direct, err = store.hintConfig(); err != nil {
+			return nil, fmt.Errorf("for notifications: %w", err)
+		}
+	}
+	lease := store.lease
 	keys, err := newKeyspace(cmp.Or(options.Namespace, storage.DefaultNamespace))
 	if err != nil {
 		return nil, err
 	}
 	s := &session{
 		id:          1 + rand.Int64N(math.MaxInt64),
+		name:        cmp.Or(store.name, processName()),
 		options:     options,
 		keys:        keys,
 		timing:      timingFor(cmp.Or(lease, 10*time.Second)),
@@ -85,7 +108,7 @@ func openSession(ctx context.Context, config *pgxpool.Config, options storage.Op
 	if lease != 0 && lease != s.timing.lease {
 		s.log.Warn("the PostgreSQL lease is out of range", zap.Duration("given", lease), zap.Duration("used", s.timing.lease))
 	}
-	s.network = newNetwork(config, s.timing.call)
+	s.network = newNetwork(config, direct, s.timing.call, !options.ReadOnly)
 	if s.data, err = s.network.newPool(config.MaxConns); err == nil {
 		s.control, err = s.network.newPool(3) // one each for renewals, exchanges and polls
 	}
@@ -101,6 +124,11 @@ func openSession(ctx context.Context, config *pgxpool.Config, options storage.Op
 	}
 	s.start()
 	return s, nil
+}
+
+func processName() string {
+	host, _ := os.Hostname() // the process's number will do without it
+	return fmt.Sprintf("%s/%d", host, os.Getpid())
 }
 
 func (s *session) start() {

@@ -112,7 +112,7 @@ func (s *session) settle(ctx context.Context, commit storage.Commit) (bool, erro
 			sql = `SELECT (SELECT refusals FROM savepoint_lanes WHERE server = $1 AND lane = $2 AND turn = $3)`
 		}
 		ask := answer(&refused, sql, s.id, undecided.lane, undecided.turn)
-		if err := s.data.useAgain(ctx, s.timing.call, ask); err != nil {
+		if err := s.onceEntered(ctx, func() error { return s.data.useAgain(ctx, s.timing.call, ask) }); err != nil {
 			return false, failure("finding out whether "+describe(commit)+" was saved", err)
 		}
 		s.lanes.decide(undecided, refused)

@@ -1,3 +1,5 @@
+-- The tables as of version 1; tables2.sql adds to them.
+--
 -- A key is "namespace/space/name/item", so a list is a range of keys.
 --
 -- A record of up to 60,000 bytes is cut into pieces of 3,750: the first is here,

@@ -12,11 +12,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // ErrAbsent says that this machine cannot run a server.
@@ -32,12 +34,29 @@ type Server struct {
 	runAs         *syscall.SysProcAttr
 	janitor       *exec.Cmd
 	lifeline      io.Closer
+	settings      []string
 	databases     atomic.Int64
 }
 
 // Start makes a cluster and starts it. Each setting is a line for
 // postgresql.conf. The server ends at Close, or with this process.
 func Start(settings ...string) (*Server, error) {
+	s, err := prepare(settings)
+	if err != nil {
+		return nil, err
+	}
+	err = s.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale")
+	if err == nil {
+		err = s.launch()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// prepare returns a server that has a folder, and no data yet.
+func prepare(settings []string) (*Server, error) {
 	programs, err := findPrograms()
 	if err != nil {
 		return nil, err
@@ -46,15 +65,12 @@ func Start(settings ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{programs: programs, dir: dir}
+	s := &Server{programs: programs, dir: dir, settings: settings}
 	if s.runAs, err = unprivileged(dir); err == nil {
 		err = s.startJanitor()
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	if err := s.initialise(settings); err != nil {
-		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -84,11 +100,8 @@ func (s *Server) startJanitor() (err error) {
 	return s.janitor.Start()
 }
 
-func (s *Server) initialise(settings []string) error {
-	if err := s.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale"); err != nil {
-		return err
-	}
-	lines := append([]string{"listen_addresses = ''", "port = 5432", "unix_socket_directories = '" + s.dir + "'"}, settings...)
+func (s *Server) launch(more ...string) error {
+	lines := slices.Concat([]string{"listen_addresses = ''", "port = 5432", "unix_socket_directories = '" + s.dir + "'"}, s.settings, more)
 	// initdb has made this file, so it keeps its owner.
 	if err := os.WriteFile(filepath.Join(s.dir, "data", "postgresql.auto.conf"), []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
 		return err
@@ -129,6 +142,18 @@ func (s *Server) Dump(databaseURL string) ([]byte, error) {
 }
 
 var psqlCommands = regexp.MustCompile(`(?m)^\\(un)?restrict .*\n`)
+
+// Restore replaces all that a database holds with a Dump, in one transaction,
+// whoever is using it.
+func Restore(databaseURL string, dump []byte) error {
+	const deadlock = "40P01"
+	for {
+		err := Exec(databaseURL, "DROP SCHEMA public CASCADE; CREATE SCHEMA public;\n"+string(dump))
+		if reported, ok := errors.AsType[*pgconn.PgError](err); !ok || reported.Code != deadlock {
+			return err
+		}
+	}
+}
 
 // Exec runs SQL on a connection of its own.
 func Exec(databaseURL, sql string) error {

@@ -38,7 +38,7 @@ func Database(t testing.TB) string {
 
 func require(t testing.TB, err error) {
 	t.Helper()
-	if errors.Is(err, ErrAbsent) && os.Getenv("SAVEPOINT_REQUIRE_POSTGRES") != "1" {
+	if (errors.Is(err, ErrAbsent) || errors.Is(err, errNoPooler)) && os.Getenv("SAVEPOINT_REQUIRE_POSTGRES") != "1" {
 		t.Skip(err)
 	}
 	if err != nil {

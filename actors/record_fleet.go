@@ -1,0 +1,132 @@
+package actors
+
+import (
+	"context"
+	"errors"
+
+	"github.com/savepoint-runtime/savepoint/internal/commit"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// This file holds what a record needs only in a store that servers share.
+
+// claiming says how a record is got from whichever server has it.
+type claiming uint8
+
+const (
+	taking    claiming = iota // fails if another server has it open
+	borrowing                 // is taking, for one round of loans
+	asking                    // has that server let go of an account
+	joining                   // is asking, unless the account could not be loaded here
+)
+
+// whileWanted returns a context for a wait that is given up when a handle is
+// done, or the runtime begins to close.
+func (s *store) whileWanted(handle *live.Handle) (ctx context.Context, stop func()) {
+	ctx, giveUp := context.WithCancelCause(s.ctx())
+	unwatch := context.AfterFunc(s.closing, func() { giveUp(errGaveUp) })
+	if handle.Done().Then(func(error) { giveUp(errGaveUp) }); s.Shared.Err() != nil {
+		giveUp(errGaveUp)
+	}
+	return ctx, func() {
+		unwatch()
+		giveUp(nil)
+	}
+}
+
+func (r *liveRecord) claim(ctx context.Context, how claiming) (storage.Record, error) {
+	v, isAccount := r.store.vault, r.address.GetAccount()
+	if how == borrowing {
+		return v.Borrow(ctx, r.Key)
+	}
+	stored, err := v.Claim(ctx, r.Key, isAccount && how == asking)
+	if !isAccount || how != joining || !errors.Is(err, errs.InUse) {
+		return stored, err
+	}
+	if err := r.wouldLoad(ctx); err != nil {
+		return stored, err
+	}
+	return v.Claim(ctx, r.Key, true)
+}
+
+// wouldLoad returns why an account that another server has could not be loaded
+// here. That server's version counts as well as the record's, since it saves as it lets go.
+func (r *liveRecord) wouldLoad(ctx context.Context) error {
+	owner, err := r.store.vault.Owner(ctx, r.Key)
+	if err != nil && !errors.Is(err, errs.NotFound) {
+		return err
+	}
+	if owner.ReadableBy > r.kind.Version {
+		return errs.New(errs.NewerVersion, "it is in play on server %q, whose saves need data version %d, and this build's is %d",
+			owner.Server, owner.ReadableBy, r.kind.Version)
+	}
+	stored, err := r.store.vault.Read(ctx, r.Key)
+	if err == nil {
+		_, err = r.decode(stored)
+	}
+	if vault.Unreadable(err) {
+		return err
+	}
+	return nil // the claim meets any other failure for itself
+}
+
+func (r *liveRecord) loseClaim() { r.loseClaimBy(nil) }
+
+// loseClaimBy takes the state away. cause is nil if the lease had lapsed, and
+// otherwise says how the store went back.
+func (r *liveRecord) loseClaimBy(cause error) {
+	lost := errs.New(errs.TakenOver, "another server took %s while this one was out of touch", r.name())
+	if cause != nil {
+		lost = &commit.Undone{
+			Held: commit.Held{Root: r.Root(), Header: r.Header()},
+			Err:  errs.New(errs.TakenOver, "%s has to be loaded afresh: %w", r.name(), cause),
+		}
+	}
+	if r.Lose(lost) {
+		r.Lost(lost)
+	}
+}
+
+// doubtAll has every claimed record compared with what is stored.
+func (s *store) doubtAll(doubt commit.Doubt) {
+	var claimed []*liveRecord
+	for _, holder := range s.records.All() {
+		if holder.Owned {
+			holder.Doubt(doubt)
+			claimed = append(claimed, recordOf(holder))
+		}
+	}
+	for _, r := range claimed {
+		r.actor.Tell(&messages.StoreRewound{})
+	}
+}
+
+// Recall implements commit.Owner. A record that is gone starts from the defaults,
+// unless Adopt has a say, which takes a load.
+func (r *liveRecord) Recall(stored storage.Record, err error) (commit.Stored, error) {
+	switch {
+	case err == nil:
+		return r.decode(stored)
+	case errors.Is(err, errs.NotFound) && r.kind.Adopt == nil:
+		return commit.Stored{Root: r.kind.Layout.Defaults(), Stale: true}, nil
+	}
+	return commit.Stored{}, err
+}
+
+// shelve puts state that was dropped into history, in the background.
+func (r *liveRecord) shelve(held commit.Held) {
+	if held.Root == nil || r.Key == (storage.Key{}) {
+		return
+	}
+	s := r.store
+	s.io.Do(s.requests.Begin("keep the dropped state of", r.Name), func() error {
+		if err := r.Shelve(held); err != nil && s.vault.Err() == nil {
+			s.Report.Fail("keeping the dropped state of "+r.name()+" in history", err)
+		}
+		return nil
+	})
+}

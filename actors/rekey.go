@@ -1,0 +1,116 @@
+package actors
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/supervisors"
+)
+
+// Rekey moves an account to a key that has none. It holds the actors of both
+// keys meanwhile, so that calls about either take effect in the order asked.
+func (s *System) Rekey(fromKey, toKey string) *Op {
+	if err := cmp.Or(s.admit(), CheckAccount(fromKey), CheckAccount(toKey)); err != nil {
+		return supervisors.Ended(err)
+	}
+	if names.Account(fromKey) == names.Account(toKey) {
+		return supervisors.Ended(errs.New(errs.InvalidInput, "account %q cannot be moved to its own key", fromKey))
+	}
+	op, arrival := s.requests.Begin("move", fromKey), s.requests.Begin("move an account to", toKey)
+	loan, held := &live.Handle{Shared: &s.Shared}, &Op{}
+	moved := op.Step(func(err error) error {
+		loan.End(errLeft, true)
+		if arrival.Finish(nil); err != nil {
+			err = fmt.Errorf("moving account %q to %q: %w", fromKey, toKey, err)
+		}
+		return err
+	})
+	held.Then(func(err error) {
+		if err != nil {
+			moved.Finish(err)
+		} else {
+			s.machine.io.Do(moved, func() error { return s.machine.rekey(fromKey, toKey) })
+		}
+	})
+	s.machine.user.Call(from(loan, &messages.HoldRecords{Addresses: []*messages.Address{AccountAt(fromKey), AccountAt(toKey)}}, held))
+	return op
+}
+
+func (s *store) rekey(fromKey, toKey string) error {
+	from, to := names.Account(fromKey), names.Account(toKey)
+	// In one order on every server, so that no two wait for each other.
+	for _, name := range slices.Sorted(slices.Values([]string{from.Name, to.Name})) {
+		release, err := s.borrowKey(accountNamed(name))
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	if taken, err := s.vault.Exists(s.ctx(), to); err != nil {
+		return err
+	} else if taken {
+		return errs.New(errs.InUse, "that key has an account already; erase it first")
+	}
+	// Letters to the new key's last owner are theirs.
+	if err := cmp.Or(s.storeLetters(from.Name), s.storeLetters(to.Name), s.forwardMail(to.Name)); err != nil {
+		return err
+	}
+	err := s.writeAfresh(func() ([]storage.Write, error) { return s.moveAccount(from, to, toKey) })
+	if err == nil {
+		s.forwardSoon(from.Name) // a letter may have landed since they were listed
+	}
+	return err
+}
+
+// borrowKey keeps other servers from a record, if there are any.
+func (s *store) borrowKey(key storage.Key) (release func(), err error) {
+	if !s.vault.IsShared() {
+		return func() {}, nil
+	}
+	if _, err := s.vault.Borrow(s.ctx(), key); err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+		return nil, err
+	}
+	return func() { _ = s.vault.Release(key) }, nil // the store goes on trying
+}
+
+// moveAccount returns the commit that moves all that is kept by account. The
+// profile is not decoded, so it keeps its data version, whichever that is.
+func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write, error) {
+	stored, err := s.vault.Read(s.ctx(), from)
+	if err != nil {
+		return nil, err
+	}
+	profile, err := record.Parse(stored.Data, s.kinds.Profile.Limit)
+	if err != nil {
+		return nil, err
+	}
+	writes, movedFrom, err := s.redirect(profile.Header.GetMovedFrom(), from.Name, to.Name)
+	if err != nil {
+		return nil, err
+	}
+	profile.Header.Name, profile.Header.MovedFrom, profile.Header.Stint = toKey, movedFrom, 0
+	pieces, err := record.Build(profile.Header, profile.Thumbnail, profile.Body, s.kinds.Profile.Limit)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := s.queue.Shelf.Move(from, to)
+	if err != nil {
+		return nil, err
+	}
+	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
+	owned := s.vault.IsShared()
+	return slices.Concat(writes, versions, letters, []storage.Write{
+		{Key: to, Base: storage.Absent, Data: pieces, Owned: owned},
+		{Key: from, Base: stored.Version, Delete: true, Owned: owned},
+	}), err
+}

@@ -1,0 +1,78 @@
+-- The server whose turn it is to have a key, or null.
+CREATE OR REPLACE FUNCTION savepoint_next(wanted text) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT server FROM savepoint_waiters WHERE key = wanted AND until > clock_timestamp() ORDER BY since LIMIT 1);
+END $$;
+
+CREATE OR REPLACE FUNCTION savepoint_tell_next(freed text[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_notify('savepoint_' || id, 'free')
+    FROM (SELECT DISTINCT savepoint_next(key) FROM savepoint_waiters WHERE key = ANY (freed)) heirs (id) WHERE id IS NOT NULL;
+END $$;
+
+-- Gives up released, then takes what it can of claimed, with the turn as epoch;
+-- those in borrowed it takes briefly. in_use are those that another server has,
+-- and not briefly. It asks for those of them in asked. For these and the rest it
+-- keeps a place in line, for a second unless it calls again.
+CREATE OR REPLACE PROCEDURE savepoint_exchange_claims(
+    me bigint, my_turn bigint, released text[], claimed text[], asked text[], borrowed text[],
+    INOUT granted text[] DEFAULT NULL, INOUT granted_at timestamptz DEFAULT NULL, INOUT in_use text[] DEFAULT NULL
+) LANGUAGE plpgsql AS $$
+DECLARE
+    calm boolean;
+    awaited text[];
+    owners bigint[];
+BEGIN
+    CALL savepoint_begin();
+    PERFORM savepoint_check_run(me);
+    PERFORM savepoint_take_turn(me, 0, my_turn);
+    PERFORM savepoint_lock(me, released || claimed, claimed);
+    calm := savepoint_calm();
+    granted_at := clock_timestamp();
+
+    WITH gone AS (
+        DELETE FROM savepoint_waiters WHERE key = ANY (released || claimed)
+            AND CASE server WHEN me THEN key = ANY (released) ELSE until <= granted_at END RETURNING key)
+    UPDATE savepoint_claims SET heir_until = NULL WHERE key = ANY (ARRAY(SELECT key FROM gone));
+
+    UPDATE savepoint_claims SET server = 0, epoch = 0 WHERE key = ANY (released) AND (server = me) IS TRUE;
+
+    WITH taken AS (
+        UPDATE savepoint_claims c SET server = me, epoch = my_turn, since = granted_at, brief = key = ANY (borrowed), heir_until = NULL
+        WHERE key = ANY (claimed) AND (server = me OR server = 0 AND NOT calm AND me = coalesce((
+            SELECT server FROM savepoint_waiters WHERE key = c.key ORDER BY since LIMIT 1), me)) IS TRUE
+        RETURNING key)
+    SELECT coalesce(array_agg(key), '{}') INTO granted FROM taken;
+
+    IF cardinality(granted) < cardinality(claimed) THEN
+        in_use := ARRAY(SELECT key FROM savepoint_claims
+            WHERE key = ANY (claimed) AND (server NOT IN (0, me) AND NOT brief AND NOT calm) IS TRUE);
+        awaited := ARRAY((SELECT unnest(claimed) EXCEPT SELECT unnest(in_use) UNION SELECT unnest(asked)) EXCEPT SELECT unnest(granted));
+        INSERT INTO savepoint_waiters SELECT k, me, granted_at, granted_at + interval '1 second' FROM unnest(awaited) k
+        ON CONFLICT (key, server) DO UPDATE SET until = excluded.until;
+
+        owners := ARRAY(SELECT DISTINCT server FROM savepoint_claims
+            WHERE key = ANY (asked) AND (server NOT IN (0, me) AND heir_until IS NULL) IS TRUE);
+        UPDATE savepoint_claims SET heir_until = granted_at + interval '1 second' WHERE key = ANY (asked) AND server <> me;
+    END IF;
+    DELETE FROM savepoint_waiters WHERE key = ANY (ARRAY(SELECT unnest(claimed) EXCEPT SELECT unnest(awaited))) AND server = me;
+
+    PERFORM savepoint_tidy(released || awaited);
+    COMMIT;
+
+    PERFORM savepoint_tell_next(released);
+    PERFORM pg_notify('savepoint_' || id, 'wanted') FROM unnest(owners) id;
+    COMMIT;
+END $$;
+
+-- What a server of the first release calls, if it was running when the tables were upgraded.
+CREATE OR REPLACE PROCEDURE savepoint_exchange(
+    me bigint, my_turn bigint, released text[], claimed text[], asked text[],
+    INOUT granted text[] DEFAULT NULL
+) LANGUAGE plpgsql AS $$
+DECLARE
+    granted_at timestamptz;
+    in_use text[];
+BEGIN
+    CALL savepoint_exchange_claims(me, my_turn, released, claimed, asked, '{}', granted, granted_at, in_use);
+END $$;
