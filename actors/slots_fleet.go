@@ -42,7 +42,9 @@ func (w *SlotWork) isRival(key storage.Key, there *messages.Header, play *messag
 // in first, it keeps that one too. forked says that one has been kept already.
 func (w *SlotWork) commitSlot(job *commit.Job, write storage.Write, forked bool) (err error) {
 	for {
-		err = w.queue.Do(&commit.Job{Along: job.Along, Cause: job.Cause, Writes: []storage.Write{write}})
+		attempt := *job
+		attempt.Writes = []storage.Write{write}
+		err = w.queue.Do(&attempt)
 		if write.Base == storage.AnyVersion || !errors.Is(err, errs.Conflict) {
 			break
 		}

@@ -60,7 +60,8 @@ type slotRequest struct {
 	root    *state.Root
 	order   uint64
 	callers []caller
-	// A save is checked once it is known to be needed, and is retried if it has failed before.
+	// checked says that what had to precede the request is done, and retried that a
+	// save has failed before; or for a RetrySlots, that its saves are in line.
 	checked, retried bool
 	// record is that of the slot which a game was loaded from, or a failed save was
 	// bound for; err is why that save failed.
@@ -176,9 +177,10 @@ func (w *slotWriter) advance(c *actorContext) {
 	}
 }
 
-// isNext reports whether a request is the one to serve, if none before it is. A
-// question that waits for its owner holds up nobody, since finding that may take
-// a save. While a load is on offer, only questions go on.
+// isNext reports whether a request may be served next; the first in line that may,
+// is. A question (ReadSlots) is passed over while its owner is unknown, since the
+// search for that profile may be waiting for a save behind it. While the game has
+// yet to take a load, only questions go on.
 func (w *slotWriter) isNext(r slotRequest) bool {
 	if r.GetRead() == nil {
 		return w.offered.SlotRequest == nil
@@ -194,6 +196,13 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 		w.startSave(c, r)
 	case r.GetRetry() != nil:
 		w.startRetries(c, r)
+	case (r.GetLoad() != nil || r.GetBegin() != nil) && !r.checked && len(w.retries) > 0:
+		// It makes the failed saves stale. Those that nobody chose, and so nobody will
+		// repeat, get a last try: there may be room by now.
+		r.checked = true
+		w.retryBefore(r, slices.DeleteFunc(slices.Clone(w.retries), func(owed slotRequest) bool { return isByHand(owed.GetSave()) }))
+	case r.GetOwner().GetSwitchFailed() && w.Settings.Profiles.OwnSlots() && r.GetRead() == nil && r.GetBegin() == nil:
+		w.end(c, r, "", errSwitchFailed)
 	case r.GetRead() != nil:
 		w.current = r
 		work := w.workFor(r)
@@ -267,6 +276,7 @@ func (w *slotWriter) loadTaken(c *actorContext) {
 		return
 	}
 	// The rest is as for a new game, and goes ahead of all that waits.
+	r.checked = true
 	if r.record = found.GetRecord(); found.GetUnsynced() {
 		r.root = nil
 	}

@@ -77,8 +77,8 @@ func (w *slotWriter) covers(later, earlier *messages.SlotRequest) bool {
 }
 
 // merge puts a save in the place of one that waits and that it covers, and both
-// get the result. So a stalled disk holds one state for each slot. It passes
-// nothing that would see the difference.
+// get the result. So a stalled disk holds one state for each slot. The save
+// never moves ahead of a request whose outcome depends on their order.
 func (w *slotWriter) merge(m *messages.SlotRequest, root *state.Root, who caller) bool {
 	save := m.GetSave()
 	for i, r := range slices.Backward(w.line) {
@@ -97,9 +97,16 @@ func (w *slotWriter) merge(m *messages.SlotRequest, root *state.Root, who caller
 			return true
 		case other.GetParts() != nil || save.GetParts() != nil:
 			return false // parts are put into whatever their slot holds by then
+		case steers(other, save) || steers(save, other):
+			return false
 		}
 	}
 	return false
+}
+
+// steers reports whether one save decides where another goes: a save by hand makes its slot current.
+func steers(one, other *messages.SaveSlot) bool {
+	return one.GetCause() == messages.Cause_CAUSE_REQUEST && other.GetTarget() == messages.Target_TARGET_CURRENT_SLOT
 }
 
 func (w *slotWriter) announce(c *actorContext, who *caller) {
@@ -180,11 +187,15 @@ func (w *slotWriter) startRetries(c *actorContext, r slotRequest) {
 		w.end(c, r, "", w.firstFailure())
 		return
 	}
+	r.retried = true
+	w.retryBefore(r, w.retries)
+}
+
+func (w *slotWriter) retryBefore(r slotRequest, saves []slotRequest) {
 	var again []slotRequest
-	for _, owed := range w.retries {
+	for _, owed := range saves {
 		again = append(again, retryOf(owed))
 	}
-	r.retried = true
 	w.line = slices.Concat(again, []slotRequest{r}, w.line)
 }
 

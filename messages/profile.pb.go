@@ -894,6 +894,43 @@ func (*AwaitSaved) Descriptor() ([]byte, []int) {
 	return file_savepoint_profile_proto_rawDescGZIP(), []int{17}
 }
 
+// ReservationEnded says that an earlier change, which waited for Poll, has been made.
+type ReservationEnded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReservationEnded) Reset() {
+	*x = ReservationEnded{}
+	mi := &file_savepoint_profile_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReservationEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReservationEnded) ProtoMessage() {}
+
+func (x *ReservationEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReservationEnded.ProtoReflect.Descriptor instead.
+func (*ReservationEnded) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
+}
+
 // ObjectsCaptured says that the before-save hook has run.
 type ObjectsCaptured struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -903,7 +940,7 @@ type ObjectsCaptured struct {
 
 func (x *ObjectsCaptured) Reset() {
 	*x = ObjectsCaptured{}
-	mi := &file_savepoint_profile_proto_msgTypes[18]
+	mi := &file_savepoint_profile_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +952,7 @@ func (x *ObjectsCaptured) String() string {
 func (*ObjectsCaptured) ProtoMessage() {}
 
 func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[18]
+	mi := &file_savepoint_profile_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +965,7 @@ func (x *ObjectsCaptured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectsCaptured.ProtoReflect.Descriptor instead.
 func (*ObjectsCaptured) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{18}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
 }
 
 // RecordRead says that a load, a reset or a restore has put the state in place.
@@ -943,7 +980,7 @@ type RecordRead struct {
 
 func (x *RecordRead) Reset() {
 	*x = RecordRead{}
-	mi := &file_savepoint_profile_proto_msgTypes[19]
+	mi := &file_savepoint_profile_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +992,7 @@ func (x *RecordRead) String() string {
 func (*RecordRead) ProtoMessage() {}
 
 func (x *RecordRead) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[19]
+	mi := &file_savepoint_profile_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1005,7 @@ func (x *RecordRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordRead.ProtoReflect.Descriptor instead.
 func (*RecordRead) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{19}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RecordRead) GetIsNew() bool {
@@ -1000,7 +1037,7 @@ type MailDelivered struct {
 
 func (x *MailDelivered) Reset() {
 	*x = MailDelivered{}
-	mi := &file_savepoint_profile_proto_msgTypes[20]
+	mi := &file_savepoint_profile_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1049,7 @@ func (x *MailDelivered) String() string {
 func (*MailDelivered) ProtoMessage() {}
 
 func (x *MailDelivered) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[20]
+	mi := &file_savepoint_profile_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1062,7 @@ func (x *MailDelivered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MailDelivered.ProtoReflect.Descriptor instead.
 func (*MailDelivered) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{20}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MailDelivered) GetSetAside() []string {
@@ -1065,7 +1102,7 @@ type RecordBorrowed struct {
 
 func (x *RecordBorrowed) Reset() {
 	*x = RecordBorrowed{}
-	mi := &file_savepoint_profile_proto_msgTypes[21]
+	mi := &file_savepoint_profile_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1114,7 @@ func (x *RecordBorrowed) String() string {
 func (*RecordBorrowed) ProtoMessage() {}
 
 func (x *RecordBorrowed) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[21]
+	mi := &file_savepoint_profile_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1127,7 @@ func (x *RecordBorrowed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordBorrowed.ProtoReflect.Descriptor instead.
 func (*RecordBorrowed) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{21}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
 }
 
 // LoansEnded says that all who were lent the record have given it back.
@@ -1102,7 +1139,7 @@ type LoansEnded struct {
 
 func (x *LoansEnded) Reset() {
 	*x = LoansEnded{}
-	mi := &file_savepoint_profile_proto_msgTypes[22]
+	mi := &file_savepoint_profile_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1151,7 @@ func (x *LoansEnded) String() string {
 func (*LoansEnded) ProtoMessage() {}
 
 func (x *LoansEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[22]
+	mi := &file_savepoint_profile_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1164,7 @@ func (x *LoansEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoansEnded.ProtoReflect.Descriptor instead.
 func (*LoansEnded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{22}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
 }
 
 // StepEnded says that the last step of a request has ended.
@@ -1139,7 +1176,7 @@ type StepEnded struct {
 
 func (x *StepEnded) Reset() {
 	*x = StepEnded{}
-	mi := &file_savepoint_profile_proto_msgTypes[23]
+	mi := &file_savepoint_profile_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1188,7 @@ func (x *StepEnded) String() string {
 func (*StepEnded) ProtoMessage() {}
 
 func (x *StepEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[23]
+	mi := &file_savepoint_profile_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1201,7 @@ func (x *StepEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepEnded.ProtoReflect.Descriptor instead.
 func (*StepEnded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{23}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
 }
 
 // RecordUnloaded follows the attempt to free a record that nobody has.
@@ -1178,7 +1215,7 @@ type RecordUnloaded struct {
 
 func (x *RecordUnloaded) Reset() {
 	*x = RecordUnloaded{}
-	mi := &file_savepoint_profile_proto_msgTypes[24]
+	mi := &file_savepoint_profile_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1190,7 +1227,7 @@ func (x *RecordUnloaded) String() string {
 func (*RecordUnloaded) ProtoMessage() {}
 
 func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[24]
+	mi := &file_savepoint_profile_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1203,7 +1240,7 @@ func (x *RecordUnloaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordUnloaded.ProtoReflect.Descriptor instead.
 func (*RecordUnloaded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{24}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RecordUnloaded) GetFreed() bool {
@@ -1222,7 +1259,7 @@ type RecordChanged struct {
 
 func (x *RecordChanged) Reset() {
 	*x = RecordChanged{}
-	mi := &file_savepoint_profile_proto_msgTypes[25]
+	mi := &file_savepoint_profile_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1234,7 +1271,7 @@ func (x *RecordChanged) String() string {
 func (*RecordChanged) ProtoMessage() {}
 
 func (x *RecordChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[25]
+	mi := &file_savepoint_profile_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1247,7 +1284,7 @@ func (x *RecordChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordChanged.ProtoReflect.Descriptor instead.
 func (*RecordChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{25}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
 }
 
 // SaveDue is the actor's timer, for an autosave or a retry.
@@ -1260,7 +1297,7 @@ type SaveDue struct {
 
 func (x *SaveDue) Reset() {
 	*x = SaveDue{}
-	mi := &file_savepoint_profile_proto_msgTypes[26]
+	mi := &file_savepoint_profile_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1272,7 +1309,7 @@ func (x *SaveDue) String() string {
 func (*SaveDue) ProtoMessage() {}
 
 func (x *SaveDue) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[26]
+	mi := &file_savepoint_profile_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1322,7 @@ func (x *SaveDue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveDue.ProtoReflect.Descriptor instead.
 func (*SaveDue) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{26}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SaveDue) GetCause() Cause {
@@ -1303,7 +1340,7 @@ type SaveFailed struct {
 
 func (x *SaveFailed) Reset() {
 	*x = SaveFailed{}
-	mi := &file_savepoint_profile_proto_msgTypes[27]
+	mi := &file_savepoint_profile_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1352,7 @@ func (x *SaveFailed) String() string {
 func (*SaveFailed) ProtoMessage() {}
 
 func (x *SaveFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[27]
+	mi := &file_savepoint_profile_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1365,7 @@ func (x *SaveFailed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveFailed.ProtoReflect.Descriptor instead.
 func (*SaveFailed) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{27}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
 }
 
 // SaveLanded follows a save that ends a run of failures, or that another member
@@ -1343,7 +1380,7 @@ type SaveLanded struct {
 
 func (x *SaveLanded) Reset() {
 	*x = SaveLanded{}
-	mi := &file_savepoint_profile_proto_msgTypes[28]
+	mi := &file_savepoint_profile_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1392,7 @@ func (x *SaveLanded) String() string {
 func (*SaveLanded) ProtoMessage() {}
 
 func (x *SaveLanded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[28]
+	mi := &file_savepoint_profile_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1405,7 @@ func (x *SaveLanded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveLanded.ProtoReflect.Descriptor instead.
 func (*SaveLanded) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{28}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SaveLanded) GetGroupSavedAt() int64 {
@@ -1387,7 +1424,7 @@ type RecordWanted struct {
 
 func (x *RecordWanted) Reset() {
 	*x = RecordWanted{}
-	mi := &file_savepoint_profile_proto_msgTypes[29]
+	mi := &file_savepoint_profile_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1399,7 +1436,7 @@ func (x *RecordWanted) String() string {
 func (*RecordWanted) ProtoMessage() {}
 
 func (x *RecordWanted) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[29]
+	mi := &file_savepoint_profile_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1412,7 +1449,7 @@ func (x *RecordWanted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordWanted.ProtoReflect.Descriptor instead.
 func (*RecordWanted) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{29}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{30}
 }
 
 // ClaimLost says that another server took the record while the lease had lapsed.
@@ -1424,7 +1461,7 @@ type ClaimLost struct {
 
 func (x *ClaimLost) Reset() {
 	*x = ClaimLost{}
-	mi := &file_savepoint_profile_proto_msgTypes[30]
+	mi := &file_savepoint_profile_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +1473,7 @@ func (x *ClaimLost) String() string {
 func (*ClaimLost) ProtoMessage() {}
 
 func (x *ClaimLost) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[30]
+	mi := &file_savepoint_profile_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +1486,7 @@ func (x *ClaimLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimLost.ProtoReflect.Descriptor instead.
 func (*ClaimLost) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{30}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{31}
 }
 
 // StoreRewound says that the store may no longer have what was saved to it.
@@ -1461,7 +1498,7 @@ type StoreRewound struct {
 
 func (x *StoreRewound) Reset() {
 	*x = StoreRewound{}
-	mi := &file_savepoint_profile_proto_msgTypes[31]
+	mi := &file_savepoint_profile_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1510,7 @@ func (x *StoreRewound) String() string {
 func (*StoreRewound) ProtoMessage() {}
 
 func (x *StoreRewound) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[31]
+	mi := &file_savepoint_profile_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1523,7 @@ func (x *StoreRewound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreRewound.ProtoReflect.Descriptor instead.
 func (*StoreRewound) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{31}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{32}
 }
 
 // RecordLost says that the state is gone, for the reason that the Op gives.
@@ -1498,7 +1535,7 @@ type RecordLost struct {
 
 func (x *RecordLost) Reset() {
 	*x = RecordLost{}
-	mi := &file_savepoint_profile_proto_msgTypes[32]
+	mi := &file_savepoint_profile_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1547,7 @@ func (x *RecordLost) String() string {
 func (*RecordLost) ProtoMessage() {}
 
 func (x *RecordLost) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[32]
+	mi := &file_savepoint_profile_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1560,7 @@ func (x *RecordLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordLost.ProtoReflect.Descriptor instead.
 func (*RecordLost) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{32}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{33}
 }
 
 // RecordReverted says that the state went back to what is stored.
@@ -1535,7 +1572,7 @@ type RecordReverted struct {
 
 func (x *RecordReverted) Reset() {
 	*x = RecordReverted{}
-	mi := &file_savepoint_profile_proto_msgTypes[33]
+	mi := &file_savepoint_profile_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1547,7 +1584,7 @@ func (x *RecordReverted) String() string {
 func (*RecordReverted) ProtoMessage() {}
 
 func (x *RecordReverted) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[33]
+	mi := &file_savepoint_profile_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1560,7 +1597,7 @@ func (x *RecordReverted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordReverted.ProtoReflect.Descriptor instead.
 func (*RecordReverted) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{33}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{34}
 }
 
 type MailArrived struct {
@@ -1571,7 +1608,7 @@ type MailArrived struct {
 
 func (x *MailArrived) Reset() {
 	*x = MailArrived{}
-	mi := &file_savepoint_profile_proto_msgTypes[34]
+	mi := &file_savepoint_profile_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1583,7 +1620,7 @@ func (x *MailArrived) String() string {
 func (*MailArrived) ProtoMessage() {}
 
 func (x *MailArrived) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_profile_proto_msgTypes[34]
+	mi := &file_savepoint_profile_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1596,7 +1633,7 @@ func (x *MailArrived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MailArrived.ProtoReflect.Descriptor instead.
 func (*MailArrived) Descriptor() ([]byte, []int) {
-	return file_savepoint_profile_proto_rawDescGZIP(), []int{34}
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{35}
 }
 
 var File_savepoint_profile_proto protoreflect.FileDescriptor
@@ -1656,7 +1693,8 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\vDeliverMail\"\x10\n" +
 	"\x0eRefreshObjects\"\f\n" +
 	"\n" +
-	"AwaitSaved\"\x11\n" +
+	"AwaitSaved\"\x12\n" +
+	"\x10ReservationEnded\"\x11\n" +
 	"\x0fObjectsCaptured\"Q\n" +
 	"\n" +
 	"RecordRead\x12\x15\n" +
@@ -1701,48 +1739,49 @@ func file_savepoint_profile_proto_rawDescGZIP() []byte {
 	return file_savepoint_profile_proto_rawDescData
 }
 
-var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_savepoint_profile_proto_goTypes = []any{
-	(*Address)(nil),         // 0: savepoint.Address
-	(*OpenRecord)(nil),      // 1: savepoint.OpenRecord
-	(*EraseRecord)(nil),     // 2: savepoint.EraseRecord
-	(*RelabelRecord)(nil),   // 3: savepoint.RelabelRecord
-	(*LendRecord)(nil),      // 4: savepoint.LendRecord
-	(*HoldRecord)(nil),      // 5: savepoint.HoldRecord
-	(*HoldRecords)(nil),     // 6: savepoint.HoldRecords
-	(*RetireRecord)(nil),    // 7: savepoint.RetireRecord
-	(*LoadRecord)(nil),      // 8: savepoint.LoadRecord
-	(*SaveRecord)(nil),      // 9: savepoint.SaveRecord
-	(*ReleaseRecord)(nil),   // 10: savepoint.ReleaseRecord
-	(*HandOver)(nil),        // 11: savepoint.HandOver
-	(*ResetRecord)(nil),     // 12: savepoint.ResetRecord
-	(*RestoreRecord)(nil),   // 13: savepoint.RestoreRecord
-	(*PinVersion)(nil),      // 14: savepoint.PinVersion
-	(*DeliverMail)(nil),     // 15: savepoint.DeliverMail
-	(*RefreshObjects)(nil),  // 16: savepoint.RefreshObjects
-	(*AwaitSaved)(nil),      // 17: savepoint.AwaitSaved
-	(*ObjectsCaptured)(nil), // 18: savepoint.ObjectsCaptured
-	(*RecordRead)(nil),      // 19: savepoint.RecordRead
-	(*MailDelivered)(nil),   // 20: savepoint.MailDelivered
-	(*RecordBorrowed)(nil),  // 21: savepoint.RecordBorrowed
-	(*LoansEnded)(nil),      // 22: savepoint.LoansEnded
-	(*StepEnded)(nil),       // 23: savepoint.StepEnded
-	(*RecordUnloaded)(nil),  // 24: savepoint.RecordUnloaded
-	(*RecordChanged)(nil),   // 25: savepoint.RecordChanged
-	(*SaveDue)(nil),         // 26: savepoint.SaveDue
-	(*SaveFailed)(nil),      // 27: savepoint.SaveFailed
-	(*SaveLanded)(nil),      // 28: savepoint.SaveLanded
-	(*RecordWanted)(nil),    // 29: savepoint.RecordWanted
-	(*ClaimLost)(nil),       // 30: savepoint.ClaimLost
-	(*StoreRewound)(nil),    // 31: savepoint.StoreRewound
-	(*RecordLost)(nil),      // 32: savepoint.RecordLost
-	(*RecordReverted)(nil),  // 33: savepoint.RecordReverted
-	(*MailArrived)(nil),     // 34: savepoint.MailArrived
-	(RecordKind)(0),         // 35: savepoint.RecordKind
-	(Cause)(0),              // 36: savepoint.Cause
+	(*Address)(nil),          // 0: savepoint.Address
+	(*OpenRecord)(nil),       // 1: savepoint.OpenRecord
+	(*EraseRecord)(nil),      // 2: savepoint.EraseRecord
+	(*RelabelRecord)(nil),    // 3: savepoint.RelabelRecord
+	(*LendRecord)(nil),       // 4: savepoint.LendRecord
+	(*HoldRecord)(nil),       // 5: savepoint.HoldRecord
+	(*HoldRecords)(nil),      // 6: savepoint.HoldRecords
+	(*RetireRecord)(nil),     // 7: savepoint.RetireRecord
+	(*LoadRecord)(nil),       // 8: savepoint.LoadRecord
+	(*SaveRecord)(nil),       // 9: savepoint.SaveRecord
+	(*ReleaseRecord)(nil),    // 10: savepoint.ReleaseRecord
+	(*HandOver)(nil),         // 11: savepoint.HandOver
+	(*ResetRecord)(nil),      // 12: savepoint.ResetRecord
+	(*RestoreRecord)(nil),    // 13: savepoint.RestoreRecord
+	(*PinVersion)(nil),       // 14: savepoint.PinVersion
+	(*DeliverMail)(nil),      // 15: savepoint.DeliverMail
+	(*RefreshObjects)(nil),   // 16: savepoint.RefreshObjects
+	(*AwaitSaved)(nil),       // 17: savepoint.AwaitSaved
+	(*ReservationEnded)(nil), // 18: savepoint.ReservationEnded
+	(*ObjectsCaptured)(nil),  // 19: savepoint.ObjectsCaptured
+	(*RecordRead)(nil),       // 20: savepoint.RecordRead
+	(*MailDelivered)(nil),    // 21: savepoint.MailDelivered
+	(*RecordBorrowed)(nil),   // 22: savepoint.RecordBorrowed
+	(*LoansEnded)(nil),       // 23: savepoint.LoansEnded
+	(*StepEnded)(nil),        // 24: savepoint.StepEnded
+	(*RecordUnloaded)(nil),   // 25: savepoint.RecordUnloaded
+	(*RecordChanged)(nil),    // 26: savepoint.RecordChanged
+	(*SaveDue)(nil),          // 27: savepoint.SaveDue
+	(*SaveFailed)(nil),       // 28: savepoint.SaveFailed
+	(*SaveLanded)(nil),       // 29: savepoint.SaveLanded
+	(*RecordWanted)(nil),     // 30: savepoint.RecordWanted
+	(*ClaimLost)(nil),        // 31: savepoint.ClaimLost
+	(*StoreRewound)(nil),     // 32: savepoint.StoreRewound
+	(*RecordLost)(nil),       // 33: savepoint.RecordLost
+	(*RecordReverted)(nil),   // 34: savepoint.RecordReverted
+	(*MailArrived)(nil),      // 35: savepoint.MailArrived
+	(RecordKind)(0),          // 36: savepoint.RecordKind
+	(Cause)(0),               // 37: savepoint.Cause
 }
 var file_savepoint_profile_proto_depIdxs = []int32{
-	35, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
+	36, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
 	0,  // 1: savepoint.OpenRecord.address:type_name -> savepoint.Address
 	0,  // 2: savepoint.EraseRecord.address:type_name -> savepoint.Address
 	0,  // 3: savepoint.RelabelRecord.address:type_name -> savepoint.Address
@@ -1750,9 +1789,9 @@ var file_savepoint_profile_proto_depIdxs = []int32{
 	0,  // 5: savepoint.HoldRecord.address:type_name -> savepoint.Address
 	0,  // 6: savepoint.HoldRecords.addresses:type_name -> savepoint.Address
 	0,  // 7: savepoint.RetireRecord.address:type_name -> savepoint.Address
-	36, // 8: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
-	20, // 9: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
-	36, // 10: savepoint.SaveDue.cause:type_name -> savepoint.Cause
+	37, // 8: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
+	21, // 9: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
+	37, // 10: savepoint.SaveDue.cause:type_name -> savepoint.Cause
 	11, // [11:11] is the sub-list for method output_type
 	11, // [11:11] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name
@@ -1773,7 +1812,7 @@ func file_savepoint_profile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_profile_proto_rawDesc), len(file_savepoint_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -18,6 +18,8 @@ type saved struct {
 	// loadedFrom is the slot, for as long as it has that name.
 	loadedAs   content
 	loadedFrom string
+	// isNew says that it was begun, and not loaded.
+	isNew bool
 	// changedIn is the shelf's epoch when the game was begun or last changed. While
 	// that lasts, no other save can have become newer than the game's own.
 	changedIn int
@@ -39,6 +41,9 @@ func (j *judge) mustBecomeNewest() bool {
 	return g.changedIn == j.epoch() && (g.loadedAs == empty || g.trail[g.loadedAs].sight != g.trail[g.now].sight)
 }
 
+// untouched reports whether a new game is still as it began. Only a moment saves such a game.
+func (g *game) untouched() bool { return g.isNew && g.trail[g.began].sight == g.trail[g.now].sight }
+
 // followDelete keeps the game due for its autosave, in case the slot held it.
 func (j *judge) followDelete(c *sim.Step, s *shelf) {
 	g := &j.game
@@ -47,12 +52,19 @@ func (j *judge) followDelete(c *sim.Step, s *shelf) {
 	if due {
 		g.changedIn = s.epoch
 	}
-	if loaded := g.loadedAs; g.loadedFrom == c.Arg("slot") && g.loads == 0 && j.firstProfile() == j.gameOwner() {
+	if loaded := g.loadedAs; g.loadedFrom == c.Arg("slot") && g.loads == 0 && j.slotsOwner() == j.gameOwner() {
 		j.onSuccess(c, func() {
 			if g.loadedAs == loaded {
 				g.loadedAs = empty
 			}
 		})
+	}
+}
+
+// noteRest follows a command after which no save can be under way.
+func (j *judge) noteRest() {
+	if g := &j.game; g.heldIn == j.epoch() {
+		g.restedIn = g.held
 	}
 }
 
@@ -86,8 +98,8 @@ func (j *judge) expectRetry(c *sim.Step, s *shelf, slot int, now content) {
 // currentSlotStays returns the check that a load leaves the current slot alone
 // if it fails, or nil where something else may change that meanwhile.
 func (j *judge) currentSlotStays(c sim.Command) func(*sim.Step) {
-	if c.Verb() != "load slot" && c.Verb() != "continue" || len(j.open) > 0 || len(j.game.shelf(j.savingUser()).ghosts) > 0 {
-		return nil
+	if c.Verb() != "load slot" && c.Verb() != "continue" || len(j.open) > 0 || j.session.Runtime().Health() != nil {
+		return nil // the retry of a save that is owed makes its slot the current one
 	}
 	current := func() (string, error) {
 		return sim.Glance(j.session, func(ctx context.Context, rt *savepoint.Runtime) (string, error) { return rt.Game().CurrentSlot(ctx) })
