@@ -40,6 +40,11 @@ func audit(t *testing.T, config savepoint.Config, servers []string, bots []*bot)
 		}
 	}
 
+	must(t, rt.EditWorld(t.Context(), bankName, func(s *savepoint.State) error {
+		b.gold += bankGold.Get(s)
+		return nil
+	}))
+
 	if want := startingGold * len(bots); b.gold != want {
 		t.Errorf("there is %d gold, want %d", b.gold, want)
 	}

@@ -169,7 +169,7 @@ func TestFleetLosesAndDuplicatesNothingThroughEveryFault(t *testing.T) {
 	if byOthers > 0 {
 		t.Error("a server wrote a record that it did not own")
 	}
-	if byOwners == 0 || prizes == 0 || handovers == 0 || lost == 0 {
+	if byOwners == 0 || bots.tally.bankMoves.Load() == 0 || prizes == 0 || handovers == 0 || lost == 0 {
 		t.Error("too little happened for this run to show anything")
 	}
 }

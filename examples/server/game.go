@@ -11,6 +11,7 @@ const (
 	startingGold = 100
 	itemPrice    = 7
 	entryFee     = 3
+	bankAmount   = 5
 	roomWidth    = 40
 )
 
@@ -44,6 +45,9 @@ var (
 	matchPart = savepoint.NewPart[match]("match")
 	results   = savepoint.NewTable[prize]("results")
 
+	// The guild bank is a world that no server keeps open.
+	bankGold = savepoint.NewPart[int]("bank")
+
 	// The winner may have left by the end of a match, or be on another server.
 	prizeMail = savepoint.NewMail("prize", func(s *savepoint.State, p prize) error {
 		heroPart.Edit(s).Gold += p.Gold
@@ -55,7 +59,7 @@ var (
 func gameConfig() savepoint.Config {
 	return savepoint.Config{
 		Profile:  savepoint.Schema{heroPart, winnings},
-		World:    savepoint.Schema{chest, matchPart, results},
+		World:    savepoint.Schema{chest, matchPart, results, bankGold},
 		Mail:     []savepoint.MailKind{prizeMail},
 		Profiles: savepoint.ProfileConfig{Autosave: time.Second},
 	}

@@ -1,5 +1,5 @@
 // Command server is a small multiplayer game on loopback: rooms that tick at
-// 30 Hz, chests, trades, and matches whose prizes go by mail.
+// 30 Hz, chests, trades, a guild bank, and matches whose prizes go by mail.
 //
 //	go run ./examples/server                  # saves in a folder
 //	go run ./examples/server -postgres URL    # the same, on PostgreSQL
@@ -53,7 +53,7 @@ func run() error {
 
 	config := gameConfig()
 	if *url != "" {
-		config.Storage = postgres.New(*url, postgres.WithLease(*lease))
+		config.Storage = postgres.New(*url, postgres.WithLease(*lease), postgres.WithServerName(*name))
 	} else {
 		config.Dir = *dir
 	}

@@ -14,14 +14,16 @@ type request struct {
 type verb string
 
 const (
-	doJoin    verb = "join"    // as the account Name; always the first request
-	doEnter   verb = "enter"   // the room Name
-	doWalk    verb = "walk"    // to X
-	doStore   verb = "store"   // an item in the room's chest
-	doTake    verb = "take"    // an item from it
-	doBuy     verb = "buy"     // an item from the player Name; durable when answered
-	doCompete verb = "compete" // in the room's match
-	doSave    verb = "save"    // durable when answered
+	doJoin     verb = "join"     // as the account Name; always the first request
+	doEnter    verb = "enter"    // the room Name
+	doWalk     verb = "walk"     // to X
+	doStore    verb = "store"    // an item in the room's chest
+	doTake     verb = "take"     // an item from it
+	doBuy      verb = "buy"      // an item from the player Name; durable when answered
+	doCompete  verb = "compete"  // in the room's match
+	doDeposit  verb = "deposit"  // gold in the guild bank; durable when answered
+	doWithdraw verb = "withdraw" // gold from it; likewise
+	doSave     verb = "save"     // durable when answered
 )
 
 type reply struct {

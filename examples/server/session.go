@@ -97,6 +97,10 @@ func (c *session) handle(ctx context.Context, req request) error {
 		return c.room.compete(c.player)
 	case doBuy:
 		return c.buy(ctx, c.room.present()[req.Name])
+	case doDeposit:
+		return visitBank(ctx, c.rt, c.player, deposit)
+	case doWithdraw:
+		return visitBank(ctx, c.rt, c.player, withdraw)
 	case doSave:
 		return c.player.Save().Wait(ctx)
 	}

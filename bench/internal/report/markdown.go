@@ -108,6 +108,8 @@ func (r *Row) alone() (lines table) {
 		bound := ""
 		if most, ok := r.Workload.AtMost[f.Figure]; ok {
 			bound = humanize.Commaf(most) + verdict(true, median <= most)
+		} else if least, ok := r.Workload.AtLeast[f.Figure]; ok {
+			bound = "at least " + humanize.Commaf(least) + verdict(true, median >= least)
 		}
 		lines, title = append(lines, []string{title, f.Label, ours.spread(f.Figure), bound}), ""
 	}

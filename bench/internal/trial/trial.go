@@ -108,6 +108,7 @@ var measures = map[workload.Measure]func(*run, context.Context) error{
 	workload.ScaleRows:    (*run).scaleRows,
 	workload.Handover:     (*run).handover,
 	workload.DeadServer:   (*run).deadServer,
+	workload.GuildBank:    (*run).guildBank,
 }
 
 func (r *run) measure(ctx context.Context) (err error) {

@@ -38,6 +38,9 @@ const (
 	OpenTime    Figure = "open_ms"
 	SlotsTime   Figure = "slots_ms"
 	PastLease   Figure = "past_lease_ms"
+	Deposits    Figure = "deposits_per_s"
+	LeastShare  Figure = "least_share_percent"
+	Longest     Figure = "longest_ms"
 )
 
 // Figures has every figure and its label, in the order of the tables.
@@ -46,8 +49,9 @@ var Figures = []struct {
 	Label string
 }{
 	{Rate, "Saves/s"}, {ClosedRate, "Saves/s with Close"},
+	{Deposits, "Deposits/s"}, {LeastShare, "Share of the server with the fewest, %"},
 	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"},
-	{P50, "p50, ms"}, {P99, "p99, ms"}, {CloseTime, "Close, ms"},
+	{P50, "p50, ms"}, {P99, "p99, ms"}, {Longest, "Longest, ms"}, {CloseTime, "Close, ms"},
 	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {DiskWritten, "To the disk, KiB each"}, {PeakMemory, "Peak memory, MiB"},
 	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"}, {TickPlain, "Tick p99 of a plain Go map, ms"},
 	{WholeEncode, "Encoding the whole world, ms"}, {WorldSaves, "Saves during the ticks"},

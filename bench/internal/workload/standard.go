@@ -73,6 +73,7 @@ func postgresRows() []Row {
 		load,
 		{Name: "pg-handover", Measure: Handover, Postgres: true, Content: Random, Players: 1000, InFlight: 16, Size: 4 * kib, AtMost: map[Figure]float64{P99: 100}},
 		{Name: "pg-dead", Measure: DeadServer, Postgres: true, Content: Random, Players: 1000, InFlight: 1000, Size: 4 * kib, Lease: 10 * time.Second, AtMost: map[Figure]float64{PastLease: 2000}},
+		{Name: "pg-bank", Measure: GuildBank, Postgres: true, Content: Random, Players: 300, InFlight: 48, AtLeast: map[Figure]float64{Deposits: 500}},
 	}
 }
 
@@ -148,7 +149,7 @@ func (r Row) Sized(s Sizing) Row {
 		r.Lease = s.Lease
 	}
 	if resized {
-		r.Must, r.Goal, r.AtMost = 0, "", nil
+		r.Must, r.Goal, r.AtMost, r.AtLeast = 0, "", nil, nil
 	}
 	return r
 }

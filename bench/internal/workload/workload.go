@@ -25,6 +25,7 @@ const (
 	ScaleRows    Measure = "scale-rows"
 	Handover     Measure = "handover"
 	DeadServer   Measure = "dead-server"
+	GuildBank    Measure = "guild-bank"
 )
 
 // Content is what a row's profiles hold.
@@ -57,8 +58,8 @@ type Row struct {
 	// Must bounds the row's ratio, unless it is zero.
 	Must float64 `json:",omitempty"`
 	Goal string  `json:",omitempty"`
-	// AtMost bounds figures of Savepoint alone.
-	AtMost map[Figure]float64 `json:",omitempty"`
+	// AtMost and AtLeast bound figures of Savepoint alone.
+	AtMost, AtLeast map[Figure]float64 `json:",omitempty"`
 }
 
 // Compressible reports whether compression may help a peer.
@@ -95,6 +96,7 @@ func (r Row) Title() string {
 		ScaleRows:    fmt.Sprintf("A world of %s rows against a tenth of them", count),
 		Handover:     fmt.Sprintf("handover between live servers, %d at a time, %s", r.InFlight, data),
 		DeadServer:   fmt.Sprintf("%s players of a dead server, with a lease of %v", count, r.Lease),
+		GuildBank:    fmt.Sprintf("three servers deposit into one guild bank, %d at a time", r.InFlight),
 	}[r.Measure]
 	if r.Rate > 0 {
 		title += fmt.Sprintf(", %s saves/s offered", humanize.Commaf(r.Rate))
