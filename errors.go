@@ -40,8 +40,8 @@ var (
 	ErrNoGame = errs.NoGame
 	// ErrOverloaded: too much is waiting, or a mailbox is full. Try again later.
 	ErrOverloaded = errs.Overloaded
-	// ErrNotDurable: a Transact has taken effect, and its save has failed. It comes
-	// together with the cause. The save is tried again, so do not repeat the Transact.
+	// ErrNotDurable: a Transact or an edit has taken effect, and its save has failed. It
+	// comes together with the cause. The save is tried again, so do not repeat the change.
 	ErrNotDurable = errs.NotDurable
 	// ErrPending: the Op has not ended.
 	ErrPending = errs.Pending

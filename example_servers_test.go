@@ -78,6 +78,50 @@ func ExampleMail() {
 	// Output: 100
 }
 
+func ExampleRuntime_EditWorld() {
+	ctx := context.Background()
+	vault := savepoint.NewPart[int]("vault")
+	rt, cleanUp := openScratch(savepoint.Config{Profile: savepoint.Schema{gold}, World: savepoint.Schema{vault}})
+	defer cleanUp()
+	ann := rt.Join(savepoint.Account("ann"))
+	check(ann.Loaded().Wait(ctx))
+
+	check(rt.EditAccount(ctx, "ann", func(s *savepoint.State) error {
+		*gold.Edit(s) += 30 // a refund
+		return nil
+	}))
+
+	check(rt.EditWorld(ctx, "guild 7", func(s *savepoint.State) error {
+		profile, err := s.With(ann)
+		if err != nil {
+			return err
+		}
+		*gold.Edit(profile) -= 20
+		*vault.Edit(s) += 20
+		return nil
+	}))
+
+	fmt.Println(goldIn(ann))
+	// Output: 10
+}
+
+func ExampleRuntime_Rekey() {
+	ctx := context.Background()
+	rt, cleanUp := openScratch(savepoint.Config{Profile: savepoint.Schema{gold}})
+	defer cleanUp()
+	guest := rt.Join(savepoint.Account("guest:42"))
+	check(guest.Loaded().Wait(ctx))
+	check(guest.Update(giveGold(5)))
+
+	guest.Leave()
+	check(rt.Rekey("guest:42", "steam:ann").Wait(ctx))
+	ann := rt.Join(savepoint.Account("steam:ann"))
+
+	check(ann.Loaded().Wait(ctx))
+	fmt.Println(goldIn(ann))
+	// Output: 5
+}
+
 func ExampleRuntime_Backup() {
 	ctx := context.Background()
 	config := savepoint.Config{Profile: savepoint.Schema{gold}}

@@ -50,9 +50,7 @@ func (s *System) abort() {
 func (s *System) windDown() error {
 	lostBefore := s.Report.Lost.Load()
 	s.beginClosing()
-	// A failover that has not been noticed yet may have taken saves that can be made
-	// again. If the store is out of reach, closing it reports that.
-	_ = s.machine.vault.Renew()
+	s.machine.lookForFailover()
 	quit := s.announce(platform.Quit)
 	defer s.hurry()()
 	s.drain()

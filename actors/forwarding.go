@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
@@ -178,7 +179,7 @@ func (r *liveRecord) followMoves() error {
 
 // endForwarding precedes an account's erasure. Afterwards no mark leads from it
 // or names it, and the letters that were on their way to it are gone.
-func (r *liveRecord) endForwarding() error {
+func (r *liveRecord) endForwarding(lettersSent uint64) error {
 	if !r.address.GetAccount() {
 		return nil
 	}
@@ -202,6 +203,7 @@ func (r *liveRecord) endForwarding() error {
 			if err != nil {
 				return nil, err
 			}
+			letters = slices.DeleteFunc(letters, func(key storage.Key) bool { return s.post.sentAfter(key, lettersSent) })
 			writes = append(append(writes, history.Remove(letters...)...), f.pointTo(""))
 		}
 		own, err := s.forwardingOf(r.Key.Name)

@@ -91,6 +91,14 @@ func (r *liveRecord) loseClaimBy(cause error) {
 	}
 }
 
+// lookForFailover precedes the last saves. A failover that has not been noticed
+// yet may have taken saves that can still be made again.
+func (s *store) lookForFailover() {
+	if s.vault.Renew() != nil {
+		s.doubtAll(commit.MaybeLost)
+	}
+}
+
 // doubtAll has every claimed record compared with what is stored.
 func (s *store) doubtAll(doubt commit.Doubt) {
 	var claimed []*liveRecord

@@ -138,7 +138,7 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 	if err := r.store.storeLetters(r.Key.Name); err != nil {
 		return err
 	}
-	if err := r.endForwarding(); err != nil {
+	if err := r.endForwarding(lettersSent); err != nil {
 		return err
 	}
 	shelf := &r.Queue.Shelf

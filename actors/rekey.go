@@ -42,7 +42,11 @@ func (s *System) Rekey(fromKey, toKey string) *Op {
 			s.machine.io.Do(moved, func() error { return s.machine.rekey(fromKey, toKey) })
 		}
 	})
-	s.machine.user.Call(from(loan, &messages.HoldRecords{Addresses: []*messages.Address{AccountAt(fromKey), AccountAt(toKey)}}, held))
+	both := []*messages.Address{AccountAt(fromKey), AccountAt(toKey)}
+	s.machine.user.Call(from(loan, &messages.HoldRecords{Addresses: both}, held))
+	for _, at := range both {
+		s.machine.parentOf(at).Settle() // so that a view on the caller's next line finds the record, and waits
+	}
 	return op
 }
 

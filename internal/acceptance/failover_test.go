@@ -58,7 +58,6 @@ func (f *fixture) hadBeforeReverting(p *savepoint.Player, want int) {
 	f.has(p, want)
 }
 
-// The long lease keeps the server from noticing by itself, so Bob's save does.
 func TestTradeThatAFailoverLostIsGoneOnBothSides(t *testing.T) {
 	a, b, database := replicated(t, time.Hour)
 	ann, bob := a.fundedAccount("ann", 1001), a.fundedAccount("bob", 1001)

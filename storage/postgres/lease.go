@@ -88,21 +88,26 @@ func (s *session) renew(ctx context.Context) error {
 	if s.lease.entered.outdated {
 		return s.enterAgain(ctx)
 	}
-	var losses int64
+	var losses *int64
 	err := s.control.use(ctx, s.timing.control, answer(&losses, `CALL savepoint_renew($1, $2)`, s.id, s.timing.lease))
 	switch {
 	case sqlState(err) == anotherRun:
 		return s.enterAgain(ctx)
 	case err != nil:
 		return failure("renewing the lease", err)
-	case losses == s.lease.audited:
+	case losses == nil: // only version 1 of the tables says so, and a dump of that has been restored
+		if err := s.prepareSchema(ctx); err != nil {
+			return err
+		}
+		return s.enterAgain(ctx)
+	case *losses == s.lease.audited:
 		return nil
 	}
 	lost, err := s.audit(ctx)
 	if err != nil {
 		return failure("checking which records this server still owns", err)
 	}
-	s.lease.audited = losses
+	s.lease.audited = *losses
 	s.reportLost(lost, nil)
 	return nil
 }

@@ -197,3 +197,17 @@ func TestServerDeadForAMonthIsForgottenAndCannotResume(t *testing.T) {
 	s.await(storage.Lost, ann)
 	wantError(t, s.Leased(), storage.ErrStorageFailed)
 }
+
+// Point-in-time recovery keeps the tables, as a failover does. Only how far back it goes tells them apart.
+func TestDatabaseThatHasGoneFarBackCountsAsRestored(t *testing.T) {
+	t.Parallel()
+	for back, want := range map[string]storage.NoticeKind{"1 minute": storage.Rewound, "10 minutes": storage.Restored} {
+		url := pgtest.Database(t)
+		s := start(t, url)
+		must(t, pgtest.Exec(url, `UPDATE savepoint_servers SET run = 'earlier', expires = expires - interval '`+back+`'`))
+		must(t, s.Renew(t.Context()))
+		if s.heard(want, storage.Key{}) != 1 {
+			t.Errorf("after going back %s it sent %v", back, s.notices)
+		}
+	}
+}

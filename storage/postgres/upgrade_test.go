@@ -11,11 +11,13 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
+const releasedDump = "../../testdata/format-1/postgres.sql"
+
 // releasedDatabase returns a database as the first release left it. A server of
 // that release, number 7, is running, and owns Ann.
 func releasedDatabase(t *testing.T, server *pgtest.Server) string {
 	url := server.Database(t)
-	dump, err := os.ReadFile("../../testdata/format-1/postgres.sql")
+	dump, err := os.ReadFile(releasedDump)
 	must(t, err)
 	must(t, pgtest.Exec(url, string(dump)))
 	must(t, pgtest.Exec(url, `CALL savepoint_enter(7, '1 hour')`))
@@ -76,4 +78,16 @@ func TestReleasedServerPlaysOnAfterTheUpgradeUntilTheDatabaseRestarts(t *testing
 	if renew() == nil || save("6") == nil {
 		t.Error("it can go on, though it would not notice a failover")
 	}
+}
+
+func TestRunningServerUpgradesARestoredDumpOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Database(t)
+	s := start(t, url, shortLease)
+	dump, err := os.ReadFile(releasedDump)
+	must(t, err)
+	must(t, pgtest.Restore(url, dump))
+	s.await(storage.Restored, storage.Key{})
+	eventually(t, "a lease", func() bool { return s.Leased() == nil })
+	s.save(owned(ann, s.own(ann).Version, "gold"))
 }
