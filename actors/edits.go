@@ -22,44 +22,42 @@ func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*li
 	// It has no subject, or a read from inside change would wait for it.
 	editing := s.requests.Begin("edit "+describe(at), "")
 	defer editing.Finish(nil)
-	saves, err := s.editOnLoan(ctx, at, change)
-	if err != nil {
-		return err
-	}
-	saved := editing.Twin()
-	saved.Follow(saves...)
-	return markNotDurable(saved.Wait(ctx))
-}
-
-func (s *System) editOnLoan(ctx context.Context, at *messages.Address, change func(*live.Scope) error) (saves []*Op, err error) {
-	loan, lent := &live.Handle{Shared: &s.Shared}, &Op{}
-	defer loan.End(errLeft, true)
-	s.machine.parentOf(at).Call(from(loan, &messages.LendRecord{Address: at}, lent))
-	select {
-	case <-lent.Done():
-	case <-ctx.Done():
-		return nil, errNeverEdited(ctx, at)
-	}
-	if err := lent.Err(); err != nil {
-		return nil, err
-	}
-	holder, _ := loan.Holder()
-	// With can bring any player into a world's edit, and so their hooks too.
-	hooks := holder.HasObjects() || !at.GetAccount() && (s.Game.plan.PlayersCapture || s.Game.plan.PlayersShow)
-	visit := func() error {
-		return live.Visit(holder, hooks, change, func(h *live.Holder) {
+	// The loan lasts until the saves have ended, or its record could be freed before them.
+	var saves []*Op
+	loan, saved := &live.Handle{Shared: &s.Shared}, editing.Twin()
+	saved.Then(func(error) { loan.End(errLeft, true) })
+	err := func() error {
+		defer func() { saved.Follow(saves...) }() // after a panic too
+		return s.editOnLoan(ctx, loan, at, change, func(h *live.Holder) {
 			if h.Queue != nil {
 				saves = append(saves, s.requests.Begin("save", h.Name))
 				h.Queue.Save(&h.Entry, new(h.Mark()), event.Request, saves[len(saves)-1])
 			}
 		})
+	}()
+	if err != nil {
+		return err
 	}
-	if hooks {
-		err = s.atPoll(ctx, at, visit)
-	} else {
-		err = visit()
+	return markNotDurable(saved.Wait(ctx))
+}
+
+func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages.Address, change func(*live.Scope) error, save func(*live.Holder)) error {
+	lent := &Op{}
+	s.machine.parentOf(at).Call(from(loan, &messages.LendRecord{Address: at}, lent))
+	select {
+	case <-lent.Done():
+	case <-ctx.Done():
+		return errNeverEdited(ctx, at)
 	}
-	return saves, err
+	if err := lent.Err(); err != nil {
+		return err
+	}
+	holder, _ := loan.Holder()
+	// With can bring any player into a world's edit, and so their hooks too.
+	if holder.HasObjects() || !at.GetAccount() && (s.Game.plan.PlayersCapture || s.Game.plan.PlayersShow) {
+		return s.atPoll(ctx, at, func() error { return live.Visit(holder, true, change, save) })
+	}
+	return live.Visit(holder, false, change, save)
 }
 
 // atPoll has the next Poll run an edit, unless ctx ends before it has begun.

@@ -200,7 +200,7 @@ func TestServersTakeTurnsAtAGuildBankQuietly(t *testing.T) {
 	for name, route := range map[string]func(testing.TB, string) string{"direct": func(_ testing.TB, url string) string { return url }, "pooled": pgtest.Pooled} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const depositors, share = 4, 40
+			const depositors, share = 24, 240
 			url, config := route(t, pgtest.Database(t)), serverConfig()
 			core, logs := observer.New(zap.WarnLevel)
 			config.Logger = zap.New(core)
