@@ -29,7 +29,7 @@ const (
 func (s *store) whileWanted(handle *live.Handle) (ctx context.Context, stop func()) {
 	ctx, giveUp := context.WithCancelCause(s.ctx())
 	unwatch := context.AfterFunc(s.closing, func() { giveUp(errGaveUp) })
-	if handle.Done().Then(func(error) { giveUp(errGaveUp) }); s.Shared.Err() != nil {
+	if handle.Done().Then(func(error) { giveUp(errGaveUp) }); s.Err() != nil {
 		giveUp(errGaveUp)
 	}
 	return ctx, func() {

@@ -152,7 +152,8 @@ func (b *bot) visit(ctx context.Context, others []string) {
 		if err != nil {
 			b.hangUp() // a late reply would be taken for the next one
 			return
-		} else if r.Retry {
+		}
+		if r.Retry {
 			return
 		} else if r.Error != "" {
 			continue // too poor, or the like

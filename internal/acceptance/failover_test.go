@@ -4,18 +4,21 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
 // replicated returns two servers on a database that has a replica.
-func replicated(t *testing.T, lease time.Duration, settings ...string) (a, b *fixture, database *pgtest.Pair) {
+func replicated(t *testing.T, lease time.Duration) (a, b *fixture, database *pgtest.Pair) {
 	t.Parallel()
-	database = pgtest.NewPair(t, settings...)
+	database = pgtest.NewPair(t)
 	return serverOn(t, database.URL, serverConfig(), lease), serverOn(t, database.URL, serverConfig(), lease), database
 }
 
@@ -217,6 +220,25 @@ func TestLetterReadBeforeAFailoverThatLostItIsNotKept(t *testing.T) {
 	a.has(bob, 10)
 }
 
+func TestObjectsGoBackWithTheirRecordAndNoHookBringsTheTradeBack(t *testing.T) {
+	t.Parallel()
+	database, o := pgtest.NewPair(t), purses{}
+	a := serverOn(t, database.URL, o.hook(serverConfig()), lapsingLease)
+	ann, bob := a.hookedAccount("ann"), a.hookedAccount("bob")
+	o[ann] = 100
+	a.flushed(ann.Save())
+	database.Lag()
+	a.flushed(payWithHooks(a.Runtime, ann, bob, 60))
+	database.Failover()
+	a.until("the objects to go back", func() bool {
+		bob.Save()
+		a.Runtime.Poll()
+		return o[ann] == 100 && o[bob] == 0 && a.Runtime.Health() == nil
+	})
+	a.restart()
+	mustMatch(a, []int{a.storedGold("ann"), a.storedGold("bob")}, []int{100, 0})
+}
+
 func TestAfterARestoreEverythingGoesBackToWhatIsStored(t *testing.T) {
 	t.Parallel()
 	database := pgtest.New(t)
@@ -346,4 +368,36 @@ func TestSlotThatAnotherServerHasWrittenMeanwhileIsKeptAsAFork(t *testing.T) {
 	a.done(a.game().Restore("main", forks()[0]))
 	a.done(a.game().Load("main"))
 	a.has(a.game(), 2)
+}
+
+// overtakenStore lets something happen just before its first commit.
+type overtakenStore struct {
+	*postgres.Store
+	before func()
+}
+
+func (s overtakenStore) Commit(ctx context.Context, commits []storage.Commit) []error {
+	s.before()
+	return s.Store.Commit(ctx, commits)
+}
+
+func TestSlotThatAnotherServerWritesDuringASaveIsKeptAsAFork(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Database(t)
+	a, b := serverOn(t, url, serverConfig(), 0), serverOn(t, url, serverConfig(), 0)
+	a.Configure = func(c *savepoint.Config) {
+		c.Storage = overtakenStore{postgres.New(url), sync.OnceFunc(func() { <-b.game().Save("main").Done() })}
+	}
+	a.restart()
+	for i, f := range []*fixture{a, b} {
+		f.done(f.game().New("field"))
+		f.give(f.game(), i+1)
+	}
+	a.done(a.game().Save("main"))
+	versions, err := a.game().History(t.Context(), "main")
+	if a.ok(err); len(versions) != 1 || versions[0].Reason != "fork" {
+		t.Fatalf("history: %+v", versions)
+	}
+	b.done(b.game().Load("main"))
+	b.has(b.game(), 1)
 }

@@ -37,7 +37,10 @@ func awkwardDatabase(t *testing.T) string {
 
 func TestManyServersStartAtOnce(t *testing.T) {
 	t.Parallel()
-	url := awkwardDatabase(t)
+	openMany(t, awkwardDatabase(t))
+}
+
+func openMany(t *testing.T, url string) {
 	var starting sync.WaitGroup
 	for range 12 {
 		starting.Go(func() {

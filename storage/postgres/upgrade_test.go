@@ -3,7 +3,6 @@ package postgres_test
 import (
 	"errors"
 	"os"
-	"sync"
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
@@ -34,16 +33,7 @@ func TestManyServersUpgradeAReleasedDatabaseAtOnceAndRewriteNoRecord(t *testing.
 	must(t, errors.Join(reader.Open(t.Context(), storage.Options{ReadOnly: true}), reader.Close(t.Context())))
 	must(t, pgtest.Exec(url, `DO $$ BEGIN ASSERT (SELECT version FROM savepoint_schema) = 1; END $$`))
 
-	var starting sync.WaitGroup
-	for range 12 {
-		starting.Go(func() {
-			store := postgres.New(url)
-			if err := errors.Join(store.Open(t.Context(), storage.Options{}), store.Close(t.Context())); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	starting.Wait()
+	openMany(t, url)
 	must(t, pgtest.Exec(url, `DO $$ BEGIN
 		ASSERT (SELECT version FROM savepoint_schema) = 2;
 		ASSERT EXISTS (TABLE before) AND NOT EXISTS (TABLE before EXCEPT `+rows+`);
