@@ -39,15 +39,31 @@ func (s *store) whileWanted(handle *live.Handle) (ctx context.Context, stop func
 }
 
 func (r *liveRecord) claim(ctx context.Context, how claiming) (storage.Record, error) {
-	v, isAccount := r.store.vault, r.address.GetAccount()
-	if how == borrowing {
+	switch v := r.store.vault; {
+	case how == borrowing:
 		return v.Borrow(ctx, r.Key)
+	case how == joining && r.address.GetAccount():
+		return r.claimForJoin(ctx)
+	default:
+		return v.Claim(ctx, r.Key, how == asking && r.address.GetAccount())
 	}
-	stored, err := v.Claim(ctx, r.Key, isAccount && how == asking)
-	if !isAccount || how != joining || !errors.Is(err, errs.InUse) {
+}
+
+// claimForJoin looks for an owner first. That is only a read, whereas a claim
+// that is turned down would cost each handover a commit.
+func (r *liveRecord) claimForJoin(ctx context.Context) (stored storage.Record, err error) {
+	v := r.store.vault
+	owner, err := v.Owner(ctx, r.Key)
+	if errors.Is(err, errs.NotFound) || err == nil && (owner.Here || owner.Brief) {
+		if stored, err = v.Claim(ctx, r.Key, false); !errors.Is(err, errs.InUse) {
+			return stored, err
+		}
+		owner, err = v.Owner(ctx, r.Key)
+	}
+	if err != nil && !errors.Is(err, errs.NotFound) {
 		return stored, err
 	}
-	if err := r.wouldLoad(ctx); err != nil {
+	if err := r.wouldLoad(ctx, owner); err != nil {
 		return stored, err
 	}
 	return v.Claim(ctx, r.Key, true)
@@ -55,11 +71,7 @@ func (r *liveRecord) claim(ctx context.Context, how claiming) (storage.Record, e
 
 // wouldLoad returns why an account that another server has could not be loaded
 // here. That server's version counts as well as the record's, since it saves as it lets go.
-func (r *liveRecord) wouldLoad(ctx context.Context) error {
-	owner, err := r.store.vault.Owner(ctx, r.Key)
-	if err != nil && !errors.Is(err, errs.NotFound) {
-		return err
-	}
+func (r *liveRecord) wouldLoad(ctx context.Context, owner storage.Owner) error {
 	if owner.ReadableBy > r.kind.Version {
 		return errs.New(errs.NewerVersion, "it is in play on server %q, whose saves need data version %d, and this build's is %d",
 			owner.Server, owner.ReadableBy, r.kind.Version)

@@ -93,22 +93,35 @@ func (s *session) exchange(ctx context.Context, e exchange) error {
 	return err
 }
 
-const ownerSQL = `
-SELECT s.id = $2, coalesce(s.name, ''), coalesce(s.readable_by, 0), c.brief
-FROM savepoint_claims c JOIN savepoint_servers s ON s.id = c.server WHERE c.key = $1 AND s.expires > now()`
+// The LIMIT keeps the planner to one index probe for each key.
+const ownersSQL = `
+SELECT w.i, o.* FROM unnest($1::text[]) WITH ORDINALITY w (key, i), LATERAL (
+	SELECT s.id = $2, coalesce(s.name, ''), coalesce(s.readable_by, 0), c.brief
+	FROM savepoint_claims c JOIN savepoint_servers s ON s.id = c.server WHERE c.key = w.key AND s.expires > now() LIMIT 1) o`
 
-func (s *session) owner(ctx context.Context, key storage.Key) (owner storage.Owner, err error) {
-	if err := checkKey(key); err != nil {
-		return owner, err
-	}
-	err = s.data.useAgain(ctx, s.timing.call, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, ownerSQL, s.keys.encode(key), s.id).Scan(&owner.Here, &owner.Server, &owner.ReadableBy, &owner.Brief)
+func (s *session) fetchOwners(ctx context.Context, keys []string) ([]*storage.Owner, error) {
+	owners := make([]*storage.Owner, len(keys))
+	return owners, s.data.useAgain(ctx, s.timing.call, func(ctx context.Context, conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, ownersSQL, keys, s.id) // the rows carry its error
+		position, next := 0, storage.Owner{}
+		_, err := pgx.ForEachRow(rows, []any{&position, &next.Here, &next.Server, &next.ReadableBy, &next.Brief}, func() error {
+			owners[position-1] = new(next)
+			return nil
+		})
+		return err
 	})
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		return owner, errs.New(errs.NotFound, "no server has %v", key)
-	case err != nil:
-		return owner, failure("looking for the owner of "+key.String(), err)
+}
+
+func (s *session) owner(ctx context.Context, key storage.Key) (none storage.Owner, err error) {
+	if err := checkKey(key); err != nil {
+		return none, err
 	}
-	return owner, nil
+	switch owner, err := s.owners.ask(ctx, s.keys.encode(key)); {
+	case err != nil:
+		return none, failure("looking for the owner of "+key.String(), err)
+	case owner == nil:
+		return none, errs.New(errs.NotFound, "no server has %v", key)
+	default:
+		return *owner, nil
+	}
 }

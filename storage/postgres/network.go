@@ -214,7 +214,7 @@ func (p *pool) use(ctx context.Context, limit time.Duration, do work) error {
 // broke while it was idle.
 func (p *pool) useAgain(ctx context.Context, limit time.Duration, do work) error {
 	err := p.use(ctx, limit, do)
-	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, pgx.ErrNoRows) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 		err = p.use(ctx, limit, do)
 	}
 	return err

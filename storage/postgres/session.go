@@ -30,6 +30,7 @@ type session struct {
 	data    *pool
 	control *pool // apart, so that a flood of saves delays no renewal or handover
 	reader  *reader
+	owners  batcher[string, *storage.Owner]
 
 	lease  lease
 	claims *claims
@@ -135,6 +136,8 @@ func (s *session) start() {
 	var running context.Context
 	running, s.stop = context.WithCancel(context.Background())
 	s.reader = s.newReader(running, &s.background, s.data.useAgain)
+	s.owners.spawn = s.background.Go
+	s.owners.query = func(keys []string) ([]*storage.Owner, error) { return s.fetchOwners(running, keys) }
 	if s.options.ReadOnly {
 		return
 	}
