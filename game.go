@@ -12,12 +12,16 @@ import (
 	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
 
 // Game is the state that goes into save slots, and can be rewound by loading one.
 // Until New or a load it is [ErrNoGame].
-type Game struct{ game *actors.Game }
+type Game struct {
+	game   *actors.Game
+	schema *schema.Schema
+}
 
 // Game returns the runtime's one game.
 func (rt *Runtime) Game() *Game { return &rt.game }

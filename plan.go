@@ -3,14 +3,17 @@ package savepoint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/messages"
 )
 
 // Check runs the checks of [Open] on all but the storage, and touches nothing.
@@ -28,17 +31,13 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 	if err = cmp.Or(err, c.checkVersions()); err != nil {
 		return actors.Plan{}, err
 	}
-	// The first failure is kept, and the rest of the plan is then thrown away.
+	// Every fault of the schemas is kept, and the rest of the plan is then thrown away.
 	compile := func(kind event.Kind, field string, parts Schema, step func(Migration) func(*OldRecord) error, own ...state.Definition) schema.Schema {
 		compiled := c.schema(kind, settings.MaxRecordSize, step)
-		definitions, failure := parts.definitions()
-		if failure == nil {
-			compiled.Layout, failure = state.Compile(field, append(definitions, own...))
-		}
-		if failure == nil && kind != event.Slot {
-			failure = refusePerLevel(field, parts)
-		}
-		err = cmp.Or(err, failure)
+		definitions, unusable := parts.definitions()
+		layout, unsavable := state.Compile(field, append(definitions, own...))
+		compiled.Layout = layout
+		err = errors.Join(err, unusable, unsavable, refusePerLevel(kind, field, definitions))
 		return compiled
 	}
 	var receipts []state.Definition
@@ -78,11 +77,42 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 	}, err
 }
 
-func refusePerLevel(field string, parts Schema) error {
-	if i := slices.IndexFunc(parts, Definition.isPerLevel); i >= 0 {
-		return errs.New(errs.InvalidInput, "part %q is PerLevel in Config.%s, and only the game has levels; use a Table with a row for each level", parts[i].Name(), field)
+// schemasOf returns the schemas that a plan reads records by.
+func schemasOf(plan *actors.Plan) []*schema.Schema {
+	all := []*schema.Schema{&plan.Game.Schema, &plan.Profile.Schema, &plan.World.Schema, &plan.GameSettings.Schema, &plan.Ledger.Schema}
+	for _, letters := range plan.Profile.Mail {
+		all = append(all, &letters.Schema)
 	}
-	return nil
+	return all
+}
+
+// schemasFor lets savepointtest read records as a Config would, with no runtime.
+func schemasFor(c Config) (probe.Schemas, error) {
+	plan, err := c.plan(new(findings))
+	if err != nil {
+		return probe.Schemas{}, err
+	}
+	of := func(header *messages.Header) *schema.Schema {
+		if letters := plan.Profile.Mail[header.GetLabel()]; letters != nil && letters.CheckKind(header) == nil {
+			return &letters.Schema
+		}
+		for _, s := range schemasOf(&plan) {
+			if s.Kind != event.Letter && s.CheckKind(header) == nil {
+				return s
+			}
+		}
+		return nil
+	}
+	return probe.Schemas{Namespace: plan.Settings.Namespace, Of: of}, nil
+}
+
+func refusePerLevel(kind event.Kind, field string, parts []state.Definition) (err error) {
+	for _, part := range parts {
+		if kind != event.Slot && part.PerLevel() {
+			err = errors.Join(err, errs.New(errs.InvalidInput, "part %q is PerLevel in Config.%s, and only the game has levels; use a Table with a row for each level", part.Name(), field))
+		}
+	}
+	return err
 }
 
 func (c *Config) checkVersions() error {

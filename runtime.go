@@ -59,6 +59,9 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if plan.Clock = (platform.SystemClock{}); c.Clock != nil {
 		plan.Clock = guardedClock{c.Clock, plan.Report}
 	}
+	for _, s := range schemasOf(&plan) {
+		s.Diagnose = plan.Report.Diagnose
+	}
 	for _, finding := range f {
 		plan.Report.Diagnose(finding.Code, finding.Text, "%s", finding.Text)
 	}
@@ -69,7 +72,7 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{system: system, store: plan.Store, hooks: c.Hooks, game: Game{system.Game}}, nil
+	return &Runtime{system: system, store: plan.Store, hooks: c.Hooks, game: Game{system.Game, &plan.Game.Schema}}, nil
 }
 
 // checkDir refuses what would make a folder that nobody meant. It never repeats

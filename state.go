@@ -51,6 +51,7 @@ func onScope(use func(*State) error) func(*live.Scope) error {
 func init() {
 	probe.StateOf = func(s *live.Scope) any { return asState(s) }
 	probe.OpOf = func(op *supervisors.Op) any { return asOp(op) }
+	probe.SchemasOf = func(config any) (probe.Schemas, error) { return schemasFor(config.(Config)) }
 	probe.Define = func(part probe.Part) (state.Definition, error) {
 		definition, _ := part.(Definition)
 		all, err := Schema{definition}.definitions()

@@ -47,6 +47,9 @@ type Entry struct {
 	flight  *Job // under way, or in doubt
 	wanted  *Job // waits for several entries, and goes before those that want one
 	size    int
+	// unplacedIn is the header of a loaded version with fields that the game's
+	// types lack. That version goes into history before a save replaces it.
+	unplacedIn *messages.Header
 	standing
 
 	// Used by the flight.
@@ -164,11 +167,18 @@ func (e *Entry) install(found Stored) {
 	e.owed = owed{rewrite: found.Unsynced, doubt: e.owed.doubt}
 	e.beginStint()
 	e.setback = nil
+	e.noteUnplaced(found)
 	e.pieces = nil
 	e.encoder.Reset()
 	e.changedAt.Store(e.reverts.Load())
 	e.header.Store(found.Header)
 	e.root.Store(found.Root)
+}
+
+func (e *Entry) noteUnplaced(found Stored) {
+	if e.unplacedIn = nil; found.Root.NeedsHistory() {
+		e.unplacedIn = found.Header
+	}
 }
 
 // Lose takes the state away for good. Its group goes back to what is stored

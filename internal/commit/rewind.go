@@ -82,6 +82,7 @@ func (e *Entry) takeSetback() {
 	if to.Root != nil {
 		e.stored, e.version, e.stale, e.pieces = to.Root, to.Version, to.Stale, nil
 		e.header.Store(to.Header)
+		e.noteUnplaced(to.Stored)
 		e.beginStint()
 	}
 }
