@@ -1,13 +1,8 @@
--- The server whose turn it is to have a key, or null.
-CREATE OR REPLACE FUNCTION savepoint_next(wanted text) RETURNS bigint LANGUAGE plpgsql AS $$
+-- The servers whose turn it is to have some keys.
+CREATE OR REPLACE FUNCTION savepoint_heirs(freed text[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN (SELECT server FROM savepoint_waiters WHERE key = wanted AND until > clock_timestamp() ORDER BY since LIMIT 1);
-END $$;
-
-CREATE OR REPLACE FUNCTION savepoint_tell_next(freed text[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM pg_notify('savepoint_' || id, 'free')
-    FROM (SELECT DISTINCT savepoint_next(key) FROM savepoint_waiters WHERE key = ANY (freed)) heirs (id) WHERE id IS NOT NULL;
+    RETURN ARRAY(SELECT DISTINCT server FROM unnest(freed) k, LATERAL (
+        SELECT server FROM savepoint_waiters WHERE key = k AND until > clock_timestamp() ORDER BY since LIMIT 1) heir);
 END $$;
 
 -- Gives up released, then takes what it can of claimed, with the turn as epoch;
@@ -21,6 +16,7 @@ CREATE OR REPLACE PROCEDURE savepoint_exchange_claims(
 DECLARE
     calm boolean;
     awaited text[];
+    heirs bigint[];
     owners bigint[];
 BEGIN
     CALL savepoint_begin();
@@ -58,9 +54,10 @@ BEGIN
     DELETE FROM savepoint_waiters WHERE key = ANY (ARRAY(SELECT unnest(claimed) EXCEPT SELECT unnest(awaited))) AND server = me;
 
     PERFORM savepoint_tidy(released || awaited);
+    heirs := savepoint_heirs(released);
     COMMIT;
 
-    PERFORM savepoint_tell_next(released);
+    PERFORM pg_notify('savepoint_' || id, 'free') FROM unnest(heirs) id;
     PERFORM pg_notify('savepoint_' || id, 'wanted') FROM unnest(owners) id;
     COMMIT;
 END $$;

@@ -50,6 +50,7 @@ END $$;
 CREATE OR REPLACE PROCEDURE savepoint_leave(me bigint) LANGUAGE plpgsql AS $$
 DECLARE
     freed text[];
+    heirs bigint[];
 BEGIN
     CALL savepoint_begin();
     DELETE FROM savepoint_servers WHERE id = me;
@@ -59,9 +60,10 @@ BEGIN
     DELETE FROM savepoint_claims WHERE key = ANY (freed);
     DELETE FROM savepoint_waiters WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM savepoint_waiters WHERE server = me FOR UPDATE SKIP LOCKED));
+    heirs := savepoint_heirs(freed);
     COMMIT;
 
-    PERFORM savepoint_tell_next(freed);
+    PERFORM pg_notify('savepoint_' || id, 'free') FROM unnest(heirs) id;
     COMMIT;
 END $$;
 
