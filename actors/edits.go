@@ -24,8 +24,11 @@ func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*li
 	defer editing.Finish(nil)
 	// The loan lasts until the saves have ended, or its record could be freed before them.
 	var saves []*Op
-	loan, saved := &live.Handle{Shared: &s.Shared}, editing.Twin()
-	saved.Then(func(error) { loan.End(errLeft, true) })
+	loan, returned := &live.Handle{Shared: &s.Shared}, editing.Twin()
+	saved := returned.Step(func(err error) error {
+		loan.End(errLeft, true)
+		return err
+	})
 	err := func() error {
 		defer func() { saved.Follow(saves...) }() // after a panic too
 		return s.editOnLoan(ctx, loan, at, change, func(h *live.Holder) {
@@ -35,10 +38,13 @@ func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*li
 			}
 		})
 	}()
-	if err != nil {
-		return err
+	if err == nil {
+		err = markNotDurable(returned.Wait(ctx))
 	}
-	return markNotDurable(saved.Wait(ctx))
+	if r := s.machine.find(keyOf(at)); r != nil {
+		r.actor.Settle() // so that a Close on the caller's next line waits for the release
+	}
+	return err
 }
 
 func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages.Address, change func(*live.Scope) error, save func(*live.Holder)) error {
