@@ -50,6 +50,7 @@ func (s *System) abort() {
 func (s *System) windDown() error {
 	lostBefore := s.Report.Lost.Load()
 	s.beginClosing()
+	s.machine.lookForFailover()
 	quit := s.announce(platform.Quit)
 	defer s.hurry()()
 	s.drain()

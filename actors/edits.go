@@ -1,0 +1,111 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/messages"
+)
+
+// Edit runs change as an Update of an account or world that the caller has not
+// opened, and waits until that is durable.
+func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*live.Scope) error) error {
+	if err := cmp.Or(s.admit(), checkAddress(at), context.Cause(ctx)); err != nil {
+		return err
+	}
+	// It has no subject, or a read from inside change would wait for it.
+	editing := s.requests.Begin("edit "+describe(at), "")
+	defer editing.Finish(nil)
+	// The loan lasts until the saves have ended, or its record could be freed before them.
+	var saves []*Op
+	loan, returned := &live.Handle{Shared: &s.Shared}, editing.Twin()
+	saved := returned.Step(func(err error) error {
+		loan.End(errLeft, true)
+		return err
+	})
+	err := func() error {
+		defer func() { saved.Follow(saves...) }() // after a panic too
+		return s.editOnLoan(ctx, loan, at, change, func(h *live.Holder) {
+			if h.Queue != nil {
+				saves = append(saves, s.requests.Begin("save", h.Name))
+				h.Queue.Save(&h.Entry, new(h.Mark()), event.Request, saves[len(saves)-1])
+			}
+		})
+	}()
+	if err == nil {
+		err = markNotDurable(returned.Wait(ctx))
+	}
+	if r := s.machine.find(keyOf(at)); r != nil {
+		r.actor.Settle() // so that a Close on the caller's next line waits for the release
+	}
+	return err
+}
+
+func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages.Address, change func(*live.Scope) error, save func(*live.Holder)) error {
+	lent := &Op{}
+	s.machine.parentOf(at).Call(from(loan, &messages.LendRecord{Address: at}, lent))
+	select {
+	case <-lent.Done():
+	case <-ctx.Done():
+		return errNeverEdited(ctx, at)
+	}
+	if err := lent.Err(); err != nil {
+		return err
+	}
+	holder, _ := loan.Holder()
+	// With can bring any player into a world's edit, and so their hooks too.
+	if holder.HasObjects() || !at.GetAccount() && (s.Game.plan.PlayersCapture || s.Game.plan.PlayersShow) {
+		return s.atPoll(ctx, at, func() error { return live.Visit(holder, true, change, save) })
+	}
+	return live.Visit(holder, false, change, save)
+}
+
+// atPoll has the next Poll run an edit, unless ctx ends before it has begun.
+func (s *System) atPoll(ctx context.Context, at *messages.Address, edit func() error) error {
+	var decided atomic.Bool
+	ran := &Op{}
+	s.Polls.Add(ran, func() error {
+		if decided.Swap(true) {
+			return nil
+		}
+		return errs.Guard(errs.InvalidInput, "the edit", edit)
+	})
+	select {
+	case <-ran.Done():
+	case <-ctx.Done():
+		if !decided.Swap(true) {
+			return errNeverEdited(ctx, at)
+		}
+	}
+	return ran.Result()
+}
+
+func errNeverEdited(ctx context.Context, at *messages.Address) error {
+	return fmt.Errorf("stopped waiting for %s, and changed nothing: %w", describe(at), context.Cause(ctx))
+}
+
+// Owner returns the name of the server that has an account or world open, and
+// whether it is this one. A folder has no names.
+func (s *System) Owner(ctx context.Context, at *messages.Address) (server string, here bool, err error) {
+	if err := cmp.Or(s.Err(), checkAddress(at)); err != nil {
+		return "", false, err
+	}
+	r, err := s.settled(ctx, at)
+	if err != nil {
+		return "", false, err
+	}
+	if !s.machine.vault.IsShared() && r != nil && r.Root() != nil {
+		return "", true, nil
+	}
+	owner, err := s.machine.vault.Owner(ctx, keyOf(at))
+	if errors.Is(err, errs.NotFound) || err == nil && owner.Brief {
+		return "", false, errs.New(errs.NotFound, "no server has %s open", describe(at))
+	}
+	return owner.Server, owner.Here, err
+}
