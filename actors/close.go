@@ -48,7 +48,7 @@ func (s *System) abort() {
 }
 
 func (s *System) windDown() error {
-	lostBefore := s.Report.Lost.Load()
+	lostBefore, stranded := s.Report.Lost.Load(), s.stranded()
 	s.beginClosing()
 	s.machine.lookForFailover()
 	quit := s.announce(platform.Quit)
@@ -77,7 +77,7 @@ func (s *System) windDown() error {
 	if unsaved != nil {
 		s.Report.Fail("closing", unsaved)
 	}
-	return errors.Join(cmp.Or(unsaved, failure), s.tearDown())
+	return errors.Join(cmp.Or(unsaved, failure), stranded, s.tearDown())
 }
 
 // drain waits until no operation is open. The runtime takes no new ones.

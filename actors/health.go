@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -68,6 +69,19 @@ func (s *store) health() error {
 		}
 	}
 	return s.slots.owed()
+}
+
+// stranded names the records whose objects no hook can save, or is nil.
+func (s *System) stranded() error {
+	var all []error
+	for _, store := range s.roster.Load().stores {
+		for _, holder := range store.records.All() {
+			if err := holder.Stranded(); err != nil {
+				all = append(all, err)
+			}
+		}
+	}
+	return errors.Join(all...)
 }
 
 // unsaved names all that has changes which are not durable, or is nil.

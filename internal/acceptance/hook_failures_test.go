@@ -70,3 +70,37 @@ func TestAPanicInAnAfterLoadHookFailsThatLoadAlone(t *testing.T) {
 		f.give(p, 1)
 	})
 }
+
+func TestObjectsThatMissedALetterAreNotDroppedUnseen(t *testing.T) {
+	refusal := errors.New("not now")
+	for name, then := range map[string]func(*fixture, purses, *savepoint.Player){
+		"leave": func(f *fixture, _ purses, ann *savepoint.Player) { f.fails(ann.Leave(), refusal) },
+		"close": func(f *fixture, _ purses, _ *savepoint.Player) { f.is(f.Runtime.Close(f.Context()), refusal) },
+		"reload": func(f *fixture, o purses, ann *savepoint.Player) {
+			f.flushed(ann.Reload())
+			mustMatch(f, o[ann], 7)
+			f.ok(f.Runtime.Health())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o, failOnce := purses{}, false
+			config := o.hook(serverConfig())
+			fill := config.Hooks.AfterProfileLoad
+			config.Hooks.AfterProfileLoad = func(p *savepoint.Player, s *savepoint.State) error {
+				if failOnce {
+					failOnce = false
+					return refusal
+				}
+				return fill(p, s)
+			}
+			run(t, config, func(f *fixture) {
+				ann := f.hookedAccount("ann")
+				failOnce = true
+				f.done(goldMail.Send(f.Runtime, "ann", 7))
+				f.frames(5 * time.Second)
+				f.is(f.Runtime.Health(), refusal)
+				then(f, o, ann)
+			})
+		})
+	}
+}

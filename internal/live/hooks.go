@@ -9,6 +9,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // Hooks copy a game's own objects into state and out of it. Either may be nil.
@@ -25,7 +26,7 @@ type objects struct {
 	of atomic.Pointer[Handle]
 	// seen is the state as of the last hook. What differs from it came by Update.
 	seen     atomic.Pointer[state.Root]
-	failure  atomic.Pointer[error] // of the last capture
+	failure  atomic.Pointer[error] // of the last capture or refresh
 	reserved atomic.Pointer[Op]
 	wanted   atomic.Bool // a save has been asked for since the last capture
 }
@@ -78,12 +79,20 @@ func (h *Holder) CaptureWith(hook func(*Scope) error) (err error) {
 	return nil
 }
 
-// HookFailure returns the error of the last capture, or nil.
+// HookFailure returns the error of the last capture or refresh, or nil.
 func (h *Holder) HookFailure() error {
 	if failure := h.objects.failure.Load(); failure != nil {
 		return *failure
 	}
 	return nil
+}
+
+// Stranded returns why objects that are still in play cannot be captured, or nil.
+func (h *Holder) Stranded() error {
+	if h.HasObjects() {
+		return nil
+	}
+	return h.HookFailure()
 }
 
 // Hooked reports whether the newest state is in the game's objects.
@@ -150,9 +159,14 @@ func (h *Handle) Grant(holder *Holder, isNew bool) (err error) {
 }
 
 // Refresh is Grant for state that the runtime has changed. If the hook fails,
-// the handle is unusable until it is reloaded.
+// the handle is unusable until it is reloaded: a capture of objects that missed
+// the change would undo it.
 func (h *Handle) Refresh(holder *Holder) {
 	if err := h.Grant(holder, h.IsNew()); err != nil {
+		if h.Hooks.BeforeSave != nil && h.Has(holder) {
+			err = fmt.Errorf("%w; what its objects gain is not saved until Reload", err)
+			holder.objects.failure.Store(&err)
+		}
 		h.Shared.Report.Fail("refreshing "+report.Name(holder.Record()), err)
 	}
 }
@@ -187,7 +201,14 @@ func (h *Holder) showChange(before *state.Root) {
 // after-load hook that fills the same objects from another record. Even a leave
 // without saving needs it, if a save that was asked for earlier still waits.
 func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
-	if holder == nil || holder.objects.of.Load() != h {
+	if holder == nil {
+		return succeeded
+	}
+	if err := holder.Stranded(); err != nil {
+		holder.Unhook()
+		return supervisors.Ended(err)
+	}
+	if holder.objects.of.Load() != h {
 		return succeeded
 	}
 	if !holder.Hooked() || discard && !holder.objects.wanted.Load() {
