@@ -212,8 +212,9 @@ func (s *store) notice(notice storage.Notice) {
 	case notice.Kind == storage.MailArrived:
 		r.actor.Tell(&messages.MailArrived{})
 	case notice.Kind == storage.Lost:
-		r.loseClaimBy(notice.Err)
+		// In this order, a load that ends meanwhile meets one or the other.
 		r.actor.Tell(&messages.ClaimLost{})
+		r.loseClaimBy(notice.Err)
 	}
 }
 
