@@ -144,6 +144,12 @@ func Read[T any](ctx context.Context, g *Game, needsOwner bool, fault error, ans
 		}
 		op.Finish(nil)
 	})
+	needsOwner = needsOwner && g.Settings.Profiles.OwnSlots()
+	if players := g.roster.Load().players; g.Settings.Slots.LedgerInProfile && len(players) > 0 {
+		// Once the ledger has loaded, the writer is about to hear whose it is.
+		_, loading := players[0].handle.Resolve()
+		needsOwner = needsOwner || loading == nil
+	}
 	read := &messages.ReadSlots{Storage: s.id, NeedsOwner: needsOwner}
 	g.actor.Ask(&messages.SlotRequest{Action: &messages.SlotRequest_Read{Read: read}}, granted)
 	if g.roster.Load().searching {

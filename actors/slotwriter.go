@@ -164,7 +164,7 @@ func (w *slotWriter) awaitsOwner(r slotRequest) bool {
 	case r.GetBegin() != nil:
 		return ownSlots && !r.GetHurried()
 	case r.GetRead() != nil:
-		return ownSlots && r.GetRead().GetNeedsOwner()
+		return r.GetRead().GetNeedsOwner()
 	}
 	return ownSlots || inProfile
 }
