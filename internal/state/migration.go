@@ -26,8 +26,8 @@ type Migration struct {
 	level   string
 	drafts  []*Draft // those of the running step
 	reader  codec.Reader
-	tour    tour // of the running step
-	step    int  // its number, from 1
+	tour    tour  // of the running step
+	step    int32 // its number, from 1
 	// dropped has the stored fields that a Set replaced although its step had not read them.
 	dropped []Unplaced
 }
@@ -49,7 +49,8 @@ type cell struct {
 	value     unsafe.Pointer // data as def's type
 	carried   *codec.Carried // the fields in data that def lacks
 	edited    bool           // value is newer than data
-	unread    unread
+	readIn    int32          // the last step that read it
+	unread    *unread        // nil until a type lacks some of its fields
 }
 
 type use uint8
@@ -270,9 +271,10 @@ func (c *cell) as(def *definition, use use) unsafe.Pointer {
 			c.carried = c.migration.reader.Carried
 		}
 		must(def.blameValue(err, c.id))
-		c.def, c.value, c.unread.byType = def, value, c.migration.reader.Unplaced
+		c.def, c.value = def, value
+		c.noteType(c.migration.reader.Unplaced)
 	}
-	c.unread.noteReading(c.migration.step)
+	c.noteReading()
 	c.edited = c.edited || use == toEdit
 	return c.value
 }

@@ -78,8 +78,8 @@ func store[T any](d *Draft, def *definition, old unsafe.Pointer, private bool, v
 
 // setCell is Set in a migration. It ends the carrying of fields.
 func setCell[T any](d *Draft, c *cell, def *definition, value T) {
-	c.migration.noteDropped(def, c.unread)
-	c.unread = unread{}
+	c.noteDropped(def)
+	c.readIn, c.unread = 0, nil
 	c.value = store(d, def, c.value, c.def == def && c.edited, value)
 	c.def, c.data, c.carried, c.edited = def, nil, nil, true
 }

@@ -23,20 +23,29 @@ func (d *decoder) noteUnplaced(def *definition) {
 // unread is the stored fields of a cell that a migration step has not seen.
 type unread struct {
 	byType codec.Unplaced // those that the cell's present type lacks
-	step   int            // the last that read the cell
-	byStep []string       // those that every type lacks through which that step read it
+	byStep []string       // those that every type lacks through which the last step read it
 }
 
-func (u *unread) noteReading(step int) {
-	switch {
+func (c *cell) noteType(lacked codec.Unplaced) {
+	if c.unread == nil && lacked.NeedsHistory {
+		c.unread = &unread{}
+	}
+	if c.unread != nil {
+		c.unread.byType = lacked
+	}
+}
+
+func (c *cell) noteReading() {
+	switch u := c.unread; {
+	case u == nil:
 	case !u.byType.NeedsHistory: // the game has been told already, and Set is how it ends the carrying
 		u.byStep = nil
-	case u.step != step:
+	case c.readIn != c.migration.step:
 		u.byStep = slices.Clone(u.byType.Fields)
 	default:
 		u.byStep = slices.DeleteFunc(u.byStep, func(name string) bool { return !slices.Contains(u.byType.Fields, name) })
 	}
-	u.step = step
+	c.readIn = c.migration.step
 }
 
 // maxDropped bounds the reports of one load, since each row of a table could add its own.
@@ -44,8 +53,9 @@ const maxDropped = 64
 
 // noteDropped notes what a Set drops. A step that sets a value without reading it
 // means to replace all of it.
-func (m *Migration) noteDropped(def *definition, u unread) {
-	if u.step != m.step || len(u.byStep) == 0 || len(m.dropped) == maxDropped {
+func (c *cell) noteDropped(def *definition) {
+	m, u := c.migration, c.unread
+	if u == nil || c.readIn != m.step || len(u.byStep) == 0 || len(m.dropped) == maxDropped {
 		return
 	}
 	part := def.String() + " as a migration step reads it before a Set"
