@@ -51,7 +51,7 @@ func (j *Job) encode() bool {
 	for i := range j.pins {
 		if p := &j.pins[i]; p.write && p.err == nil && j.err == nil {
 			if err := j.encodePin(p); err != nil {
-				if p.members != nil {
+				if p.unsavable = err; p.members != nil {
 					err = fmt.Errorf("in its group, %q: %w", p.entry.Name, err)
 				}
 				j.failGroup(p, err)

@@ -167,6 +167,7 @@ func (e *Entry) install(found Stored) {
 	e.owed = owed{rewrite: found.Unsynced, doubt: e.owed.doubt}
 	e.beginStint()
 	e.setback = nil
+	delete(e.Queue.unsavable, e)
 	e.noteUnplaced(found)
 	e.pieces = nil
 	e.encoder.Reset()

@@ -132,6 +132,7 @@ func (e *Entry) goBack() (dropped *state.Root) {
 		e.stored = nil // what is stored is not known, and has to be read again
 	}
 	e.owed = owed{doubt: e.owed.doubt}
+	delete(e.Queue.unsavable, e)
 	e.takeSetback()
 	e.NextSave.Store(nil)
 	if dropped = e.root.Swap(e.stored); dropped == e.stored {

@@ -77,6 +77,8 @@ type pin struct {
 	size    int
 	heavy   string
 	err     error
+	// unsavable is why its own state could not be encoded.
+	unsavable error
 }
 
 func (j *Job) eachSeed(visit func(*Entry)) {

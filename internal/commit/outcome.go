@@ -182,6 +182,7 @@ func (q *Queue) release(j *Job, landed bool) {
 		e := p.entry
 		e.flight = nil
 		q.letGo(p.owed.writes)
+		q.noteEncoding(p, landed && p.err == nil)
 		if !landed || p.err != nil {
 			p.owed.add(e.owed)
 			if e.owed = p.owed; p.members != nil {

@@ -40,6 +40,7 @@ type Queue struct {
 	readyBytes int
 	pace       rules.Pace
 	writing    map[storage.Key]*Job
+	unsavable  map[*Entry]error
 	landings   uint64 // counts the times that a record was seen to be stored
 	open       backlog
 	drained    sync.Cond
@@ -53,9 +54,10 @@ type Listener interface{ Committed() }
 func NewQueue(v *vault.Vault, settings *rules.Settings, clock platform.Clock, counters *report.Counters, listener Listener) *Queue {
 	q := &Queue{
 		vault: v, clock: clock, counters: counters, listener: listener,
-		keepers:  supervisors.NewPool(sideWorkers),
-		settlers: supervisors.NewPool(sideWorkers),
-		writing:  map[storage.Key]*Job{},
+		keepers:   supervisors.NewPool(sideWorkers),
+		settlers:  supervisors.NewPool(sideWorkers),
+		writing:   map[storage.Key]*Job{},
+		unsavable: map[*Entry]error{},
 	}
 	q.encoders, q.writers, q.drained.L = newStage(q.encodeWaiting), newStage(q.writeReady), &q.mu
 	q.Shelf = history.Shelf{Vault: v, Rules: settings.History, Limit: settings.MaxRecordSize, AutosaveSlots: settings.Slots.AutosaveSlots, Write: q.Write}

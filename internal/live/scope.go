@@ -183,7 +183,10 @@ func (s *Scope) With(access Access, alone bool, admit func() error) (*Scope, err
 	if err != nil {
 		return nil, err
 	}
-	if err := admit(); err != nil {
+	if err = admit(); err == nil && tx.visit != nil {
+		err = s.holder.CheckTie(&other.holder.Entry)
+	}
+	if err != nil {
 		other.close()
 		return nil, err
 	}

@@ -30,6 +30,9 @@ func Visit(h *Holder, hooks bool, change func(*Scope) error, published func(*Hol
 		return err
 	}
 	defer s.close()
+	if err := h.CheckEdit(); err != nil {
+		return err
+	}
 	s.transaction().visit = v
 	if err := change(s); err != nil {
 		return err
