@@ -42,6 +42,7 @@ var (
 	ErrOverloaded = errs.Overloaded
 	// ErrNotDurable: a Transact or an edit has taken effect, and its save has failed. It
 	// comes together with the cause. The save is tried again, so do not repeat the change.
+	// It is lost if the server stops or loses the record first: see [Runtime.EditAccount].
 	ErrNotDurable = errs.NotDurable
 	// ErrPending: the Op has not ended.
 	ErrPending = errs.Pending

@@ -95,6 +95,9 @@ func (rt *Runtime) ViewWorld(ctx context.Context, name string, fn func(*State) e
 // server, and returns nil once the change is durable. One that plays on another
 // server is [ErrInUse], and one with no profile [ErrNotFound]. After
 // [ErrNotDurable] the change stands, and its save is tried again: do not run it again.
+// It is lost if this server stops first, or loses the record to another, which
+// raises an [event.EditLost]. Send what must arrive even then as a letter with
+// an [IdempotencyKey], which is safe to repeat until it succeeds.
 //
 // For a player with [Hooks], fn runs at the next Poll, between them. So do not
 // call it on the goroutine that polls, nor from inside an Update or another edit.

@@ -106,6 +106,7 @@ func (tx *Tx) Of(h Holder) *State {
 //
 // The Op gives fn's error, or else says that the change is durable. After
 // [ErrNotDurable] the change stands, and its save is tried again: do not run it again.
+// It is lost, for all the holders, if this server first stops or loses one of them.
 func (rt *Runtime) Transact(fn func(*Tx) error, with ...Holder) *Op {
 	return rt.transact(fn, with, false)
 }

@@ -274,5 +274,6 @@ func markNotDurable(err error) error {
 	if err == nil || errors.Is(err, errs.TakenOver) || errors.Is(err, errs.SignedOut) || errors.Is(err, errs.Closed) {
 		return err
 	}
-	return fmt.Errorf("the change stands, and is %w; do not run it again: %w", errs.NotDurable, err)
+	return fmt.Errorf("the change stands, and is %w; do not run it again: it is saved later, unless this server first stops or loses the record "+
+		"(what must outlast that goes in a letter with an idempotency key): %w", errs.NotDurable, err)
 }

@@ -306,5 +306,10 @@ func (r *liveRecord) Reverted(group []string, held commit.Held) {
 	}
 }
 
+// EditLost implements commit.Owner.
+func (r *liveRecord) EditLost() {
+	r.Shared.Report.Warn("an edit was lost before it could be saved", r.Record(), event.EditLost{Record: r.Record()})
+}
+
 // Forked implements commit.Owner.
 func (r *liveRecord) Forked() { r.store.reportFork(r.Record()) }

@@ -110,6 +110,11 @@ type Reverted struct {
 	Group []string
 }
 
+// EditLost says that a change by EditAccount or EditWorld was dropped before it
+// was saved, as when another server took the record while this one was out of
+// touch. It comes for each record that the edit changed, whichever error it gave.
+type EditLost struct{ Record }
+
 // TakenOver says that a later Join, here or on another server, has the record.
 type TakenOver struct{ Record }
 
@@ -166,6 +171,7 @@ func (Recovered) event()         {}
 func (Restored) event()          {}
 func (Forked) event()            {}
 func (Reverted) event()          {}
+func (EditLost) event()          {}
 func (TakenOver) event()         {}
 func (Failed) event()            {}
 func (JournalDamaged) event()    {}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
 )
 
 func TestEditIsRefusedIfItWouldTieARecordToOneThatCannotBeSaved(t *testing.T) {
@@ -44,4 +45,29 @@ func TestEditIsRefusedIfItWouldTieARecordToOneThatCannotBeSaved(t *testing.T) {
 		f.kill()
 		mustMatch(f, []int{f.storedGold("ann"), f.storedGold("cy"), f.worldGold("bank")}, []int{7, 999, 4})
 	})
+}
+
+func TestEditThatIsDroppedByATakeoverIsReportedAsLost(t *testing.T) {
+	a, b, link := twoServers(t, serverConfig(), lapsingLease)
+	ann := a.fundedAccount("ann", 1)
+	a.ok(a.Runtime.EditAccount(t.Context(), "ann", giveGold(1))) // it is saved, so her takeover loses no edit
+	a.done(a.fundedAccount("bob", 200).Leave())
+	a.is(a.Runtime.EditAccount(t.Context(), "bob", func(s *savepoint.State) error {
+		link.Cut()
+		return giveGold(30)(s)
+	}), savepoint.ErrNotDurable)
+	b.has(b.account("ann"), 2)
+	b.has(b.account("bob"), 200)
+
+	link.Restore()
+	<-ann.Done()
+	awaitEvent[event.EditLost](a)
+	_ = a.Runtime.Close(t.Context()) // it may tell of the takeover too
+	var lost []event.Record
+	for _, e := range a.Events() {
+		if e, is := e.(event.EditLost); is {
+			lost = append(lost, e.Record)
+		}
+	}
+	mustMatch(a, lost, []event.Record{{Kind: event.Profile, Key: "bob"}})
 }

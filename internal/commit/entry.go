@@ -71,6 +71,8 @@ type Owner interface {
 	Lost(error)
 	// Forked says that the record was changed from outside, and is overwritten.
 	Forked()
+	// EditLost says that an edit from outside was dropped unsaved.
+	EditLost()
 }
 
 // Outcome is the result of a save, for one entry.
@@ -95,12 +97,14 @@ type owed struct {
 	keep    rules.Reason
 	rewrite bool
 	doubt   Doubt
+	edited  bool // an edit from outside is among the changes
 }
 
 func (o *owed) add(later owed) {
 	o.writes = append(o.writes, later.writes...)
 	o.amends = append(o.amends, later.amends...)
 	o.rewrite = o.rewrite || later.rewrite
+	o.edited = o.edited || later.edited
 	o.doubt = max(o.doubt, later.doubt)
 	if o.keep == "" {
 		o.keep = later.keep
@@ -143,26 +147,31 @@ type Stored struct {
 
 // Install gives state to an entry that has none, unless its queue is shut.
 func (e *Entry) Install(found Stored) {
+	var later afterwards
+	defer later.run()
 	e.Queue.mu.Lock()
 	defer e.Queue.mu.Unlock()
 	if e.Queue.shut == nil {
-		e.install(found)
+		e.install(found, &later)
 	}
 }
 
 // Unload frees the state, and reports whether it could: not while any of it is
 // unsaved, or its group has yet to hear that it was lost.
 func (e *Entry) Unload() bool {
+	var later afterwards
+	defer later.run()
 	e.Queue.mu.Lock()
 	defer e.Queue.mu.Unlock()
 	if e.unsaved() || e.flight != nil || e.group != nil {
 		return false
 	}
-	e.install(Stored{})
+	e.install(Stored{}, &later)
 	return true
 }
 
-func (e *Entry) install(found Stored) {
+func (e *Entry) install(found Stored, later *afterwards) {
+	e.dropEdits(later)
 	e.stored, e.version, e.stale, e.lost = found.Root, found.Version, found.Stale, nil
 	e.owed = owed{rewrite: found.Unsynced, doubt: e.owed.doubt}
 	e.beginStint()

@@ -20,6 +20,8 @@ type Change struct {
 	Amend      Amend
 	// Keep puts the stored record into history first.
 	Keep rules.Reason
+	// Edit says that it is made from outside, so no handle would tell of its loss.
+	Edit bool
 }
 
 // Publish replaces base with root, unless something else has replaced base.
@@ -51,7 +53,7 @@ func (q *Queue) Publish(changes ...Change) (stale *Entry) {
 			e.root.Store(change.Root)
 		}
 		e.changedAt.Store(e.reverts.Load())
-		e.owed.add(owed{writes: change.Writes, keep: change.Keep, rewrite: change.Keep != ""})
+		e.owed.add(owed{writes: change.Writes, keep: change.Keep, rewrite: change.Keep != "", edited: change.Edit})
 		if change.Amend != nil {
 			e.owed.amends = append(e.owed.amends, change.Amend)
 		}
@@ -116,6 +118,7 @@ func othersOf(members []*Entry, self *Entry) []string {
 func revert(members []*Entry, later *afterwards) {
 	for _, e := range members {
 		e.setGroup(nil)
+		e.dropEdits(later)
 		if e.lost == nil {
 			e.Owner.Unhook()
 			held := Held{Header: e.header.Load()}
@@ -123,6 +126,15 @@ func revert(members []*Entry, later *afterwards) {
 			e.reverts.Add(1)
 			later.do(func() { e.Owner.Reverted(othersOf(members, e), held) })
 		}
+	}
+}
+
+// dropEdits precedes the dropping of unsaved changes. A commit that is in doubt
+// has taken its edits along, so none that may have landed is called lost.
+func (e *Entry) dropEdits(later *afterwards) {
+	if e.owed.edited {
+		e.owed.edited = false
+		later.do(e.Owner.EditLost)
 	}
 }
 

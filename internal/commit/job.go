@@ -195,6 +195,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 	}
 	switch {
 	case j.Discard && group == nil && len(seed.owed.writes) == 0:
+		seed.dropEdits(later)
 		seed.goBack()
 		return nil
 	case seed.root.Load() == nil:

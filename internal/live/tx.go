@@ -155,7 +155,7 @@ func (tx *Tx) publish() error {
 		if err := s.draft.Check(); err != nil {
 			return err
 		}
-		change := commit.Change{Entry: &s.holder.Entry, Base: s.base, Root: s.draft.End()}
+		change := commit.Change{Entry: &s.holder.Entry, Base: s.base, Root: s.draft.End(), Edit: tx.visit != nil}
 		switch {
 		case s.holder.Root() != s.base:
 			// Also for a holder that was only read: the rest was decided on it.
