@@ -277,6 +277,24 @@ func TestRestartOfTheDatabaseRevertsNothingAndHoldsUpNoJoin(t *testing.T) {
 	a.has(ann, 2)
 }
 
+func TestRestartThatOutlastsALeaseGivesItsServerTimeToRenew(t *testing.T) {
+	t.Parallel()
+	database := pgtest.New(t)
+	url := database.Database(t)
+	link := pgtest.NewProxy(t, url)
+	a := serverOn(t, link.URL, serverConfig(), time.Hour)
+	cave := a.room("cave")
+	a.give(cave, 7)
+	link.Cut()
+	a.ok(pgtest.Exec(url, `UPDATE savepoint_servers SET expires = now()`))
+	a.ok(database.Restart())
+	b := serverOn(t, url, serverConfig(), time.Hour)
+	b.fails(b.Runtime.OpenWorld("cave").Loaded(), savepoint.ErrInUse)
+
+	a.ok(pgtest.Exec(url, `UPDATE savepoint_era SET grace_until = now()`))
+	b.has(b.room("cave"), 0) // a server that stays away loses its records after all
+}
+
 func TestSaveIsNotAcknowledgedWhileTheSynchronousStandbyIsAway(t *testing.T) {
 	t.Parallel()
 	database := pgtest.NewPair(t, "client_min_messages = error")

@@ -129,6 +129,10 @@ BEGIN
     END IF;
 
     lineage_now := savepoint_lineage();
+    -- A mere restart brings grace. Anything more brings calm, below.
+    UPDATE savepoint_era SET run = savepoint_run(),
+        grace_until = CASE WHEN lineage = lineage_now THEN clock_timestamp() + lease ELSE '-infinity' END
+    WHERE run <> savepoint_run();
     UPDATE savepoint_era SET lineage = lineage_now, began = clock_timestamp() WHERE lineage <> lineage_now;
     IF my_lineage NOT IN ('', lineage_now) OR FOUND AND EXISTS (SELECT FROM savepoint_servers) THEN
         UPDATE savepoint_era SET calm_until = began + lease WHERE calm_until < began + lease;

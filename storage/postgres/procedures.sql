@@ -53,6 +53,7 @@ BEGIN
         SELECT id FROM savepoint_servers
         WHERE id = ANY (ARRAY(SELECT server FROM savepoint_claims WHERE key = ANY (needed)))
             AND id <> me AND expires <= clock_timestamp()
+            AND NOT EXISTS (SELECT FROM savepoint_era e WHERE e.grace_until > clock_timestamp() AND e.run <> savepoint_servers.run)
         ORDER BY id FOR NO KEY UPDATE);
     UPDATE savepoint_servers SET losses = losses + 1 WHERE id = ANY (lapsed);
     UPDATE savepoint_claims c SET server = 0, epoch = 0

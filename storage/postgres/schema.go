@@ -45,7 +45,7 @@ DO $install$ BEGIN
 	END IF;
 	IF (SELECT version FROM savepoint_schema) = 1 THEN
 		%s
-		INSERT INTO savepoint_era VALUES (savepoint_lineage(), now(), '-infinity');
+		INSERT INTO savepoint_era VALUES (savepoint_lineage(), now(), '-infinity', savepoint_run(), '-infinity');
 		UPDATE savepoint_servers SET run = savepoint_run();
 		UPDATE savepoint_schema SET version = 2;
 	END IF;

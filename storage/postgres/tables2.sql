@@ -7,10 +7,15 @@ INSERT INTO savepoint_origin VALUES (now());
 -- One row. lineage is savepoint_lineage() as of the last server to enter, and
 -- began is when it last changed. No claim is granted before calm_until, since
 -- servers may still be playing on claims that the database has lost.
+-- run is savepoint_run() as of the last server to enter. Servers that have yet to
+-- enter it keep their claims until grace_until, since none could renew its lease
+-- while the database was down.
 CREATE TABLE savepoint_era (
-    lineage    text NOT NULL,
-    began      timestamptz NOT NULL,
-    calm_until timestamptz NOT NULL
+    lineage     text NOT NULL,
+    began       timestamptz NOT NULL,
+    calm_until  timestamptz NOT NULL,
+    run         text NOT NULL,
+    grace_until timestamptz NOT NULL
 );
 
 -- The servers that wait for a key, which they get in the order of since. One
