@@ -77,6 +77,8 @@ type pin struct {
 	size    int
 	heavy   string
 	err     error
+	// unsavable is why its own state could not be encoded.
+	unsavable error
 }
 
 func (j *Job) eachSeed(visit func(*Entry)) {
@@ -193,6 +195,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 	}
 	switch {
 	case j.Discard && group == nil && len(seed.owed.writes) == 0:
+		seed.dropEdits(later)
 		seed.goBack()
 		return nil
 	case seed.root.Load() == nil:
