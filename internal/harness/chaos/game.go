@@ -141,7 +141,7 @@ func (j *judge) followGameUpdate(c *sim.Step, found sim.Found) {
 	if refused(c) {
 		return
 	}
-	if j.game.loads == 0 {
+	if j.game.loads == 0 && !j.game.blurred {
 		j.seeGame(sight{found.Values, j.game.trail[j.game.now].level})
 	}
 	j.game.changedIn = j.epoch()
