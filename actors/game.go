@@ -64,6 +64,7 @@ type gameRequest struct {
 	first *messages.Owner
 	// unhindered says that automatic saves were neither stopped nor blocked.
 	unhindered, hurried bool
+	allLeft             bool
 	hooksAsked          bool
 	hookErr             error
 }
@@ -143,7 +144,7 @@ func (g *game) Receive(c *actorContext) {
 }
 
 func (g *game) stamp(e envelope) gameRequest {
-	return gameRequest{envelope: e, to: g.saving, first: g.first, unhindered: g.unhindered()}
+	return gameRequest{envelope: e, to: g.saving, first: g.first, unhindered: g.unhindered(), allLeft: g.first != nil && len(g.roster.Load().players) == 0}
 }
 
 func (g *game) enqueue(e envelope) { g.line = append(g.line, g.stamp(e)) }
@@ -296,7 +297,7 @@ func (g *game) passOn(c *actorContext, r gameRequest, m *messages.SlotRequest) {
 	if g.heir != nil && g.inPlay() && sameProfile(g.heir, r.first.GetProfile()) {
 		r.first = g.ownerFor(r) // while the owner's game goes on, a slot's name means what it meant
 	}
-	request := &messages.SlotRequest{Owner: r.first, Hurried: r.hurried, Action: m.GetAction()}
+	request := &messages.SlotRequest{Owner: r.first, Hurried: r.hurried, AllLeft: r.allLeft, Action: m.GetAction()}
 	c.Send(&r.to.slots.writer, pinned(r.Beside.root, request, r.Op))
 }
 

@@ -25,8 +25,9 @@ import (
 // in the files whose names start with "slots".
 type SlotWork struct {
 	*slots
-	owner *messages.Owner
-	order uint64
+	owner   *messages.Owner
+	allLeft bool
+	order   uint64
 	// result goes back to the writer, with its own copy of the writer's memory.
 	result *messages.SlotsChanged
 }
@@ -112,7 +113,7 @@ func (w *SlotWork) find(name string, use purpose) (storage.Key, error) {
 // So does its name while nobody has joined, since there is nobody to mix up.
 func (w *SlotWork) resolve(name string, use purpose) (storage.Key, error) {
 	key, err := w.locate(name, w.ownerKey(w.owner), use)
-	nobody := w.owner == nil || len(w.game.roster.Load().players) == 0
+	nobody := w.owner == nil || w.allLeft
 	if err != nil || use == toSave || !w.Settings.Profiles.OwnSlots() || !nobody && !names.IsHashedStem(name) {
 		return key, err
 	}

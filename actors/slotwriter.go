@@ -146,7 +146,7 @@ func (w *slotWriter) enqueue(m *messages.SlotRequest, root *state.Root, who call
 func (w *slotWriter) restamp(change func(*messages.SlotRequest)) {
 	for _, requests := range [][]slotRequest{w.line, w.retries} {
 		for i, r := range requests {
-			requests[i].SlotRequest = &messages.SlotRequest{Owner: r.GetOwner(), Hurried: r.GetHurried(), Action: r.GetAction()}
+			requests[i].SlotRequest = &messages.SlotRequest{Owner: r.GetOwner(), Hurried: r.GetHurried(), AllLeft: r.GetAllLeft(), Action: r.GetAction()}
 			change(requests[i].SlotRequest)
 		}
 	}
@@ -225,7 +225,7 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 }
 
 func (w *slotWriter) workFor(r slotRequest) *SlotWork {
-	return &SlotWork{slots: w.slots, owner: r.GetOwner(), order: r.order, result: &messages.SlotsChanged{Memory: proto.CloneOf(w.memory)}}
+	return &SlotWork{slots: w.slots, owner: r.GetOwner(), allLeft: r.GetAllLeft(), order: r.order, result: &messages.SlotsChanged{Memory: proto.CloneOf(w.memory)}}
 }
 
 // run does a request's work on the storage, which answers with SlotsChanged.

@@ -85,6 +85,8 @@ type SlotRequest struct {
 	Owner *Owner `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
 	// Do not wait any longer for the owner to be found.
 	Hurried bool `protobuf:"varint,2,opt,name=hurried,proto3" json:"hurried,omitempty"`
+	// Nobody was joined as of the request, so the owner is a player who had left.
+	AllLeft bool `protobuf:"varint,14,opt,name=all_left,json=allLeft,proto3" json:"all_left,omitempty"`
 	// Types that are valid to be assigned to Action:
 	//
 	//	*SlotRequest_Save
@@ -143,6 +145,13 @@ func (x *SlotRequest) GetOwner() *Owner {
 func (x *SlotRequest) GetHurried() bool {
 	if x != nil {
 		return x.Hurried
+	}
+	return false
+}
+
+func (x *SlotRequest) GetAllLeft() bool {
+	if x != nil {
+		return x.AllLeft
 	}
 	return false
 }
@@ -1627,10 +1636,11 @@ var File_savepoint_slots_proto protoreflect.FileDescriptor
 
 const file_savepoint_slots_proto_rawDesc = "" +
 	"\n" +
-	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\xd8\x04\n" +
+	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\xf3\x04\n" +
 	"\vSlotRequest\x12&\n" +
 	"\x05owner\x18\x01 \x01(\v2\x10.savepoint.OwnerR\x05owner\x12\x18\n" +
-	"\ahurried\x18\x02 \x01(\bR\ahurried\x12)\n" +
+	"\ahurried\x18\x02 \x01(\bR\ahurried\x12\x19\n" +
+	"\ball_left\x18\x0e \x01(\bR\aallLeft\x12)\n" +
 	"\x04save\x18\x03 \x01(\v2\x13.savepoint.SaveSlotH\x00R\x04save\x12)\n" +
 	"\x04load\x18\x04 \x01(\v2\x13.savepoint.LoadSlotH\x00R\x04load\x12,\n" +
 	"\x05begin\x18\x05 \x01(\v2\x14.savepoint.BeginGameH\x00R\x05begin\x12/\n" +
