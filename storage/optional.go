@@ -53,6 +53,40 @@ type Snapshotter interface {
 	Snapshot(ctx context.Context, read func(Reader) error) error
 }
 
+// Synced is a store whose Local records other machines change too, as cloud sync
+// does to a folder. Where two have changed the same, it has a conflict, and reads
+// give the records of one side.
+//
+// A write builds on its Base even if a later version has arrived since that was
+// read, and the two are then rivals. A write over AnyVersion builds on what was
+// there at Open, at the last CatchUp or at the last write.
+type Synced interface {
+	// Look takes in what has changed, and returns the sides of the conflict, if any.
+	Look(context.Context) ([]Side, error)
+	// Resolve ends the conflict in favour of a side, and keeps the others in
+	// History. It gives ErrNotFound if there is no such side.
+	Resolve(ctx context.Context, sideID string) error
+	// CatchUp says that play goes on from what reads give now.
+	CatchUp()
+}
+
+// Side is one machine's part in a conflict.
+type Side struct {
+	ID string
+	// Machine names the computer that saved it last.
+	Machine string
+	InUse   bool
+	// Records are those in which the sides differ.
+	Records []SideRecord
+}
+
+// SideRecord is a record as a side has it.
+type SideRecord struct {
+	Key Key
+	// Start is the record up to the end of its thumbnail, or nil if the side lacks it.
+	Start []byte
+}
+
 // Shared is a store that several servers use at once. One of them at a time
 // owns a record, for as long as it renews its lease.
 type Shared interface {
@@ -88,4 +122,8 @@ const (
 	LeaseRegained                        // back in touch: failed commits can be tried again
 	JournalDamaged                       // Err says what was set aside
 	UpkeepFailed                         // background work failed with Err, and will be tried again
+	Conflicted                           // a Synced store has a conflict that it did not have
+	Incomplete                           // part of another machine's commit has not arrived
+	Vanished                             // files of Key are gone, and no delete explains it; Err says more
+	Retaken                              // the store's files were changed under it: records may be gone
 )

@@ -102,3 +102,23 @@ func BenchmarkListOfAThousandSlots(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkSlotSaveWithFourProfiles(b *testing.B) {
+	ctx := b.Context()
+	rt, err := savepoint.Open(ctx, savepoint.Config{Dir: b.TempDir(), Game: savepoint.Schema{gold}, Profile: savepoint.Schema{gold}})
+	orFail(b, err)
+	holders := []holder{rt.Game()}
+	for place := range 4 {
+		p := rt.Join(savepoint.LocalUser(place))
+		orFail(b, p.Loaded().Wait(ctx))
+		holders = append(holders, p)
+	}
+	orFail(b, rt.Game().New("map").Wait(ctx))
+	for b.Loop() {
+		for _, h := range holders {
+			orFail(b, h.Update(giveGold(1)))
+		}
+		orFail(b, rt.Game().Save("first").Wait(ctx))
+	}
+	orFail(b, rt.Close(ctx))
+}

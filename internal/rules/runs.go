@@ -34,6 +34,24 @@ func RecordRun(id uint64, news *messages.Run) func(*messages.Header) {
 	}
 }
 
+// MergeRuns gives a header what a rival's, from another machine, knows of runs, and
+// reports whether that was anything. Ledgers merge. A run that both have played
+// counts the saves of the further one, so that the merged ledger lets either load.
+func MergeRuns(header, rival *messages.Header) (changed bool) {
+	for id, run := range rival.GetRuns() {
+		was := header.GetRuns()[id]
+		if was == nil || run.GetEnded() && !was.GetEnded() || run.GetNewestSave() > was.GetNewestSave() {
+			RecordRun(id, run)(header)
+			changed = true
+		}
+	}
+	own, theirs := header.GetSlot(), rival.GetSlot()
+	if own.GetRunSave() > 0 && own.GetPlaythrough() == theirs.GetPlaythrough() && own.GetRunSave() < theirs.GetRunSave() {
+		own.RunSave, changed = theirs.GetRunSave(), true
+	}
+	return changed
+}
+
 // With returns a copy of shared with one more entry.
 func With[K comparable, V any](shared map[K]V, key K, value V) map[K]V {
 	own := make(map[K]V, len(shared)+1)

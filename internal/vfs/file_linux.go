@@ -22,17 +22,13 @@ type rawFile struct {
 	uncached, mustCache bool
 }
 
-// Open implements FS.
-func (OS) Open(path string, mode Mode) (File, error) {
+func openFile(path string, mode Mode) (*rawFile, error) {
 	// Keeping access times would turn each load into a write. Only a file's owner may opt out.
 	file, err := openRaw(path, openFlags[mode]|unix.O_NOATIME)
 	if errors.Is(err, unix.EPERM) {
 		file, err = openRaw(path, openFlags[mode])
 	}
-	if err != nil {
-		return nil, err
-	}
-	return file, nil
+	return file, err
 }
 
 func openRaw(path string, flags int) (*rawFile, error) {

@@ -9,13 +9,9 @@ import (
 	"os"
 )
 
-// Open implements FS.
-func (OS) Open(path string, mode Mode) (File, error) {
+func openFile(path string, mode Mode) (osFile, error) {
 	file, err := os.OpenFile(path, openFlags[mode], privateFile)
-	if err != nil {
-		return nil, err
-	}
-	return osFile{file}, nil
+	return osFile{file}, err
 }
 
 // OpenVolume implements FS. Only Linux has the call.

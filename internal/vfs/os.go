@@ -1,10 +1,12 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"github.com/gofrs/flock"
@@ -21,6 +23,40 @@ var openFlags = [...]int{Read: os.O_RDONLY, Update: os.O_RDWR, Create: os.O_RDWR
 
 // OS is the real file system.
 type OS struct{}
+
+// Open implements FS.
+func (o OS) Open(path string, mode Mode) (File, error) {
+	file, err := openFile(path, mode)
+	if err != nil {
+		return nil, err
+	}
+	if mode == Read || file.links() <= 1 {
+		return file, nil
+	}
+	if err := errors.Join(file.Close(), o.unshare(path)); err != nil {
+		return nil, err
+	}
+	return o.Open(path, mode)
+}
+
+// unshare gives a path a copy of its file, and leaves the file to its other names.
+func (o OS) unshare(path string) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	data, err := ReadFile(o, target)
+	if err != nil {
+		return err
+	}
+	return WriteFile(patient{o}, target, data)
+}
+
+// Computer implements FS.
+func (OS) Computer() Computer {
+	name, _ := os.Hostname() // without one, the ID is all that tells
+	return Computer{ID: cmp.Or(computerID(), name), Name: name}
+}
 
 // Mkdir implements FS.
 func (OS) Mkdir(path string) error { return os.Mkdir(path, privateDir) }
@@ -42,6 +78,10 @@ func (OS) ReadDir(path string) ([]Entry, error) {
 	entries := make([]Entry, len(found))
 	for i, entry := range found {
 		entries[i] = Entry{Name: entry.Name(), IsDir: entry.IsDir()}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			target, err := os.Stat(filepath.Join(path, entry.Name()))
+			entries[i].IsDir = err == nil && target.IsDir()
+		}
 	}
 	return entries, err
 }
@@ -72,12 +112,11 @@ func (OS) Lock(path string) (io.Closer, error) {
 			return nil, &fs.PathError{Op: "lock", Path: path, Err: ErrLocked}
 		}
 		// The last holder may have removed the file between our open and lock.
-		held, heldErr := lock.Stat()
-		named, namedErr := os.Stat(path)
-		if heldErr == nil && namedErr == nil && os.SameFile(held, named) {
+		named, err := isNamed(lock)
+		if named {
 			return lockFile{lock}, nil
 		}
-		if err := errors.Join(heldErr, IgnoreMissing(namedErr), lock.Unlock()); err != nil {
+		if err := errors.Join(err, lock.Unlock()); err != nil {
 			return nil, err
 		}
 	}
@@ -90,8 +129,15 @@ func (l lockFile) Close() error {
 	if runtime.GOOS == "windows" {
 		// Windows removes no open file, neither ours nor the next holder's.
 		defer os.Remove(l.lock.Path())
-	} else {
+	} else if named, _ := isNamed(l.lock); named {
 		_ = os.Remove(l.lock.Path())
 	}
 	return l.lock.Unlock()
+}
+
+// isNamed reports whether a lock's path still leads to the file that is locked.
+func isNamed(lock *flock.Flock) (bool, error) {
+	held, heldErr := lock.Stat()
+	named, namedErr := os.Stat(lock.Path())
+	return heldErr == nil && namedErr == nil && os.SameFile(held, named), errors.Join(heldErr, IgnoreMissing(namedErr))
 }

@@ -1,6 +1,10 @@
 package vfs
 
-import "time"
+import (
+	"errors"
+	"syscall"
+	"time"
+)
 
 // The pauses double, and add up to about a second.
 const (
@@ -25,6 +29,16 @@ func (p patient) Remove(path string) error {
 
 func (p patient) Rename(from, to string) error {
 	return retrySharing(func() error { return p.FS.Rename(from, to) })
+}
+
+// SyncDir does without, on a file system that cannot sync a folder, as some
+// shared folders of virtual machines cannot.
+func (p patient) SyncDir(path string) error {
+	err := p.FS.SyncDir(path)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EBADF) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
 }
 
 func retrySharing(try func() error) error {

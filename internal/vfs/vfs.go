@@ -26,13 +26,29 @@ type FS interface {
 	// those of its named subfolders that exist.
 	OpenVolume(dir string, subfolders ...string) (Volume, error)
 	// Lock makes and locks a file, or gives ErrLocked. Closing the lock removes
-	// the file. The lock falls with its process.
+	// the file, unless another has taken its place. The lock falls with its process.
 	Lock(path string) (io.Closer, error)
 	// FreeSpace returns the bytes that can still be written under dir.
 	FreeSpace(dir string) (uint64, error)
+	// Identify tells which file or folder a path leads to now.
+	Identify(path string) (Identity, error)
+	// Computer tells which computer this is.
+	Computer() Computer
 }
 
-// Mode says how a file is opened. No mode truncates.
+// Identity is the same for two paths only if they lead to the same file or
+// folder. Once that is removed and closed, another may get its Identity.
+type Identity struct{ Volume, Number uint64 }
+
+// Computer is the computer that a file system is in.
+type Computer struct {
+	// ID tells it from others with the same Name.
+	ID   string
+	Name string
+}
+
+// Mode says how a file is opened. No mode truncates. A file with other hard
+// links, as some backup tools make, is parted from them before it is written.
 type Mode uint8
 
 // The modes.

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,13 +41,33 @@ func deletes(commit *storage.Commit) bool {
 
 // Commit implements storage.Store.
 func (s *Store) Commit(ctx context.Context, commits []storage.Commit) []error {
-	if err := errors.Join(s.writable(), ctx.Err()); err != nil {
+	err := errors.Join(s.writable(), ctx.Err())
+	if err == nil && !s.holdsLock() {
+		err = s.ensurePlace(ctx)
+	}
+	if err != nil {
 		return slices.Repeat([]error{failure(err, "saving in", s.dir)}, len(commits))
 	}
-	backlog := s.admit(ctx)
+	results := s.commit(ctx, commits)
+	// A save counts only if it lies where the next Open will look.
+	if err := s.ensurePlace(ctx); err != nil {
+		for i := range results {
+			results[i] = cmp.Or(results[i], failure(err, "saving in", s.dir))
+		}
+	}
+	return results
+}
+
+func (s *Store) commit(ctx context.Context, commits []storage.Commit) []error {
 	alone := s.snapshots.enter()
 	defer s.snapshots.leave()
-	return s.apply(commits, alone && len(commits) == 1, backlog)
+	s.makeRoom(ctx)
+	backlog := s.admit(ctx)
+	apply := func(commits []storage.Commit) []error { return s.apply(commits, alone && len(commits) == 1, backlog) }
+	if slices.ContainsFunc(commits, hasLocal) {
+		return s.locals.commit(commits, apply)
+	}
+	return apply(commits)
 }
 
 // apply commits. A backlog fails those that would add to it and delete nothing.
@@ -162,8 +183,11 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 	s.preserve(r)
 	r.writing = true
 	c.record, c.state = r, state{stamp: stamp{r.highest + 1, id, r.current()}, deleted: w.Delete}
-	if !w.Delete {
+	if !w.Delete || w.Key.Space == storage.Local { // whose delete has its marker for data
 		c.state.pieces, c.state.size = w.Data, int64(w.Size())
+	}
+	if w.Delete && !hasItems(w.Key.Space) {
+		s.erased.add(w.Key.Name)
 	}
 	c.entry = r.entryFor(&c.state)
 	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete {
@@ -222,15 +246,7 @@ func (s *Store) secure(plans []plan) {
 	defer f.close()
 	failures := make([]error, len(changes))
 	if f.volume == nil {
-		f.each(len(changes), func(i int) {
-			path := s.layout.paths(changes[i].key)[changes[i].keptSide]
-			f.renamed(path)
-			file, err := s.fs.Open(path, vfs.Update)
-			if err == nil {
-				err = f.finish(file, nil)
-			}
-			failures[i] = vfs.IgnoreMissing(err)
-		})
+		f.each(len(changes), func(i int) { failures[i] = f.secure(s.layout.paths(changes[i].key)[changes[i].keptSide]) })
 	}
 	err := f.sync()
 	if err == nil && f.volume != nil {
@@ -245,11 +261,25 @@ func (s *Store) secure(plans []plan) {
 
 // Settle implements storage.Store. A commit that failed is always made void, but
 // for a delete that had begun to remove files.
-func (s *Store) Settle(_ context.Context, commit storage.Commit) (bool, error) {
+func (s *Store) Settle(ctx context.Context, commit storage.Commit) (bool, error) {
 	err := s.writable()
 	if err == nil {
-		err = s.journal.exclusively((*segment).void)
+		err = s.ensurePlace(ctx)
 	}
+	if err != nil {
+		return false, failure(err, "settling a save in", s.dir)
+	}
+	s.snapshots.enter()
+	defer s.snapshots.leave()
+	landed, err := s.settle(commit)
+	if err == nil && hasLocal(commit) {
+		landed = s.locals.settled(commit, landed)
+	}
+	return landed, err
+}
+
+func (s *Store) settle(commit storage.Commit) (bool, error) {
+	err := s.journal.exclusively((*segment).void)
 	if err != nil {
 		return false, failure(err, "settling a save in", s.dir)
 	}

@@ -68,7 +68,7 @@ func (s *Store) finishDirect(c *change, landed bool) {
 		path := s.layout.paths(r.key)[target]
 		r.durable[target], r.undo = false, func() error { return s.removeDurably(path) }
 		if r.settle() != nil {
-			s.doubts.add(c.id, r.key)
+			s.doubt(c.id, r.key)
 		}
 	default:
 		r.unsure = [2]bool{}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	recordMagic   = "SAVEPT\r\n"
 	preambleSize  = 16
 	envelopeSize  = 68
@@ -60,7 +60,7 @@ func checkHeader(data []byte, magic string, size int) error {
 	if version > formatVersion {
 		return errNewerFormat
 	}
-	if version != formatVersion || !isSealed(data, size) {
+	if version == 0 || !isSealed(data, size) {
 		return errBadHeader
 	}
 	return nil

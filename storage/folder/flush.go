@@ -31,7 +31,7 @@ type flush struct {
 
 func (s *Store) beginFlush(files int) *flush {
 	f := &flush{fs: s.fs, root: s.layout.root}
-	if files >= s.limits.volumeFiles {
+	if files >= s.limits.closingFiles || files >= s.limits.volumeFiles && !s.closing.Load() {
 		if volume, err := s.fs.OpenVolume(f.root, spaceDirs[storage.Accounts:]...); err == nil {
 			f.volume = volume
 		}
@@ -149,6 +149,16 @@ func (f *flush) create(path string, pieces [][]byte) error {
 		return err
 	}
 	return f.finish(file, file.WriteAt(0, pieces...))
+}
+
+// secure makes a file that is there durable, with its name.
+func (f *flush) secure(path string) error {
+	f.renamed(path)
+	file, err := f.fs.Open(path, vfs.Update)
+	if err == nil {
+		err = f.finish(file, nil)
+	}
+	return vfs.IgnoreMissing(err)
 }
 
 func (f *flush) remove(path string) error {

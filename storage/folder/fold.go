@@ -124,6 +124,36 @@ const (
 // fold writes the latest state of records to their files. After an error, left
 // has what failed, or is empty if not all of that can be carried forward.
 func (s *Store) fold(ctx context.Context, records []*record, covering uint64) (left []folding, err error) {
+	var local, others []*record
+	for _, r := range records {
+		if r.key.Space == storage.Local {
+			local = append(local, r)
+		} else {
+			others = append(others, r)
+		}
+	}
+	left = append(s.foldLocal(ctx, local), s.foldDue(ctx, others, covering)...)
+	for _, f := range left {
+		if err = f.err; !f.begun {
+			return nil, err
+		}
+	}
+	return left, err
+}
+
+// foldLocal takes turns, since a save folds its local records itself, and two
+// folds of one record must not overlap.
+func (s *Store) foldLocal(ctx context.Context, records []*record) []folding {
+	if len(records) == 0 {
+		return nil
+	}
+	s.locals.folding <- struct{}{}
+	defer func() { <-s.locals.folding }()
+	return s.foldDue(ctx, records, 0)
+}
+
+// foldDue folds the records that need it, and returns the failures.
+func (s *Store) foldDue(ctx context.Context, records []*record, covering uint64) []folding {
 	var due []*record
 	for _, r := range records {
 		r.hold()
@@ -137,13 +167,7 @@ func (s *Store) fold(ctx context.Context, records []*record, covering uint64) (l
 	sideBySide(len(chunks), foldLanes, func(i int) {
 		failed[i] = slices.DeleteFunc(s.foldTogether(ctx, chunks[i]), func(f folding) bool { return f.err == nil })
 	})
-	left = slices.Concat(failed...)
-	for _, f := range left {
-		if err = f.err; !f.begun {
-			return nil, err
-		}
-	}
-	return left, err
+	return slices.Concat(failed...)
 }
 
 func (s *Store) foldTogether(ctx context.Context, records []*record) []folding {
@@ -184,7 +208,11 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 	r.mustFold = true
 	paths := s.layout.paths(r.key)
 	if r.deleted {
-		return errors.Join(f.remove(paths[sideA]), f.remove(paths[sideB]))
+		err := errors.Join(f.remove(paths[sideA]), f.remove(paths[sideB]))
+		if err == nil && r.size > 0 {
+			err = s.putBy(r.key, &r.state)
+		}
+		return err
 	}
 	if r.litter {
 		if err := f.remove(paths[one.target.other()]); err != nil {
@@ -242,19 +270,6 @@ func (s *Store) carry(left []folding) error {
 		s.journal.published(g, joined)
 	}
 	return nil
-}
-
-// Scrub implements storage.Scrubber. It leaves alone a damaged journal that was
-// set aside, which may be the only place that holds some saves.
-func (s *Store) Scrub(ctx context.Context) error {
-	err := s.writable()
-	if err == nil {
-		err = s.pass(ctx, foldAndWipe)
-	}
-	if err == nil {
-		err = s.fs.SyncDir(s.layout.root)
-	}
-	return failure(err, "clearing the journal in", s.dir)
 }
 
 func (s *Store) reportUpkeep(err error) {

@@ -3,14 +3,16 @@
 // A lone or large save goes straight to the older of its record's files. Small
 // saves that come together, deletes, and commits of several records go to a
 // journal that shares one sync, and are folded into their files later.
-// docs/folder-store.md describes the files.
+//
+// Local records are the ones that cloud sync brings from other machines. Each of
+// their versions starts with its ancestry, and the files named local_*.go choose
+// among them. docs/folder-store.md describes the files.
 package folder
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"math"
 	"path/filepath"
 	"sync/atomic"
@@ -31,11 +33,12 @@ type Store struct {
 	layout  layout
 	fs      vfs.FS
 	options storage.Options
+	locals  *locals
 
 	// A read-only store has a follower, and none of what comes after it.
 	follower *follower
 
-	lock      io.Closer
+	place     atomic.Pointer[place]
 	records   *cache
 	live      *liveIndex
 	journal   *journal
@@ -45,7 +48,12 @@ type Store struct {
 	inherited    atomic.Int64
 	volumeSynced atomic.Bool
 	// leftOpen says that the last process did not close the store.
-	leftOpen bool
+	leftOpen atomic.Bool
+	// closing keeps a few files from being synced along with all other programs' writes.
+	closing atomic.Bool
+	// astray says that taking the place again has failed part of the way.
+	astray atomic.Bool
+	erased erasures
 }
 
 var _ interface {
@@ -54,6 +62,7 @@ var _ interface {
 	storage.Copier
 	storage.Scrubber
 	storage.Snapshotter
+	storage.Synced
 } = (*Store)(nil)
 
 // New returns a store in dir, which Open makes if need be. The folder and its
@@ -99,36 +108,38 @@ func (s *Store) Open(ctx context.Context, options storage.Options) error {
 	root, err := vfs.Anchor(s.fs, s.dir)
 	if err = cmp.Or(err, ctx.Err()); err == nil {
 		s.layout = layout{root: root, namespace: options.Namespace}
+		s.locals = newLocals(s)
 		if options.ReadOnly {
 			err = s.openFollower()
 		} else {
 			err = s.openWriter(ctx)
 		}
 	}
-	s.open = err == nil
+	if s.open = err == nil; s.open && !options.ReadOnly {
+		_ = s.locals.look() // a read tries again, and tells its caller
+	}
 	return failure(err, "opening", s.dir)
 }
 
-func (s *Store) openWriter(ctx context.Context) (err error) {
+func (s *Store) openWriter(ctx context.Context) error {
 	if err := vfs.MkdirAll(s.fs, s.layout.root); err != nil {
 		return err
 	}
-	s.lock, err = s.fs.Lock(s.layout.work(lockName))
-	if errors.Is(err, vfs.ErrLocked) {
-		return errs.New(errs.InUse, "another process or runtime has the saves in %q open; close it, or give this one its own folder or instance", s.dir)
-	}
-	if err != nil {
+	s.place.Store(nil)
+	if err := s.takePlace(); err != nil {
 		return err
 	}
 	s.records, s.live, s.snapshots = newCache(s.limits.cachedRecords), newLiveIndex(), newSnapshots()
 	s.journal, s.upkeep = newJournal(s.fs, s.layout), newUpkeep()
+	s.closing.Store(false)
+	s.astray.Store(false)
 	s.inherited.Store(0)
 	s.volumeSynced.Store(false)
 	if err := s.recoverJournal(ctx); err != nil {
 		s.journal.closeFiles()
-		return errors.Join(err, s.lock.Close())
+		return errors.Join(err, s.place.Load().unlock())
 	}
-	go s.keepUp()
+	s.startUpkeep()
 	return nil
 }
 
@@ -142,8 +153,23 @@ func (s *Store) Close(ctx context.Context) error {
 	if s.follower != nil {
 		return nil
 	}
+	s.closing.Store(true)
+	displaced := s.ensurePlace(ctx)
 	s.upkeep.stop()
+	if displaced == nil {
+		s.finish(ctx)
+	}
+	s.journal.closeFiles()
+	s.records, s.live = newCache(0), newLiveIndex()
+	return failure(errors.Join(displaced, s.place.Load().unlock()), "closing", s.dir)
+}
+
+// finish leaves only the records in the folder, if it can.
+func (s *Store) finish(ctx context.Context) {
 	err := errors.Join(s.settleDoubts(), s.pass(ctx, foldAll))
+	if err := s.locals.putAway(); err != nil {
+		s.notify(storage.Notice{Kind: storage.UpkeepFailed, Err: failure(err, "making spare copies of the saves in", s.dir)})
+	}
 	s.journal.closeFiles()
 	if err == nil {
 		err = s.secureLeftovers(ctx)
@@ -152,22 +178,34 @@ func (s *Store) Close(ctx context.Context) error {
 		err = s.journal.removeFiles()
 	}
 	s.reportUpkeep(err)
-	s.records, s.live = newCache(0), newLiveIndex()
-	return failure(s.lock.Close(), "closing", s.dir)
 }
 
-// secureLeftovers syncs all that a killed process may have left, where one call
-// can: once the journal's files are gone, nothing tells that there was one.
+// secureLeftovers syncs all that a killed process may have left: once the
+// journal's files are gone, nothing tells that there was one. Very many files
+// are left to the system, unless one call can sync them.
 func (s *Store) secureLeftovers(ctx context.Context) error {
-	if !s.leftOpen || s.volumeSynced.Load() {
+	if !s.leftOpen.Load() || s.volumeSynced.Load() {
 		return nil
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	var paths []string
+	for _, space := range storage.Spaces() {
+		if err := s.listFiles(ctx, scope{space: space}, func(key storage.Key) bool {
+			both := s.layout.paths(key)
+			paths = append(paths, both[:]...)
+			return len(paths) < s.limits.closingFiles
+		}); err != nil {
+			return err
+		}
 	}
-	f := s.beginFlush(s.limits.volumeFiles)
+	f := s.beginFlush(len(paths))
 	defer f.close()
-	return f.sync()
+	if len(paths) >= s.limits.closingFiles {
+		paths = nil
+	}
+	failures := make([]error, len(paths))
+	f.each(len(paths), func(i int) { failures[i] = f.secure(paths[i]) })
+	f.renamed(s.layout.work(lockName)) // for the files that it removed
+	return cmp.Or(cmp.Or(failures...), f.sync())
 }
 
 // nearlyFull says that the next Open might find no room for a journal, and so

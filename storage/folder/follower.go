@@ -31,6 +31,7 @@ func (s *Store) openFollower() error {
 	if index, damage := f.image.damage(); damage != nil {
 		_ = s.reportDamage(index, damage)
 	}
+	s.reportLoss(&f.image)
 	s.follower = f
 	return nil
 }

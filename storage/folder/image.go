@@ -19,6 +19,8 @@ type image struct {
 	fs     vfs.FS
 	layout layout
 	files  [2]fileImage
+	// lost says that the journal lacked groups which its witness had seen, when it was loaded.
+	lost bool
 	// epoch rises whenever entries that were read, or missed, leave the journal.
 	epoch int
 	// onRetire, unless nil, is told of them, and whether all were read.
@@ -104,6 +106,8 @@ func exists(chain []entry) bool {
 // load reads the journal and looks for damage. Beside a live writer a sound
 // journal can seem damaged for a moment, so damage counts only if it stays put.
 func (m *image) load() error {
+	before := m.readWitness()
+	defer func() { m.lost = m.lacks(before) && bytes.Equal(before, m.readWitness()) }()
 	for seen := [2]int64{-1, -1}; ; {
 		epoch := m.epoch
 		if err := m.update(true); err != nil {

@@ -1,7 +1,9 @@
 package folder
 
 import (
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -13,6 +15,11 @@ import (
 type journal struct {
 	fs     vfs.FS
 	layout layout
+
+	// witness is nil if it could not be made. Whoever uses the active file may use it.
+	witness vfs.File
+	// grew says that the journal has taken more of the disk since somebody last asked.
+	grew atomic.Bool
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -38,7 +45,7 @@ func newJournal(fsys vfs.FS, l layout) *journal {
 
 func (j *journal) reset() {
 	j.active = &segment{fs: j.fs, path: j.layout.journal(0), generation: 1, end: firstGroup}
-	j.other = &segment{fs: j.fs, path: j.layout.journal(1), generation: 2, end: firstGroup}
+	j.other = &segment{fs: j.fs, path: j.layout.journal(1), index: 1, generation: 2, end: firstGroup}
 	j.damaged, j.damage = nil, nil
 }
 
@@ -86,7 +93,14 @@ func (j *journal) writeGroup() {
 		j.changed.Broadcast()
 	}
 	j.mu.Unlock()
+	size := g.size
 	err := g.write(written.buffer, written.batches[0].urgent)
+	if err == nil {
+		j.testify(g)
+	}
+	if g.size > size || slices.ContainsFunc(written.batches, func(b *batch) bool { return b.bulk > 0 }) {
+		j.grew.Store(true)
+	}
 	j.mu.Lock()
 	for _, b := range written.batches {
 		b.done, b.err = true, err
@@ -193,10 +207,14 @@ func (j *journal) removeBodies(bodies []uint64) (err error) {
 func (j *journal) closeFiles() {
 	j.active.close()
 	j.other.close()
+	j.closeWitness()
 }
 
-// removeFiles needs no sync: should the files come back, they are empty.
+// removeFiles needs no sync of its own: should the files come back, they are empty.
 func (j *journal) removeFiles() error {
+	if err := j.dismissWitness(); err != nil {
+		return err
+	}
 	for _, g := range [...]*segment{j.active, j.other} {
 		if err := vfs.IgnoreMissing(j.fs.Remove(g.path)); err != nil {
 			return err

@@ -65,6 +65,9 @@ func (s *Store) appendChanges(plans []*plan, urgent bool) error {
 	}
 	s.upkeep.overlay.Add(grown)
 	s.journal.published(g, joined)
+	if s.journal.grew.Load() && s.journal.grew.Swap(false) {
+		s.measureRoom()
+	}
 	s.nudge()
 	return nil
 }

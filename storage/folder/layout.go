@@ -44,6 +44,8 @@ const (
 	bodyPrefix    = "body-"
 	tempPrefix    = "temp-"
 	damagedPrefix = "damaged-"
+	doubtPrefix   = "doubt-"
+	witnessName   = "witness"
 )
 
 const (
@@ -221,6 +223,9 @@ func Namespaces(ctx context.Context, dir string) ([]string, error) {
 				namespace, _, ok := strings.Cut(entry.Name, workMark+journalPrefix)
 				if !ok {
 					namespace, _, ok = parseEntry(space, entry)
+				}
+				if match := keptName.FindStringSubmatch(entry.Name); !ok && match != nil {
+					namespace, _, ok = parseStem(match[1])
 				}
 				if ok && isNamespace(namespace) {
 					found[namespace] = true

@@ -8,6 +8,7 @@ type limits struct {
 	direct        int   // so do this many, where they can, once the journal is crowded
 	crowded       int64 // bytes of unfolded records
 	volumeFiles   int   // this many files are synced by one call, where there is one
+	closingFiles  int   // the same at Close, since that call also waits for other programs' writes
 	minGeneration int64 // bytes that a generation of the journal takes before the next begins
 	maxGeneration int64
 	overlay       int64 // bytes of unfolded records at which all are folded
@@ -20,6 +21,7 @@ var defaultLimits = limits{
 	direct:        32 << 10,
 	crowded:       384 << 20,
 	volumeFiles:   16,
+	closingFiles:  512,
 	minGeneration: 32 << 20,
 	maxGeneration: 1 << 30,
 	overlay:       768 << 20,

@@ -33,10 +33,15 @@ func (s *Store) List(ctx context.Context, space storage.Space, name string) iter
 func (s *Store) list(ctx context.Context, c scope, yield func(storage.Key) bool) error {
 	var live map[storage.Key]bool
 	err := s.usable()
+	if err == nil {
+		err = s.checkFolder()
+	}
 	switch {
 	case err != nil:
 	case !isSpace(c.space) || c.name != "" && !isName(c.name, maxName):
 		err = errs.New(errs.InvalidInput, "%.200q in space %d is not a record's name; see storage.Key", c.name, c.space)
+	case c.space == storage.Local:
+		return s.locals.list(c, yield)
 	case s.follower != nil:
 		live, err = s.follower.within(c)
 	default:

@@ -1,9 +1,12 @@
 package folder
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -12,12 +15,28 @@ import (
 
 // Read implements storage.Reader.
 func (s *Store) Read(_ context.Context, key storage.Key) (storage.Record, error) {
-	return s.read(key, whole)
+	return s.readInUse(key, whole)
 }
 
 // Peek implements storage.Reader.
 func (s *Store) Peek(_ context.Context, key storage.Key, n int) (storage.Record, error) {
-	return s.read(key, max(n, 0))
+	return s.readInUse(key, max(n, 0))
+}
+
+func (s *Store) readInUse(key storage.Key, bytes int) (found storage.Record, err error) {
+	if err := s.checkRead(key); err != nil {
+		return found, err
+	}
+	if key.Space == storage.Local {
+		found, err = s.locals.read(key, bytes)
+	} else {
+		found, err = s.read(key, s.query(bytes))
+	}
+	// Nobody is new because their folder has gone.
+	if errors.Is(err, errs.NotFound) {
+		err = cmp.Or(s.checkFolder(), err)
+	}
+	return found, failure(err, "reading", key)
 }
 
 func (s *Store) query(bytes int) query { return query{bytes: bytes, limit: s.options.MaxRecordSize} }
@@ -29,17 +48,15 @@ func (s *Store) checkRead(key storage.Key) error {
 	return checkKey(key)
 }
 
-func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
-	if err := s.checkRead(key); err != nil {
-		return storage.Record{}, err
-	}
+// read returns what a record's two copies and the journal come to.
+func (s *Store) read(key storage.Key, q query) (storage.Record, error) {
 	var d verdict
 	var err error
-	if q := s.query(bytes); s.follower != nil {
+	if s.follower != nil {
 		d, err = s.follow(key, q)
 	} else {
 		r := s.records.hold(key)
-		if d, err = s.look(r, q); err == nil && bytes == whole {
+		if d, err = s.look(r, q); err == nil && q.bytes == whole {
 			// The commit that would overwrite a rival tries again, and fails if this does.
 			_ = s.keepRivals(r)
 			s.secureRead(r)
@@ -52,7 +69,7 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 	if err != nil {
 		return storage.Record{}, failure(err, "reading", key)
 	}
-	found, err := d.record(key, s.query(bytes))
+	found, err := d.record(key, q)
 	found.Unsynced = s.doubts.has(found.Version)
 	return found, err
 }
@@ -63,13 +80,13 @@ func (s *Store) read(key storage.Key, bytes int) (storage.Record, error) {
 // be read.
 func (s *Store) secureRead(r *record) {
 	absent := !r.unfolded && r.kept == noSide
-	if !s.leftOpen || !absent && !r.inherits() || r.writing || r.undo != nil {
+	if !s.leftOpen.Load() || !absent && !r.inherits() || r.writing || r.undo != nil {
 		return
 	}
 	p := []plan{{changes: []change{{entry: entry{key: r.key}, keptSide: max(r.kept, sideA), inherited: true}}}}
 	if s.secure(p); !absent {
 		if r.durable[r.kept] = p[0].err == nil; p[0].err != nil {
-			s.doubts.add(r.id, r.key)
+			s.doubt(r.id, r.key)
 			_, _ = s.look(r, bestCopy) // which copy to keep, now
 		}
 	}
@@ -139,6 +156,13 @@ func (s *Store) replay(r *record) error {
 		d.rivals = append(d.rivals, state{stamp: stamp{id: storage.Version(checksum(data))}, pieces: [][]byte{data}})
 	}
 	d.strangers = nil
+	for _, c := range v.copies {
+		// Sequences say nothing of what another machine has written since.
+		named := func(e entry) bool { return c.id == e.id || c.id == e.base }
+		if d.unfolded && c.valid() && hasAncestry(r.key, c.data) && !slices.ContainsFunc(r.chain, named) {
+			d.rivals = append(d.rivals, c.state())
+		}
+	}
 	if d.lostEntries {
 		s.notify(storage.Notice{Kind: storage.JournalDamaged, Key: r.key, Err: errs.New(errs.Damaged,
 			"the journal holds changes to a copy of %q that is damaged or gone; an earlier version is used", r.key)})
@@ -152,20 +176,15 @@ func (s *Store) replay(r *record) error {
 	return nil
 }
 
-// keepRivals puts the losers of a held record's forks into History.
+// keepRivals puts the losers of a held record's forks into History. One with an
+// ancestry may yet be chosen, and so stays beside the record.
 func (s *Store) keepRivals(r *record) error {
 	for ; len(r.rivals) > 0 && !r.writing; r.rivals = r.rivals[1:] {
-		rival := &r.rivals[0]
-		key := storage.Key{Space: storage.History, Name: r.key.Name, Item: fmt.Sprintf("%s%016x", storage.ForkItem, uint64(rival.id))}
-		if key == r.key {
-			key.Item += "-again"
+		keep := s.shelve
+		if rival := r.rivals[0]; len(rival.pieces) > 0 && hasAncestry(r.key, rival.pieces[0]) {
+			keep = s.putBy
 		}
-		if _, err := s.read(key, whole); err == nil {
-			continue
-		}
-		write := storage.Write{Key: key, Base: storage.AnyVersion, Data: rival.pieces}
-		commit := storage.Commit{ID: storage.Version(rand.Uint64N(1<<63) + 1), Writes: []storage.Write{write}}
-		if err := s.apply([]storage.Commit{commit}, true, nil)[0]; err != nil {
+		if err := keep(r.key, &r.rivals[0]); err != nil {
 			return err
 		}
 	}
@@ -175,15 +194,36 @@ func (s *Store) keepRivals(r *record) error {
 	return nil
 }
 
+// shelve puts a version that has lost into History, unless it is there.
+func (s *Store) shelve(of storage.Key, loser *state) error {
+	key := storage.Key{Space: storage.History, Name: of.Name, Item: fmt.Sprintf("%s%016x", storage.ForkItem, uint64(loser.id))}
+	if key == of {
+		key.Item += "-again"
+	}
+	if _, err := s.read(key, bestCopy); err == nil {
+		return nil
+	}
+	write := storage.Write{Key: key, Base: storage.AnyVersion, Data: loser.pieces}
+	return s.apply([]storage.Commit{{ID: newCommitID(), Writes: []storage.Write{write}}}, true, nil)[0]
+}
+
+func newCommitID() storage.Version { return storage.Version(rand.Uint64N(1<<63) + 1) }
+
 // Copies implements storage.Copier. A version that is only in the journal so far
 // counts as a copy.
 func (s *Store) Copies(_ context.Context, key storage.Key) ([]storage.Copy, error) {
 	if err := s.checkRead(key); err != nil {
 		return nil, err
 	}
+	if key.Space == storage.Local {
+		return s.locals.copies(key)
+	}
+	return s.copies(key, s.query(whole))
+}
+
+func (s *Store) copies(key storage.Key, q query) ([]storage.Copy, error) {
 	var d verdict
 	var err error
-	q := s.query(whole)
 	if s.follower != nil {
 		d, err = s.follow(key, q)
 	} else {

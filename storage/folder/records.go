@@ -2,6 +2,8 @@ package folder
 
 import (
 	"hash/maphash"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -85,6 +87,17 @@ func (c *cache) hold(key storage.Key) *record {
 	}
 	r.wait()
 	return r
+}
+
+// all returns the records that are there now.
+func (c *cache) all() (records []*record) {
+	for i := range c.shards {
+		shard := &c.shards[i]
+		shard.mu.Lock()
+		records = slices.AppendSeq(records, maps.Values(shard.records))
+		shard.mu.Unlock()
+	}
+	return records
 }
 
 // hold is for a record that a commit or the journal keeps in the cache.

@@ -21,7 +21,15 @@ func (s *Store) recoverJournal(ctx context.Context) error {
 	if err := m.load(); err != nil {
 		return err
 	}
-	s.leftOpen = m.files[0].exists || m.files[1].exists
+	s.leftOpen.Store(m.files[0].exists || m.files[1].exists)
+	if s.reportLoss(&m) {
+		if err := s.journal.dismissWitness(); err != nil {
+			return err
+		}
+	}
+	entries, _ := s.fs.ReadDir(s.layout.root) // what it misses waits for the next Open
+	s.recallDoubts(entries)
+	s.erased.watch(slices.ContainsFunc(entries, s.isSetAside))
 	segments := [2]*segment{s.journal.active, s.journal.other}
 	for i, g := range segments {
 		if err := g.takeOver(&m.files[i]); err != nil {
@@ -44,11 +52,13 @@ func (s *Store) recoverJournal(ctx context.Context) error {
 	}
 	if index, damage := m.damage(); damage != nil {
 		s.journal.damaged, s.journal.damage = segments[index], s.reportDamage(index, damage)
+		s.erased.watch(true)
 	} else {
-		s.removeOrphans(slices.Concat(m.files[0].bodies, m.files[1].bodies))
+		s.removeOrphans(entries, slices.Concat(m.files[0].bodies, m.files[1].bodies))
 	}
 	s.runPass(ctx, foldAll)
 	if s.journal.damage == nil {
+		s.journal.openWitness()
 		// Without room for the reserve, the first write tries again.
 		_ = s.journal.active.ensureStarted()
 		_ = s.journal.other.ensureStarted()
@@ -65,11 +75,11 @@ func (s *Store) reportDamage(index int, damage error) error {
 
 // takeOver opens a file that was found, and syncs it: a killed process may have
 // left groups that read back but are not durable.
-func (g *segment) takeOver(f *fileImage) (err error) {
+func (g *segment) takeOver(f *fileImage) error {
 	if !f.exists {
 		return nil
 	}
-	if g.file, err = g.fs.Open(g.path, vfs.Update); err != nil {
+	if err := g.open(vfs.Update); err != nil {
 		return err
 	}
 	g.header, g.generation, g.size, g.end, g.priorEnd = f.header, f.header.generation, f.size, f.end, f.last.priorEnd
@@ -105,8 +115,7 @@ func (s *Store) workFiles(entries []vfs.Entry, prefix string) (numbers []uint64)
 
 // removeOrphans removes the files of saves that were cut off. Any that stay only
 // take room, until the next Open.
-func (s *Store) removeOrphans(needed []uint64) {
-	entries, _ := s.fs.ReadDir(s.layout.root)
+func (s *Store) removeOrphans(entries []vfs.Entry, needed []uint64) {
 	slices.Sort(needed)
 	for _, prefix := range [...]string{tempPrefix, bodyPrefix} {
 		for _, number := range s.workFiles(entries, prefix) {
@@ -139,6 +148,9 @@ func (s *Store) setAside(ctx context.Context) error {
 		paths = append(paths, s.layout.numbered(bodyPrefix, body))
 	}
 	j.closeFiles()
+	if err := j.dismissWitness(); err != nil {
+		return err
+	}
 	prefix := fmt.Sprintf("%s%08x-", damagedPrefix, rand.Uint32())
 	for _, path := range paths {
 		_, name, _ := strings.Cut(filepath.Base(path), workMark)
@@ -154,6 +166,7 @@ func (s *Store) setAside(ctx context.Context) error {
 	}
 	return j.exclusively(func(*segment) error {
 		j.locked(j.reset)
+		j.openWitness()
 		return nil
 	})
 }

@@ -80,7 +80,7 @@ func judge(key storage.Key, chain []entry, v *survey) verdict {
 	stranger := v.best != noSide && isStranger(chain, v)
 	lost := !ok || reached.id != last.id
 	if !ok || stranger && files.sequence > reached.sequence {
-		if ok && !reached.deleted {
+		if ok && (!reached.deleted || reached.size > 0) {
 			files.rivals = append(files.rivals, reached)
 		}
 		files.recovered, files.lostEntries = files.recovered || lost, lost

@@ -3,6 +3,7 @@ package folder
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 )
@@ -23,9 +24,12 @@ var zeros [maxPadding]byte
 // segment is one of the two journal files, and the generation in it. The files
 // are reused in turn, since overwriting syncs faster than appending.
 type segment struct {
-	fs   vfs.FS
-	path string
-	file vfs.File
+	fs    vfs.FS
+	path  string
+	index int
+	file  vfs.File
+	// identity is the open file's, or nil. Anybody may read it.
+	identity atomic.Pointer[vfs.Identity]
 
 	header     journalHeader // the last that is known to be durable
 	generation uint64
@@ -43,10 +47,19 @@ type segment struct {
 	unpublished int // batches whose records do not show their entries yet
 }
 
+func (g *segment) open(mode vfs.Mode) (err error) {
+	if g.file, err = g.fs.Open(g.path, mode); err != nil {
+		return err
+	}
+	identity, _ := g.fs.Identify(g.path) // without one, the file counts as replaced
+	g.identity.Store(&identity)
+	return nil
+}
+
 // start begins an empty generation, which retires the one before it for good.
-func (g *segment) start(generation uint64) (err error) {
+func (g *segment) start(generation uint64) error {
 	if g.file == nil {
-		if g.file, err = g.fs.Open(g.path, vfs.Create); err != nil {
+		if err := g.open(vfs.Create); err != nil {
 			return err
 		}
 	}
@@ -153,5 +166,6 @@ func (g *segment) close() {
 	if g.file != nil {
 		_ = g.file.Close()
 		g.file = nil
+		g.identity.Store(nil)
 	}
 }

@@ -45,16 +45,29 @@ func (all *snapshots) leave() {
 	}
 }
 
-func (all *snapshots) add(view *snapshot) {
+// between runs use while no commit is running.
+func (all *snapshots) between(use func() error) error {
 	all.mu.Lock()
-	defer all.mu.Unlock()
 	for all.starting++; all.running > 0; {
 		all.changed.Wait()
 	}
-	all.starting--
+	all.running++
+	all.mu.Unlock()
+	defer func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		all.starting--
+		all.running--
+		all.changed.Broadcast()
+	}()
+	return use()
+}
+
+func (all *snapshots) add(view *snapshot) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
 	open := append(slices.Clone(*all.open.Load()), view)
 	all.open.Store(&open)
-	all.changed.Broadcast()
 }
 
 func (all *snapshots) remove(view *snapshot) {
@@ -83,12 +96,18 @@ func (s *Store) Snapshot(ctx context.Context, read func(storage.Reader) error) (
 	}
 	view := &snapshot{store: s, saved: map[storage.Key]*verdict{}, whole: s.follower != nil}
 	if view.whole {
-		if view.saved, err = s.capture(ctx); err != nil {
-			return failure(err, "taking a snapshot of", s.dir)
+		if view.saved, err = s.capture(ctx); err == nil {
+			err = s.locals.correct(view.saved)
 		}
 	} else {
-		s.snapshots.add(view)
 		defer s.snapshots.remove(view)
+		err = s.snapshots.between(func() error {
+			defer s.snapshots.add(view)
+			return s.locals.correct(view.saved)
+		})
+	}
+	if err != nil {
+		return failure(err, "taking a snapshot of", s.dir)
 	}
 	return read(view)
 }
@@ -97,7 +116,7 @@ func (s *Store) Snapshot(ctx context.Context, read func(storage.Reader) error) (
 func (s *Store) preserve(r *record) {
 	for _, view := range *s.snapshots.open.Load() {
 		if view.find(r.key) == nil {
-			d, err := s.look(r, s.query(whole))
+			d, err := s.look(r, s.queryOf(r.key, whole))
 			if err != nil {
 				d.unreadable = failure(err, "reading", r.key)
 			}
@@ -123,14 +142,19 @@ func (v *snapshot) Peek(_ context.Context, key storage.Key, n int) (storage.Reco
 }
 
 // read looks for a saved state last, since a commit saves one before it writes.
-func (v *snapshot) read(key storage.Key, bytes int) (record storage.Record, err error) {
-	if err = (&notFoundError{key}); !v.whole {
-		record, err = v.store.read(key, bytes)
+func (v *snapshot) read(key storage.Key, bytes int) (storage.Record, error) {
+	if err := v.store.checkRead(key); err != nil {
+		return storage.Record{}, err
 	}
-	if d := v.find(key); d != nil {
-		return d.record(key, v.store.query(bytes))
-	}
-	return record, err
+	return v.store.withoutAncestry(key, bytes, func(q query) (record storage.Record, err error) {
+		if err = (&notFoundError{key}); !v.whole {
+			record, err = v.store.read(key, q)
+		}
+		if d := v.find(key); d != nil {
+			return d.record(key, q)
+		}
+		return record, err
+	})
 }
 
 func (v *snapshot) List(ctx context.Context, space storage.Space, name string) iter.Seq2[storage.Key, error] {

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 	"time"
 )
@@ -9,6 +10,7 @@ import (
 // upkeep is the background work of a store: it decides when to run a pass.
 type upkeep struct {
 	overlay atomic.Int64 // bytes of unfolded records
+	cramped atomic.Bool  // the journal must give back its room before it grows again
 	passing chan struct{}
 	wake    chan struct{}
 	ctx     context.Context
@@ -87,9 +89,14 @@ func (c *schedule) ran(now time.Time, kind passKind, ok bool) {
 }
 
 func newUpkeep() *upkeep {
-	u := &upkeep{passing: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	return &upkeep{passing: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+}
+
+func (s *Store) startUpkeep() {
+	u := s.upkeep
 	u.ctx, u.cancel = context.WithCancel(context.Background())
-	return u
+	u.done = make(chan struct{})
+	go s.keepUp()
 }
 
 func (u *upkeep) stop() {
@@ -139,7 +146,10 @@ func (s *Store) keepUp() {
 }
 
 func (s *Store) runPass(ctx context.Context, kind passKind) {
-	err := s.pass(ctx, kind)
+	err := errDisplaced // and whoever has the folder now may have newer files
+	if s.holdsLock() {
+		err = s.pass(ctx, kind)
+	}
 	if ctx.Err() != nil {
 		return
 	}
@@ -164,6 +174,20 @@ func (s *Store) nudge() {
 func (s *Store) shortOfSpace() {
 	s.journal.locked(func() { s.upkeep.squeezed = s.upkeep.grown })
 	s.upkeep.rouse()
+}
+
+// measureRoom follows a growth of the journal. The fold needs room for every
+// unfolded record, and the journal may grow once more before that begins.
+func (s *Store) measureRoom() {
+	free, err := s.fs.FreeSpace(s.layout.root)
+	s.upkeep.cramped.Store(err == nil && int64(min(free, math.MaxInt64)) < 3*s.upkeep.overlay.Load()+4*maxPadding)
+}
+
+// makeRoom folds and shrinks a journal that would leave its fold no room.
+func (s *Store) makeRoom(ctx context.Context) {
+	if s.upkeep.cramped.Load() && s.upkeep.cramped.Swap(false) {
+		s.runPass(ctx, foldAndWipe)
+	}
 }
 
 // admit holds commits back while the fold lags far behind. If it is failing, and

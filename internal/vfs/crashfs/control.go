@@ -20,6 +20,9 @@ func (f *FS) SetHook(hook Hook) { f.locked(func() { f.hook = hook }) }
 // SetPortable takes away the sync of a whole volume, which only Linux has.
 func (f *FS) SetPortable(portable bool) { f.locked(func() { f.portable = portable }) }
 
+// SetComputer names the computer that the disk is in. Its copies stay in that one.
+func (f *FS) SetComputer(name string) { f.locked(func() { f.computer = name }) }
+
 // SetFree sets the capacity so that this many more bytes fit. Names take no room.
 func (f *FS) SetFree(free int64) { f.locked(func() { f.capacity = f.used + free }) }
 
@@ -83,6 +86,18 @@ func (f *FS) Delete(path string) {
 			f.unlink(at)
 			f.syncNames(func(dir *node) bool { return dir == at.dir })
 		}
+	})
+}
+
+// Move durably renames a file or a folder, into a folder that exists. It panics
+// if there is nothing at from.
+func (f *FS) Move(from, to string) {
+	f.locked(func() {
+		source, _ := f.existing(from)
+		target, _ := f.find(to)
+		source.node, target.node = nil, source.node
+		f.relink(source, target)
+		f.syncNames(func(dir *node) bool { return dir == source.dir || dir == target.dir })
 	})
 }
 

@@ -35,6 +35,7 @@ func (f *FS) Clone() *FS {
 	clones := cloner{}
 	twin := New()
 	twin.root, twin.portable, twin.capacity, twin.used = clones.of(f.root), f.portable, f.capacity, f.used
+	twin.computer = f.computer
 	for _, links := range f.unsynced {
 		links = slices.Clone(links)
 		for i, l := range links {

@@ -81,6 +81,8 @@ type FS struct {
 	capacity  int64
 	used      int64
 	openFiles int
+	computer  string
+	numbered  uint64 // counts the nodes that have been identified
 }
 
 var _ vfs.FS = (*FS)(nil)
@@ -386,7 +388,7 @@ type lock struct {
 func (l lock) Close() error {
 	l.fs.mu.Lock()
 	defer l.fs.mu.Unlock()
-	if !l.fs.stopped && !l.at.node.unlinked {
+	if !l.fs.stopped && l.at.dir.names[l.at.name] == l.at.node {
 		l.fs.unlink(l.at)
 	}
 	delete(l.fs.locks, l.at.node)
@@ -401,6 +403,27 @@ func (f *FS) FreeSpace(dir string) (free uint64, err error) {
 		return err
 	}, nil)
 	return free, err
+}
+
+// Identify implements vfs.FS. No hook sees it, and it counts as no call.
+func (f *FS) Identify(path string) (vfs.Identity, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	at, err := f.existing(path)
+	if err != nil {
+		return vfs.Identity{}, &fs.PathError{Op: "identify", Path: path, Err: err}
+	}
+	if at.node.number == 0 {
+		f.numbered++
+		at.node.number = f.numbered
+	}
+	return vfs.Identity{Number: at.node.number}, nil
+}
+
+// Computer implements vfs.FS.
+func (f *FS) Computer() (computer vfs.Computer) {
+	f.locked(func() { computer = vfs.Computer{ID: f.computer, Name: f.computer} })
+	return computer
 }
 
 func (f *FS) room() int64 { return max(f.capacity-f.used, 0) }

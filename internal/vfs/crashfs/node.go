@@ -17,6 +17,7 @@ type node struct {
 	dirty               map[int]bool // sectors written since the last sync
 	failedSyncs         int          // on the root: of all files
 	unlinked            bool
+	number              uint64 // its identity, or 0 until somebody asks
 }
 
 // link gives a name in a folder to a node, or to nothing.

@@ -1,0 +1,257 @@
+package lineage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// State has a version for each record, by its name. Nil or a marker means absent.
+type State map[string]*Version
+
+// Side is one way in which a conflict can be settled.
+type Side struct {
+	// ID stays the same while the conflict lasts.
+	ID string
+	// Versions has the records in which the sides differ.
+	Versions State
+	InUse    bool
+
+	state     State
+	departure Save
+	putBack   bool
+}
+
+// Outcome is what a folder's versions come to.
+type Outcome struct {
+	// InUse has the versions that load.
+	InUse State
+	// Sides is empty unless there is a conflict.
+	Sides []Side
+	// Rivals has the versions of each record that has several to choose from.
+	Rivals map[string][]*Version
+	// Incomplete says that part of another machine's commit has not arrived.
+	Incomplete bool
+}
+
+// folder is the working of one Decide.
+type folder struct {
+	here    Machine
+	records map[string]*Record
+	names   []string
+	rivals  map[string][]*Version
+	newest  State
+}
+
+// Decide chooses the versions that load. They are the newest, unless that would
+// mix two sides or take half of a commit.
+func Decide(records map[string]*Record, here Machine) Outcome {
+	f := folder{here, records, slices.Sorted(maps.Keys(records)), map[string][]*Version{}, make(State, len(records))}
+	for name, r := range records {
+		rivals := r.rivals(here)
+		if len(rivals) > 1 {
+			f.rivals[name] = rivals
+		}
+		if len(rivals) > 0 {
+			f.newest[name] = rivals[0]
+		}
+		if len(rivals) > 1 && r.Kind == Merged {
+			f.newest[name] = cmp.Or(r.putBack(here), slices.MaxFunc(rivals, func(a, b *Version) int { return cmp.Compare(a.SavedAt, b.SavedAt) }))
+		}
+	}
+	outcome := Outcome{InUse: f.newest, Sides: f.sides(), Rivals: f.rivals, Incomplete: f.isIncomplete(f.newest)}
+	switch {
+	case len(outcome.Sides) > 0:
+		best := 0
+		for i := range outcome.Sides {
+			if slices.Compare(f.rank(&outcome.Sides[i]), f.rank(&outcome.Sides[best])) > 0 {
+				best = i
+			}
+		}
+		outcome.Sides[best].InUse, outcome.InUse = true, outcome.Sides[best].state
+	case outcome.Incomplete:
+		outcome.InUse = f.lastWhole()
+	}
+	return outcome
+}
+
+func (f *folder) isContested(name string) bool {
+	return len(f.rivals[name]) > 0 && f.records[name].Kind != Merged
+}
+
+// isIncomplete reports whether a version from elsewhere is tied to a save that is not here.
+func (f *folder) isIncomplete(state State) bool {
+	for _, v := range state {
+		if v != nil && v.Own.Machine != f.here && slices.ContainsFunc(v.Ties, func(t Tie) bool { return !f.records[t.Record].Knows(t.Save) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// stepBack replaces each version that does not fit with the next of its record's
+// line, until all fit or none is left.
+func (f *folder) stepBack(state State, lines map[string][]*Version, fits func(name string, v *Version) bool) {
+	for changed := true; changed; {
+		changed = false
+		for _, name := range f.names {
+			if v, line := state[name], lines[name]; v != nil && len(line) > 0 && !fits(name, v) {
+				state[name], lines[name], changed = line[0], line[1:], true
+			}
+		}
+	}
+}
+
+// fallbacks returns a record's versions besides some, newest first. A slot's end with nil.
+func (f *folder) fallbacks(name string, besides ...*Version) []*Version {
+	line := slices.DeleteFunc(f.records[name].newestFirst(), func(v *Version) bool {
+		return slices.ContainsFunc(besides, func(other *Version) bool { return other.ID == v.ID })
+	})
+	if f.records[name].Kind == Slot {
+		line = append(line, nil)
+	}
+	return line
+}
+
+// lastWhole returns the newest state in which every tie holds. It gives up no save
+// of this machine, and where no such state is left it returns the newest.
+func (f *folder) lastWhole() State {
+	state, lines := maps.Clone(f.newest), map[string][]*Version{}
+	for name, v := range state {
+		lines[name] = f.fallbacks(name, v)
+	}
+	isWhole := func(v *Version) bool {
+		return !slices.ContainsFunc(v.Ties, func(t Tie) bool {
+			isLost := v.Own.Machine == f.here && !f.records[t.Record].Knows(t.Save)
+			return !isLost && (state[t.Record] == nil || !state[t.Record].Has(t.Save))
+		})
+	}
+	f.stepBack(state, lines, func(_ string, v *Version) bool { return v.Own.Machine == f.here || isWhole(v) })
+	for _, v := range state {
+		if v != nil && !isWhole(v) {
+			return f.newest
+		}
+	}
+	return state
+}
+
+// sides returns enough sides to hold every rival.
+func (f *folder) sides() (sides []Side) {
+	for _, name := range f.names {
+		if !f.isContested(name) {
+			continue
+		}
+		for _, rival := range f.rivals[name] {
+			if !slices.ContainsFunc(sides, func(s Side) bool { return s.state[name] == rival }) {
+				sides = append(sides, f.sideOf(name, rival))
+			}
+		}
+	}
+	// A side is known by the machine on which it began, and then by when.
+	slices.SortStableFunc(sides, func(a, b Side) int {
+		return cmp.Or(cmp.Compare(a.departure.Machine, b.departure.Machine), cmp.Compare(a.departure.Number, b.departure.Number))
+	})
+	nth := map[Machine]int{}
+	for i := range sides {
+		side := &sides[i]
+		nth[side.departure.Machine]++
+		side.ID, side.Versions = fmt.Sprintf("%08x-%d", uint32(side.departure.Machine), nth[side.departure.Machine]), State{}
+		for _, name := range f.names {
+			if slices.ContainsFunc(sides, func(other Side) bool { return other.state[name] != side.state[name] }) {
+				side.Versions[name] = side.state[name]
+			}
+		}
+	}
+	return sides
+}
+
+// origin returns how a rival came to be one. A backup begins here, and last of all.
+func (f *folder) origin(name string, rival *Version) (departure Save, putBack bool) {
+	departure, found := rival.departure(f.rivals[name])
+	if !found {
+		departure = Save{f.here, ^uint64(0)}
+	}
+	restored := f.records[name].putBack(f.here)
+	return departure, restored != nil && restored.ID == rival.ID
+}
+
+// sideOf builds the side that has one rival: of the other records it takes the
+// rivals with the same origin, and nothing that is tied to a rival that it lacks.
+func (f *folder) sideOf(seedName string, seed *Version) Side {
+	side := Side{state: maps.Clone(f.newest)}
+	side.departure, side.putBack = f.origin(seedName, seed)
+	lines := map[string][]*Version{}
+	for name, newest := range f.newest {
+		line := []*Version{newest}
+		if f.isContested(name) {
+			kinship := func(v *Version) []int64 {
+				departure, putBack := f.origin(name, v)
+				contradicts := slices.ContainsFunc(seed.Ties, func(t Tie) bool { return t.Record == name && !v.Has(t.Save) })
+				return []int64{count(!contradicts), count(putBack == side.putBack), count(departure.Machine == side.departure.Machine)}
+			}
+			line = slices.SortedStableFunc(slices.Values(f.rivals[name]), func(a, b *Version) int { return slices.Compare(kinship(b), kinship(a)) })
+		}
+		// A profile with no version on this side ends up with the one that it began with.
+		side.state[name], lines[name] = line[0], slices.Concat(line[1:], f.fallbacks(name, line...), line[:1])
+	}
+	side.state[seedName], lines[seedName] = seed, nil
+	keepsTies := func(_ string, v *Version) bool {
+		return !slices.ContainsFunc(v.Ties, func(t Tie) bool { return f.isLeftOut(side.state, t) })
+	}
+	f.stepBack(side.state, lines, keepsTies)
+
+	// A slot that was saved alone has no ties, and Continue must not find it on the wrong side.
+	var last *Version
+	for _, name := range f.names {
+		v := side.state[name]
+		if v != nil && f.records[name].Kind == Slot && f.belongsOnlyTo(side.state, name, v) && (last == nil || v.Counter > last.Counter) {
+			last = v
+		}
+	}
+	if last != nil && !last.Deleted {
+		f.stepBack(side.state, lines, func(name string, v *Version) bool {
+			outranks := f.records[name].Kind == Slot && !v.Placed && v.ID != last.ID && v.Owner == last.Owner && v.Counter >= last.Counter
+			return keepsTies(name, v) && (!outranks || v.Own.Machine == last.Own.Machine && !side.putBack)
+		})
+	}
+	return side
+}
+
+// belongsOnlyTo reports whether a version is a rival, or is tied to a save that some rival lacks.
+func (f *folder) belongsOnlyTo(state State, name string, v *Version) bool {
+	return f.isContested(name) || slices.ContainsFunc(v.Ties, func(t Tie) bool {
+		return state[t.Record] != nil && f.isContested(t.Record) &&
+			slices.ContainsFunc(f.rivals[t.Record], func(rival *Version) bool { return !rival.Has(t.Save) })
+	})
+}
+
+// isLeftOut reports whether a tie is to a save of another side. A save from before
+// the sides parted is none, even where its record has no version left to show it.
+func (f *folder) isLeftOut(state State, tie Tie) bool {
+	taken := state[tie.Record]
+	if taken != nil && taken.Has(tie.Save) || !f.records[tie.Record].Knows(tie.Save) {
+		return false
+	}
+	return taken != nil && f.isContested(tie.Record) || slices.ContainsFunc(f.records[tie.Record].Versions, func(v *Version) bool { return v.Own == tie.Save })
+}
+
+// rank orders the sides. A game that is running stays on its side; then come what
+// was put back by hand, a side that has arrived whole, play time, and saves.
+func (f *folder) rank(side *Side) []int64 {
+	var used, playTime, saves int64
+	for name, v := range side.Versions {
+		if v != nil {
+			used += count(v.ID == f.records[name].Used)
+			playTime, saves = max(playTime, v.PlayTime), saves+int64(v.Depth)*count(!v.Deleted)
+		}
+	}
+	return []int64{used, count(side.putBack), count(!f.isIncomplete(side.Versions)), playTime, saves}
+}
+
+func count(is bool) int64 {
+	if is {
+		return 1
+	}
+	return 0
+}

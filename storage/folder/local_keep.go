@@ -1,0 +1,228 @@
+package folder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/folder/internal/lineage"
+)
+
+// A version is put by in a file that is named after this machine and that version.
+// No other machine writes that name, and no backup holds it with other contents,
+// so neither a sync nor a copy overwrites it.
+
+// mostHeld bounds the bytes of last saves that wait in memory to be put by.
+const mostHeld = 128 << 20
+
+func (l *locals) keptName(key storage.Key, id storage.Version) string {
+	return fmt.Sprintf("%s%016x.sav", l.keptPrefix(key), uint64(id))
+}
+
+// putBy writes a version, which starts with its ancestry, to a file of this machine.
+func (s *Store) putBy(key storage.Key, version *state) error {
+	return s.writeWhole(filepath.Join(s.layout.root, s.locals.keptName(key, version.id)), enclose(version, storage.Absent))
+}
+
+// writeWhole durably makes a file in the top folder, which no crash leaves torn.
+func (s *Store) writeWhole(path string, pieces [][]byte) error {
+	f, temp := s.beginFlush(0), s.layout.numbered(tempPrefix, rand.Uint64())
+	err := f.create(temp, pieces)
+	if err == nil {
+		f.renamed(path)
+		err = s.fs.Rename(temp, path)
+	}
+	if err != nil {
+		_ = s.fs.Remove(temp)
+		return err
+	}
+	return f.sync()
+}
+
+// stateOf returns the whole of a version, with its ancestry.
+func (l *locals) stateOf(r *local, v *lineage.Version) (*state, error) {
+	if from := r.sources[v.ID]; from != nil && from.pieces != nil {
+		return &from.state, nil
+	}
+	found, err := l.load(r, v, bestCopy)
+	if err != nil {
+		return nil, err
+	}
+	return &state{stamp: r.sources[v.ID].stamp, pieces: [][]byte{found.Data}, size: found.Size}, nil
+}
+
+func (l *locals) putBy(r *local, v *lineage.Version) error {
+	version, err := l.stateOf(r, v)
+	if err == nil {
+		err = l.store.putBy(r.key, version)
+	}
+	if err != nil {
+		return err
+	}
+	name, from := l.keptName(r.key, version.id), r.sources[v.ID]
+	r.addOther(name)
+	from.putBy, from.KeptHere, from.paths = true, true, append(from.paths, filepath.Join(l.store.layout.root, name))
+	return nil
+}
+
+// shelve puts a version that has lost into History. The ledger loses nothing.
+func (l *locals) shelve(r *local, v *lineage.Version) error {
+	if v.Deleted || r.key == names.Ledger || r.shelved[v.ID] {
+		return nil
+	}
+	data, err := l.contents(r, v)
+	if errors.Is(err, errs.Damaged) {
+		return nil
+	} else if err == nil {
+		err = l.store.shelve(r.key, &state{stamp: stamp{id: publicID(v)}, pieces: [][]byte{data}})
+	}
+	if err == nil {
+		r.shelved = rules.With(r.shelved, v.ID, true)
+	}
+	return err
+}
+
+// heldTooLong returns the records whose last saves must leave memory, if any must.
+func (l *locals) heldTooLong() (held []*local) {
+	var size int64
+	for _, r := range l.records {
+		if r.last != nil && !r.busy {
+			held, size = append(held, r), size+r.last.size
+		}
+	}
+	if size <= mostHeld || len(held) == 1 {
+		return nil
+	}
+	return held
+}
+
+// putAway readies the folder for a sync.
+func (l *locals) putAway() error {
+	l.lock()
+	defer l.unlock()
+	if err := l.scan(true); err != nil {
+		return err
+	}
+	records := l.sorted()
+	failures := make([]error, len(records))
+	sideBySide(len(records), syncWorkers, func(i int) {
+		failures[i] = cmp.Or(l.tidy(records[i]), l.completeCopies(records[i]))
+	})
+	return cmp.Or(failures...)
+}
+
+// tidy puts by this machine's last save of a record, and removes the files that
+// are of no more use.
+func (l *locals) tidy(r *local) error {
+	if r.busy || r.err != nil {
+		return r.err
+	}
+	// A marker may need the room that the rest leaves.
+	err := l.clearAway(r)
+	for _, v := range r.Versions {
+		isLast := r.last != nil && r.last.ID == v.ID || v.Own.Machine == l.here && !r.IsFollowed(v)
+		if !isLast || v.KeptHere {
+			continue
+		}
+		if err := l.putBy(r, v); err != nil && !errors.Is(err, errs.Damaged) {
+			return err
+		}
+	}
+	r.last = nil
+	err = cmp.Or(err, l.clearAway(r))
+	l.examine(r, true)
+	return err
+}
+
+// clearAway puts a record's overruled versions into History, where the machine
+// that chose may never send them, and removes the files that it has no use for.
+func (l *locals) clearAway(r *local) error {
+	inUse, rivals := l.inUse(r), l.outcome.Rivals[r.key.Name]
+	if inUse == nil {
+		return nil
+	}
+	isSettled := !l.outcome.Incomplete && len(l.outcome.Sides) == 0
+	isDeleted := inUse.Deleted && len(rivals) == 0 && (isSettled || inUse.Own.Machine == l.here)
+	for _, v := range r.Versions {
+		isRival := slices.ContainsFunc(rivals, func(rival *lineage.Version) bool { return rival.ID == v.ID })
+		hasLost := slices.Contains(inUse.Overruled, v.Own) && !isRival
+		if hasLost || r.Kind == lineage.Merged && isRival && v.ID != inUse.ID {
+			if err := l.shelve(r, v); err != nil {
+				return err
+			}
+		}
+		from, isReplaced := r.sources[v.ID], l.isReplaced(r, v)
+		for _, path := range slices.Clone(from.paths) {
+			name := filepath.Base(path)
+			isOurs, isKept := strings.HasPrefix(name, l.keptPrefix(r.key)) && keptName.MatchString(name), keptName.MatchString(name)
+			isCopy := path == l.store.layout.paths(r.key)[sideA] || path == l.store.layout.paths(r.key)[sideB]
+			switch {
+			case !strings.HasSuffix(name, ".sav"): // a person's backup, perhaps
+			case isDeleted && !v.Deleted && inUse.Follows(v.Ancestry), isOurs && isReplaced, hasLost && !isKept && !isCopy:
+				if err := l.remove(r, path); err != nil {
+					return err
+				}
+				from.paths = slices.DeleteFunc(from.paths, func(other string) bool { return other == path })
+			}
+		}
+	}
+	return nil
+}
+
+// isReplaced reports whether this machine has no more need to keep a version. Its
+// own last save stays however old it is: that is what loads while another
+// machine's commit has only partly arrived.
+func (l *locals) isReplaced(r *local, v *lineage.Version) bool {
+	isNeeded := func(side lineage.Side) bool {
+		return side.Versions[r.key.Name] != nil && side.Versions[r.key.Name].ID == v.ID
+	}
+	if l.inUse(r).ID == v.ID || slices.ContainsFunc(l.outcome.Sides, isNeeded) {
+		return false
+	}
+	return slices.ContainsFunc(r.Versions, func(later *lineage.Version) bool {
+		return later.Follows(v.Ancestry) && (later.KeptHere || r.sources[later.ID].putBy && v.Own.Machine != l.here)
+	})
+}
+
+// remove removes one of a record's files, unless the journal has yet to write it.
+func (l *locals) remove(r *local, path string) error {
+	held := l.store.records.hold(r.key)
+	defer held.release()
+	if at := slices.Index(r.others, filepath.Base(path)); at < 0 {
+		if held.unfolded {
+			return nil
+		}
+		held.loaded = false
+	}
+	return l.store.removeDurably(path)
+}
+
+// completeCopies gives two copies to a record that this machine saved last. It
+// leaves a damaged one, which is all that tells of a save that may be lost.
+func (l *locals) completeCopies(r *local) error {
+	v := l.inUse(r)
+	if !isPresent(v) || v.Own.Machine != l.here || r.err != nil || r.missing == [2]bool{} || r.top != publicID(v) && r.IsFollowed(v) {
+		return nil
+	}
+	version, err := l.stateOf(r, v)
+	if errors.Is(err, errs.Damaged) {
+		return nil
+	}
+	held := l.store.records.hold(r.key)
+	defer held.release()
+	for at, path := range l.store.layout.paths(r.key) {
+		if err == nil && r.missing[at] && !held.unfolded && held.undo == nil && !l.store.doubts.has(version.id) {
+			held.loaded = false
+			err = l.store.writeWhole(path, enclose(version, r.top))
+		}
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package folder
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// place is the folder that a writer has opened, and its lock. People and programs
+// may remove or replace either at any time.
+type place struct {
+	folder, lockFile vfs.Identity
+	// lock is nil if the disk had no room for its file.
+	lock io.Closer
+}
+
+var errDisplaced = errors.New("the folder or its lock has been removed or replaced")
+
+func (p *place) unlock() error {
+	if p.lock == nil {
+		return nil
+	}
+	return p.lock.Close()
+}
+
+// takePlace locks the folder, and lets go of any lock from before.
+func (s *Store) takePlace() (err error) {
+	p, path := &place{}, s.layout.work(lockName)
+	if p.folder, err = s.fs.Identify(s.layout.root); err != nil {
+		return err
+	}
+	p.lock, err = s.fs.Lock(path)
+	switch {
+	case errors.Is(err, vfs.ErrLocked):
+		return errs.New(errs.InUse, "another process or runtime has the saves in %q open; close it, or give this one its own folder or instance", s.dir)
+	case vfs.IsFull(err):
+		// Nobody holds a lock that has no file, and the player must be able to delete saves.
+		p.lock = nil
+	case err != nil:
+		return err
+	default:
+		p.lockFile, _ = s.fs.Identify(path) // without one, the lock counts as replaced
+	}
+	if old := s.place.Swap(p); old != nil {
+		_ = old.unlock()
+	}
+	return nil
+}
+
+func (s *Store) leadsTo(path string, want vfs.Identity) bool {
+	found, err := s.fs.Identify(path)
+	return err == nil && found == want
+}
+
+// checkFolder returns nil if the path still leads to the folder that a writer opened.
+func (s *Store) checkFolder() error {
+	if s.follower != nil || s.leadsTo(s.layout.root, s.place.Load().folder) {
+		return nil
+	}
+	return errs.New(errs.StorageFailed, "the save folder %q has been moved, removed or replaced since it was opened; put it back, or start the game again", s.dir)
+}
+
+// holdsLock reports whether no other writer can have the folder.
+func (s *Store) holdsLock() bool {
+	p, path := s.place.Load(), s.layout.work(lockName)
+	if p.lock != nil {
+		return s.leadsTo(path, p.lockFile)
+	}
+	_, err := s.fs.Identify(path)
+	return errors.Is(err, fs.ErrNotExist) && s.checkFolder() == nil
+}
+
+// isInPlace reports whether the next Open would find this store's journal.
+func (s *Store) isInPlace() bool {
+	var segments [2]*segment
+	s.journal.locked(func() { segments = [...]*segment{s.journal.active, s.journal.other} })
+	for _, g := range segments {
+		if opened := g.identity.Load(); opened != nil && !s.leadsTo(g.path, *opened) {
+			return false
+		}
+	}
+	return !s.astray.Load() && s.holdsLock()
+}
+
+// ensurePlace takes the place again if the lock or the journal has been removed
+// or replaced. It never takes another folder for the one that was opened: that
+// would lack the records which are not in memory.
+func (s *Store) ensurePlace(ctx context.Context) error {
+	isSound := func() bool { return s.isInPlace() && (s.place.Load().lock != nil || s.nearlyFull()) }
+	if isSound() {
+		return nil
+	}
+	return s.snapshots.between(func() error {
+		if isSound() {
+			return nil
+		}
+		if err := s.checkFolder(); err != nil {
+			return err
+		}
+		if wasInPlace := s.isInPlace(); s.place.Load().lock == nil || !s.holdsLock() {
+			if err := s.takePlace(); err != nil || wasInPlace {
+				return err
+			}
+		}
+		err := s.retake(ctx)
+		s.astray.Store(err != nil)
+		return err
+	})
+}
+
+// retake stores what the old journal held, and takes over whichever is there now.
+// Another writer may have had the folder, so nothing that is known of files counts.
+func (s *Store) retake(ctx context.Context) error {
+	s.upkeep.stop()
+	defer s.startUpkeep()
+	j := s.journal
+	for _, r := range s.records.all() {
+		r.hold()
+		if r.unfolded {
+			r.chain, r.unfolded = []entry{r.entryFor(&r.state)}, false
+			r.chain[0].literals = [][]byte{join(r.pieces, r.size)}
+			s.upkeep.overlay.Add(-r.size)
+		}
+		r.loaded = false
+		r.release()
+	}
+	for _, g := range [...]*segment{j.active, j.other} {
+		if _, err := s.fold(ctx, g.records, 0); err != nil {
+			return err
+		}
+	}
+	if err := j.dismissWitness(); err != nil {
+		return err
+	}
+	for _, g := range [...]*segment{j.active, j.other} {
+		s.discharge(g.records, g.generation)
+	}
+	j.closeFiles()
+	j.locked(j.reset)
+	s.volumeSynced.Store(false)
+	if err := s.recoverJournal(ctx); err != nil {
+		return err
+	}
+	s.notify(storage.Notice{Kind: storage.Retaken})
+	return s.locals.putAway()
+}
