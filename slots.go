@@ -152,6 +152,54 @@ func (g *Game) Restore(slot, versionID string) *Op {
 	return g.askOf("restore slot", slot, nil, &messages.SlotRequest{Action: &messages.SlotRequest_Restore{Restore: restore}})
 }
 
+// Conflict is progress that two machines have made apart, in one storage. Until
+// [Runtime.Resolve] ends it, one side is in use and nothing of the others is lost.
+type Conflict struct {
+	// Person owns the storage, where users are kept apart.
+	Person string
+	Sides  []Side
+}
+
+// Side is what one machine has made of the records in a [Conflict].
+type Side struct {
+	// ID stays the same across restarts. Machine is the name of the computer that saved it last.
+	ID, Machine string
+	InUse       bool
+	// SavedAt is the time of its last save, by that computer's clock.
+	SavedAt time.Time
+	// PlayTime and the next three are from its newest slot, if it has one.
+	PlayTime        time.Duration
+	Level, Location string
+	Thumbnail       []byte
+	// Records are the slots and profiles that it has, of those in which the sides differ.
+	Records []event.Record
+}
+
+// Conflicts looks at the folder again, and lists the conflicts that cloud sync or
+// a backup has left there: one for each storage at most. It loads nothing.
+func (rt *Runtime) Conflicts(ctx context.Context) ([]Conflict, error) {
+	found, err := rt.system.Conflicts(ctx)
+	var conflicts []Conflict
+	for _, one := range found {
+		conflict := Conflict{Person: one.Person}
+		for _, side := range one.Sides {
+			slot := side.Newest.Header.GetSlot()
+			conflict.Sides = append(conflict.Sides, Side{
+				ID: side.ID, Machine: side.Machine, InUse: side.InUse, SavedAt: side.SavedAt, PlayTime: time.Duration(slot.GetPlayTime()),
+				Level: slot.GetLevel(), Location: slot.GetLocation(), Thumbnail: side.Newest.Thumbnail, Records: side.Records,
+			})
+		}
+		conflicts = append(conflicts, conflict)
+	}
+	return conflicts, err
+}
+
+// Resolve ends a conflict in favour of a side, and puts the others into history.
+// If that side was not in use, the players' profiles are loaded again, and a game
+// that is loaded continues from the side's newest save. An ID that no conflict has
+// any longer is [ErrNotFound].
+func (rt *Runtime) Resolve(sideID string) *Op { return asOp(rt.system.Resolve(sideID)) }
+
 // HasFiles reports whether Export, Exports and Import work here. They need a
 // platform whose players can reach files, and either a storage with a folder or
 // Sharing.InDocuments. Otherwise they are [ErrInvalidInput].

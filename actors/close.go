@@ -50,6 +50,9 @@ func (s *System) abort() {
 func (s *System) windDown() error {
 	lostBefore := s.Report.Lost.Load()
 	s.beginClosing()
+	for _, store := range s.roster.Load().stores {
+		_, _ = store.vault.LookIfOpen(store.ctx()) // so that what has gone from a folder is saved again
+	}
 	quit := s.announce(platform.Quit)
 	defer s.hurry()()
 	s.drain()

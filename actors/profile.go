@@ -261,7 +261,10 @@ func (p *profile) work(c *actorContext) {
 		p.saveToRelease(c, m.GetDiscard())
 	case *messages.OpenRecord, *messages.LoadRecord:
 		applied := p.mail.GetApplied()
-		p.read(c, func(read *messages.RecordRead) error { return r.load(handle, applied, read) })
+		again, _ := m.(*messages.LoadRecord)
+		p.read(c, func(read *messages.RecordRead) error {
+			return cmp.Or(r.dropOutdated(again), r.load(handle, applied, read))
+		})
 	case *messages.ResetRecord:
 		p.read(c, func(read *messages.RecordRead) error { return r.reset(handle, read) })
 	case *messages.RestoreRecord:

@@ -94,6 +94,7 @@ func (w *SlotWork) repoint(record storage.Key, to string) map[string]string {
 func (w *SlotWork) beginGame(m *messages.BeginGame, record string) error {
 	slot, owner := m.GetSlot(), w.ownerKey(w.owner)
 	w.result.Slot, w.result.Memory.Run = slot, activeRun(m.GetPlay(), record)
+	w.catchUp()
 	// An automatic slot, or another profile's, is nothing to save back to. The slot
 	// that was current may be another playthrough's.
 	if rules.IsAutomatic(slot) || w.Settings.Profiles.OwnSlots() && m.GetPlay().GetOrigin().GetSlot().GetProfileKey() != owner {

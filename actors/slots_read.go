@@ -195,6 +195,7 @@ func (w *SlotWork) read(key storage.Key) (storage.Record, *record.Record, error)
 
 // load reads a slot, or with no name the newest. It changes nothing.
 func (w *SlotWork) load(m *messages.LoadSlot) (root *state.Root, err error) {
+	w.takeLater(false, &w.settings, &w.ledger) // another machine may have ended a run
 	var key storage.Key
 	if m.GetSlot() != "" {
 		key, err = w.find(m.GetSlot(), toRead)

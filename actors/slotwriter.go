@@ -91,6 +91,8 @@ func (w *slotWriter) Receive(c *actorContext) {
 		}
 	case *messages.Owner:
 		w.restamp(func(r *messages.SlotRequest) { r.Owner = settled(r.GetOwner(), m) })
+	case *messages.SlotsUnsure:
+		w.heldIn = nil
 	case *messages.Hurry:
 		w.restamp(func(r *messages.SlotRequest) { r.Hurried = true })
 

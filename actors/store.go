@@ -195,6 +195,8 @@ func (s *store) notice(notice storage.Notice) {
 		s.Report.Fail("the store's background work", notice.Err)
 	case notice.Kind == storage.LeaseRegained:
 		s.saveAll(event.Retry)
+	case notice.Kind >= storage.Conflicted:
+		s.noticeOfFolder(notice)
 	case r == nil:
 	case notice.Kind == storage.Wanted:
 		r.actor.Tell(&messages.RecordWanted{})

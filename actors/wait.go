@@ -91,6 +91,9 @@ func (s *System) Moment(ctx context.Context, moment platform.Moment, poll bool) 
 	if err := s.admit(); err != nil && (s.Err() != nil || limit == 0) {
 		return err
 	}
+	if moment == platform.Foreground {
+		s.lookAgain()
+	}
 	earlier := s.requests.Open()
 	op := s.announce(moment)
 	if limit == 0 {

@@ -48,4 +48,7 @@ const (
 	NoticeSavingPaused NoticeKind = "saving-paused"
 	NoticeSaveFailed   NoticeKind = "save-failed"
 	NoticeRecovered    NoticeKind = "recovered"
+	NoticeConflict     NoticeKind = "conflict"      // Runtime.Conflicts has something to choose from
+	NoticeSyncPending  NoticeKind = "sync-pending"  // part of another machine's save has not arrived
+	NoticeFilesMissing NoticeKind = "files-missing" // comes with a Vanished event
 )

@@ -102,6 +102,13 @@ type Restored struct {
 // machines. The one that lost is in its history.
 type Forked struct{ Record }
 
+// Vanished says that files of a local record are gone or damaged, and that no
+// delete explains it. Err says whether a spare copy was loaded, or history has one.
+type Vanished struct {
+	Person string
+	Err    error
+}
+
 // Reverted says that a record went back to what is stored, because its group
 // lost a member for good.
 type Reverted struct {
@@ -164,6 +171,7 @@ func (SlotSaveEnded) event()     {}
 func (Recovered) event()         {}
 func (Restored) event()          {}
 func (Forked) event()            {}
+func (Vanished) event()          {}
 func (Reverted) event()          {}
 func (TakenOver) event()         {}
 func (Failed) event()            {}

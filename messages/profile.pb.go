@@ -319,7 +319,11 @@ func (x *RetireRecord) GetRequests() uint64 {
 
 // LoadRecord reads the record unless it is in memory, and shows it to the handle.
 type LoadRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What is in memory has a later version in the storage, or one from another side
+	// of a conflict. It is read again, after its changes are saved or else discarded.
+	Outdated      bool `protobuf:"varint,1,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	Discard       bool `protobuf:"varint,2,opt,name=discard,proto3" json:"discard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -352,6 +356,20 @@ func (x *LoadRecord) ProtoReflect() protoreflect.Message {
 // Deprecated: Use LoadRecord.ProtoReflect.Descriptor instead.
 func (*LoadRecord) Descriptor() ([]byte, []int) {
 	return file_savepoint_profile_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LoadRecord) GetOutdated() bool {
+	if x != nil {
+		return x.Outdated
+	}
+	return false
+}
+
+func (x *LoadRecord) GetDiscard() bool {
+	if x != nil {
+		return x.Discard
+	}
+	return false
 }
 
 // SaveRecord saves the record, with its group, if it has changed.
@@ -1403,9 +1421,11 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\x05label\x18\x02 \x01(\tR\x05label\"X\n" +
 	"\fRetireRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x1a\n" +
-	"\brequests\x18\x02 \x01(\x04R\brequests\"\f\n" +
+	"\brequests\x18\x02 \x01(\x04R\brequests\"B\n" +
 	"\n" +
-	"LoadRecord\"_\n" +
+	"LoadRecord\x12\x1a\n" +
+	"\boutdated\x18\x01 \x01(\bR\boutdated\x12\x18\n" +
+	"\adiscard\x18\x02 \x01(\bR\adiscard\"_\n" +
 	"\n" +
 	"SaveRecord\x12&\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x10.savepoint.CauseR\x05cause\x12\x1d\n" +

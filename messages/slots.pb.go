@@ -753,6 +753,43 @@ func (x *BeginGame) GetSlot() string {
 	return ""
 }
 
+// SlotsUnsure says that files may be gone, so no slot is known to hold the game.
+type SlotsUnsure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotsUnsure) Reset() {
+	*x = SlotsUnsure{}
+	mi := &file_savepoint_slots_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotsUnsure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotsUnsure) ProtoMessage() {}
+
+func (x *SlotsUnsure) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotsUnsure.ProtoReflect.Descriptor instead.
+func (*SlotsUnsure) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+}
+
 type DeleteSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
@@ -762,7 +799,7 @@ type DeleteSlot struct {
 
 func (x *DeleteSlot) Reset() {
 	*x = DeleteSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +811,7 @@ func (x *DeleteSlot) String() string {
 func (*DeleteSlot) ProtoMessage() {}
 
 func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +824,7 @@ func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSlot.ProtoReflect.Descriptor instead.
 func (*DeleteSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeleteSlot) GetSlot() string {
@@ -807,7 +844,7 @@ type RenameSlot struct {
 
 func (x *RenameSlot) Reset() {
 	*x = RenameSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +856,7 @@ func (x *RenameSlot) String() string {
 func (*RenameSlot) ProtoMessage() {}
 
 func (x *RenameSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +869,7 @@ func (x *RenameSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameSlot.ProtoReflect.Descriptor instead.
 func (*RenameSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RenameSlot) GetFrom() string {
@@ -861,7 +898,7 @@ type ImportSlot struct {
 
 func (x *ImportSlot) Reset() {
 	*x = ImportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +910,7 @@ func (x *ImportSlot) String() string {
 func (*ImportSlot) ProtoMessage() {}
 
 func (x *ImportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +923,7 @@ func (x *ImportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSlot.ProtoReflect.Descriptor instead.
 func (*ImportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ImportSlot) GetSlot() string {
@@ -920,7 +957,7 @@ type ExportSlot struct {
 
 func (x *ExportSlot) Reset() {
 	*x = ExportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +969,7 @@ func (x *ExportSlot) String() string {
 func (*ExportSlot) ProtoMessage() {}
 
 func (x *ExportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +982,7 @@ func (x *ExportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSlot.ProtoReflect.Descriptor instead.
 func (*ExportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ExportSlot) GetSlot() string {
@@ -972,7 +1009,7 @@ type RestoreSlot struct {
 
 func (x *RestoreSlot) Reset() {
 	*x = RestoreSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[11]
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1021,7 @@ func (x *RestoreSlot) String() string {
 func (*RestoreSlot) ProtoMessage() {}
 
 func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[11]
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1034,7 @@ func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSlot.ProtoReflect.Descriptor instead.
 func (*RestoreSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RestoreSlot) GetSlot() string {
@@ -1025,7 +1062,7 @@ type PinSlot struct {
 
 func (x *PinSlot) Reset() {
 	*x = PinSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[12]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1037,7 +1074,7 @@ func (x *PinSlot) String() string {
 func (*PinSlot) ProtoMessage() {}
 
 func (x *PinSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[12]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1050,7 +1087,7 @@ func (x *PinSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinSlot.ProtoReflect.Descriptor instead.
 func (*PinSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PinSlot) GetSlot() string {
@@ -1086,7 +1123,7 @@ type ReadSlots struct {
 
 func (x *ReadSlots) Reset() {
 	*x = ReadSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[13]
+	mi := &file_savepoint_slots_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1135,7 @@ func (x *ReadSlots) String() string {
 func (*ReadSlots) ProtoMessage() {}
 
 func (x *ReadSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[13]
+	mi := &file_savepoint_slots_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1148,7 @@ func (x *ReadSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSlots.ProtoReflect.Descriptor instead.
 func (*ReadSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadSlots) GetStorage() uint64 {
@@ -1136,7 +1173,7 @@ type SlotsReturned struct {
 
 func (x *SlotsReturned) Reset() {
 	*x = SlotsReturned{}
-	mi := &file_savepoint_slots_proto_msgTypes[14]
+	mi := &file_savepoint_slots_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1185,7 @@ func (x *SlotsReturned) String() string {
 func (*SlotsReturned) ProtoMessage() {}
 
 func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[14]
+	mi := &file_savepoint_slots_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1198,7 @@ func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsReturned.ProtoReflect.Descriptor instead.
 func (*SlotsReturned) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
 }
 
 // RetrySlots tries the saves that failed again. It is also the writer's timer.
@@ -1173,7 +1210,7 @@ type RetrySlots struct {
 
 func (x *RetrySlots) Reset() {
 	*x = RetrySlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[15]
+	mi := &file_savepoint_slots_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1222,7 @@ func (x *RetrySlots) String() string {
 func (*RetrySlots) ProtoMessage() {}
 
 func (x *RetrySlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[15]
+	mi := &file_savepoint_slots_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1235,7 @@ func (x *RetrySlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetrySlots.ProtoReflect.Descriptor instead.
 func (*RetrySlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
 }
 
 // Hurry stops saves from waiting for their owner to be found.
@@ -1210,7 +1247,7 @@ type Hurry struct {
 
 func (x *Hurry) Reset() {
 	*x = Hurry{}
-	mi := &file_savepoint_slots_proto_msgTypes[16]
+	mi := &file_savepoint_slots_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1259,7 @@ func (x *Hurry) String() string {
 func (*Hurry) ProtoMessage() {}
 
 func (x *Hurry) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[16]
+	mi := &file_savepoint_slots_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1272,7 @@ func (x *Hurry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hurry.ProtoReflect.Descriptor instead.
 func (*Hurry) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
 }
 
 // GameCompared says whether the state to save is the one that counts as saved.
@@ -1248,7 +1285,7 @@ type GameCompared struct {
 
 func (x *GameCompared) Reset() {
 	*x = GameCompared{}
-	mi := &file_savepoint_slots_proto_msgTypes[17]
+	mi := &file_savepoint_slots_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1297,7 @@ func (x *GameCompared) String() string {
 func (*GameCompared) ProtoMessage() {}
 
 func (x *GameCompared) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[17]
+	mi := &file_savepoint_slots_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1310,7 @@ func (x *GameCompared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GameCompared.ProtoReflect.Descriptor instead.
 func (*GameCompared) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GameCompared) GetSame() bool {
@@ -1305,7 +1342,7 @@ type SlotsChanged struct {
 
 func (x *SlotsChanged) Reset() {
 	*x = SlotsChanged{}
-	mi := &file_savepoint_slots_proto_msgTypes[18]
+	mi := &file_savepoint_slots_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1317,7 +1354,7 @@ func (x *SlotsChanged) String() string {
 func (*SlotsChanged) ProtoMessage() {}
 
 func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[18]
+	mi := &file_savepoint_slots_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1330,7 +1367,7 @@ func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsChanged.ProtoReflect.Descriptor instead.
 func (*SlotsChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SlotsChanged) GetMemory() *SlotMemory {
@@ -1391,7 +1428,7 @@ type LoadTaken struct {
 
 func (x *LoadTaken) Reset() {
 	*x = LoadTaken{}
-	mi := &file_savepoint_slots_proto_msgTypes[19]
+	mi := &file_savepoint_slots_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1403,7 +1440,7 @@ func (x *LoadTaken) String() string {
 func (*LoadTaken) ProtoMessage() {}
 
 func (x *LoadTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[19]
+	mi := &file_savepoint_slots_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1416,7 +1453,7 @@ func (x *LoadTaken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadTaken.ProtoReflect.Descriptor instead.
 func (*LoadTaken) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
 }
 
 // SlotMemory is what a writer has learnt of its storage. Each piece of work is
@@ -1437,7 +1474,7 @@ type SlotMemory struct {
 
 func (x *SlotMemory) Reset() {
 	*x = SlotMemory{}
-	mi := &file_savepoint_slots_proto_msgTypes[20]
+	mi := &file_savepoint_slots_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1449,7 +1486,7 @@ func (x *SlotMemory) String() string {
 func (*SlotMemory) ProtoMessage() {}
 
 func (x *SlotMemory) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[20]
+	mi := &file_savepoint_slots_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1462,7 +1499,7 @@ func (x *SlotMemory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotMemory.ProtoReflect.Descriptor instead.
 func (*SlotMemory) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SlotMemory) GetCounterBase() uint64 {
@@ -1503,7 +1540,7 @@ type CurrentSlot struct {
 
 func (x *CurrentSlot) Reset() {
 	*x = CurrentSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[21]
+	mi := &file_savepoint_slots_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +1552,7 @@ func (x *CurrentSlot) String() string {
 func (*CurrentSlot) ProtoMessage() {}
 
 func (x *CurrentSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[21]
+	mi := &file_savepoint_slots_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +1565,7 @@ func (x *CurrentSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CurrentSlot.ProtoReflect.Descriptor instead.
 func (*CurrentSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CurrentSlot) GetSlot() string {
@@ -1560,7 +1597,7 @@ type ActiveRun struct {
 
 func (x *ActiveRun) Reset() {
 	*x = ActiveRun{}
-	mi := &file_savepoint_slots_proto_msgTypes[22]
+	mi := &file_savepoint_slots_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1609,7 @@ func (x *ActiveRun) String() string {
 func (*ActiveRun) ProtoMessage() {}
 
 func (x *ActiveRun) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[22]
+	mi := &file_savepoint_slots_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1622,7 @@ func (x *ActiveRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActiveRun.ProtoReflect.Descriptor instead.
 func (*ActiveRun) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ActiveRun) GetInstance() uint64 {
@@ -1676,7 +1713,8 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"awaitsPoll\"K\n" +
 	"\tBeginGame\x12*\n" +
 	"\x04play\x18\x01 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12\x12\n" +
-	"\x04slot\x18\x02 \x01(\tR\x04slot\" \n" +
+	"\x04slot\x18\x02 \x01(\tR\x04slot\"\r\n" +
+	"\vSlotsUnsure\" \n" +
 	"\n" +
 	"DeleteSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\"0\n" +
@@ -1762,7 +1800,7 @@ func file_savepoint_slots_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_slots_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_savepoint_slots_proto_goTypes = []any{
 	(Target)(0),           // 0: savepoint.Target
 	(*SlotRequest)(nil),   // 1: savepoint.SlotRequest
@@ -1772,57 +1810,58 @@ var file_savepoint_slots_proto_goTypes = []any{
 	(*SaveSlot)(nil),      // 5: savepoint.SaveSlot
 	(*LoadSlot)(nil),      // 6: savepoint.LoadSlot
 	(*BeginGame)(nil),     // 7: savepoint.BeginGame
-	(*DeleteSlot)(nil),    // 8: savepoint.DeleteSlot
-	(*RenameSlot)(nil),    // 9: savepoint.RenameSlot
-	(*ImportSlot)(nil),    // 10: savepoint.ImportSlot
-	(*ExportSlot)(nil),    // 11: savepoint.ExportSlot
-	(*RestoreSlot)(nil),   // 12: savepoint.RestoreSlot
-	(*PinSlot)(nil),       // 13: savepoint.PinSlot
-	(*ReadSlots)(nil),     // 14: savepoint.ReadSlots
-	(*SlotsReturned)(nil), // 15: savepoint.SlotsReturned
-	(*RetrySlots)(nil),    // 16: savepoint.RetrySlots
-	(*Hurry)(nil),         // 17: savepoint.Hurry
-	(*GameCompared)(nil),  // 18: savepoint.GameCompared
-	(*SlotsChanged)(nil),  // 19: savepoint.SlotsChanged
-	(*LoadTaken)(nil),     // 20: savepoint.LoadTaken
-	(*SlotMemory)(nil),    // 21: savepoint.SlotMemory
-	(*CurrentSlot)(nil),   // 22: savepoint.CurrentSlot
-	(*ActiveRun)(nil),     // 23: savepoint.ActiveRun
-	nil,                   // 24: savepoint.SlotMemory.CurrentEntry
-	nil,                   // 25: savepoint.SlotMemory.SavedEntry
-	(*Address)(nil),       // 26: savepoint.Address
-	(*Header)(nil),        // 27: savepoint.Header
-	(Cause)(0),            // 28: savepoint.Cause
-	(*SlotHeader)(nil),    // 29: savepoint.SlotHeader
+	(*SlotsUnsure)(nil),   // 8: savepoint.SlotsUnsure
+	(*DeleteSlot)(nil),    // 9: savepoint.DeleteSlot
+	(*RenameSlot)(nil),    // 10: savepoint.RenameSlot
+	(*ImportSlot)(nil),    // 11: savepoint.ImportSlot
+	(*ExportSlot)(nil),    // 12: savepoint.ExportSlot
+	(*RestoreSlot)(nil),   // 13: savepoint.RestoreSlot
+	(*PinSlot)(nil),       // 14: savepoint.PinSlot
+	(*ReadSlots)(nil),     // 15: savepoint.ReadSlots
+	(*SlotsReturned)(nil), // 16: savepoint.SlotsReturned
+	(*RetrySlots)(nil),    // 17: savepoint.RetrySlots
+	(*Hurry)(nil),         // 18: savepoint.Hurry
+	(*GameCompared)(nil),  // 19: savepoint.GameCompared
+	(*SlotsChanged)(nil),  // 20: savepoint.SlotsChanged
+	(*LoadTaken)(nil),     // 21: savepoint.LoadTaken
+	(*SlotMemory)(nil),    // 22: savepoint.SlotMemory
+	(*CurrentSlot)(nil),   // 23: savepoint.CurrentSlot
+	(*ActiveRun)(nil),     // 24: savepoint.ActiveRun
+	nil,                   // 25: savepoint.SlotMemory.CurrentEntry
+	nil,                   // 26: savepoint.SlotMemory.SavedEntry
+	(*Address)(nil),       // 27: savepoint.Address
+	(*Header)(nil),        // 28: savepoint.Header
+	(Cause)(0),            // 29: savepoint.Cause
+	(*SlotHeader)(nil),    // 30: savepoint.SlotHeader
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
 	2,  // 0: savepoint.SlotRequest.owner:type_name -> savepoint.Owner
 	5,  // 1: savepoint.SlotRequest.save:type_name -> savepoint.SaveSlot
 	6,  // 2: savepoint.SlotRequest.load:type_name -> savepoint.LoadSlot
 	7,  // 3: savepoint.SlotRequest.begin:type_name -> savepoint.BeginGame
-	8,  // 4: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
-	9,  // 5: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
-	10, // 6: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
-	11, // 7: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
-	12, // 8: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
-	13, // 9: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
-	14, // 10: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
-	16, // 11: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
+	9,  // 4: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
+	10, // 5: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
+	11, // 6: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
+	12, // 7: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
+	13, // 8: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
+	14, // 9: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
+	15, // 10: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
+	17, // 11: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
 	3,  // 12: savepoint.Owner.profile:type_name -> savepoint.Profile
-	26, // 13: savepoint.Profile.address:type_name -> savepoint.Address
-	27, // 14: savepoint.Playthrough.origin:type_name -> savepoint.Header
+	27, // 13: savepoint.Profile.address:type_name -> savepoint.Address
+	28, // 14: savepoint.Playthrough.origin:type_name -> savepoint.Header
 	0,  // 15: savepoint.SaveSlot.target:type_name -> savepoint.Target
-	28, // 16: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
+	29, // 16: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
 	4,  // 17: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
-	29, // 18: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
+	30, // 18: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
 	3,  // 19: savepoint.SaveSlot.players:type_name -> savepoint.Profile
 	4,  // 20: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
-	21, // 21: savepoint.SlotsChanged.memory:type_name -> savepoint.SlotMemory
+	22, // 21: savepoint.SlotsChanged.memory:type_name -> savepoint.SlotMemory
 	4,  // 22: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
-	24, // 23: savepoint.SlotMemory.current:type_name -> savepoint.SlotMemory.CurrentEntry
-	25, // 24: savepoint.SlotMemory.saved:type_name -> savepoint.SlotMemory.SavedEntry
-	23, // 25: savepoint.SlotMemory.run:type_name -> savepoint.ActiveRun
-	22, // 26: savepoint.SlotMemory.CurrentEntry.value:type_name -> savepoint.CurrentSlot
+	25, // 23: savepoint.SlotMemory.current:type_name -> savepoint.SlotMemory.CurrentEntry
+	26, // 24: savepoint.SlotMemory.saved:type_name -> savepoint.SlotMemory.SavedEntry
+	24, // 25: savepoint.SlotMemory.run:type_name -> savepoint.ActiveRun
+	23, // 26: savepoint.SlotMemory.CurrentEntry.value:type_name -> savepoint.CurrentSlot
 	27, // [27:27] is the sub-list for method output_type
 	27, // [27:27] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
@@ -1850,14 +1889,14 @@ func file_savepoint_slots_proto_init() {
 		(*SlotRequest_Read)(nil),
 		(*SlotRequest_Retry)(nil),
 	}
-	file_savepoint_slots_proto_msgTypes[20].OneofWrappers = []any{}
+	file_savepoint_slots_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_slots_proto_rawDesc), len(file_savepoint_slots_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

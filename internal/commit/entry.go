@@ -116,6 +116,13 @@ func (e *Entry) Root() *state.Root { return e.root.Load() }
 // Header returns the stored header, or nil. Nobody changes it.
 func (e *Entry) Header() *messages.Header { return e.header.Load() }
 
+// Version returns the stored version that the state builds on.
+func (e *Entry) Version() storage.Version {
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	return e.version
+}
+
 // SetRoot replaces the state of an entry that has no queue.
 func (e *Entry) SetRoot(root *state.Root) { e.root.Store(root) }
 

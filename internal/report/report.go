@@ -37,6 +37,9 @@ var noticeTexts = map[event.NoticeKind]string{
 	event.NoticeSavingPaused: "Saving is paused. Sign in, then load a game or start a new one.",
 	event.NoticeSaveFailed:   "Your progress could not be saved. The game will keep trying.",
 	event.NoticeRecovered:    "Your latest save was damaged, so the one before it was loaded.",
+	event.NoticeConflict:     "Your saves hold two different lines of progress. Choose which to keep.",
+	event.NoticeSyncPending:  "Progress from another device has not fully arrived. Let it finish syncing before you play.",
+	event.NoticeFilesMissing: "Some of your save files were missing. Check that your progress is as you left it.",
 }
 
 // New returns a reporter. texts replace those of notices.

@@ -23,7 +23,7 @@ func FuzzRecordFile(f *testing.F) {
 		disk.Put(paths(slot)[sideB], file)
 		r := open(t, disk)
 		for _, bytesWanted := range []int{3, whole} {
-			record, err := r.read(slot, bytesWanted)
+			record, err := r.readInUse(slot, bytesWanted)
 			if err != nil && !errors.Is(err, storage.ErrNewerVersion) {
 				t.Fatalf("the sound copy was not used: %v", err)
 			}

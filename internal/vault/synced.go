@@ -1,0 +1,109 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Side is a side of a conflict, as its headers show it.
+type Side struct {
+	ID, Machine string
+	InUse       bool
+	SavedAt     time.Time
+	// Newest is the head of its newest slot, or zero.
+	Newest  record.Head
+	Records []event.Record
+	// Keys are the records in which the sides differ, also those that this one lacks.
+	Keys []storage.Key
+}
+
+// IsSynced reports whether other machines may change the store's local records.
+func (v *Vault) IsSynced() bool {
+	_, ok := v.store.(storage.Synced)
+	return ok
+}
+
+// Look takes in what others have changed, and returns the sides of any conflict.
+func (v *Vault) Look(ctx context.Context) (sides []Side, err error) {
+	synced, ok := v.store.(storage.Synced)
+	if !ok {
+		return nil, nil
+	}
+	err = v.read(ctx, func() error {
+		found, err := synced.Look(ctx)
+		for _, side := range found {
+			sides = append(sides, describeSide(side))
+		}
+		return err
+	})
+	return sides, err
+}
+
+// LookIfOpen is Look, but does not wait for a store that is still being prepared.
+func (v *Vault) LookIfOpen(ctx context.Context) ([]Side, error) {
+	if !v.open.Load() {
+		return nil, nil
+	}
+	return v.Look(ctx)
+}
+
+func describeSide(found storage.Side) Side {
+	side := Side{ID: found.ID, Machine: found.Machine, InUse: found.InUse}
+	for _, r := range found.Records {
+		side.Keys = append(side.Keys, r.Key)
+		head, _, _ := record.ParseHead(r.Start)
+		header := head.Header
+		if header == nil {
+			continue
+		}
+		if at := time.Unix(0, header.GetSavedAt()); at.After(side.SavedAt) {
+			side.SavedAt = at
+		}
+		about := event.Record{Kind: event.Profile, Key: header.GetName()}
+		if header.GetKind() == messages.RecordKind_RECORD_KIND_SLOT {
+			about = event.Record{Kind: event.Slot, Key: names.SlotName(r.Key, header.GetName(), header.GetSlot().GetProfileKey())}
+			if side.Newest.Header == nil || rules.NewestFirst(header, side.Newest.Header) < 0 {
+				side.Newest = head
+			}
+		}
+		side.Records = append(side.Records, about)
+	}
+	return side
+}
+
+// Resolve ends a conflict in favour of a side.
+func (v *Vault) Resolve(sideID string) error {
+	synced, ok := v.store.(storage.Synced)
+	if !ok {
+		return errs.New(errs.NotFound, "this kind of storage has no conflicts")
+	}
+	return v.call(v.ctx, func() error { return synced.Resolve(v.lasting, sideID) })
+}
+
+// CatchUp says that play goes on from what reads give now.
+func (v *Vault) CatchUp() {
+	if synced, ok := v.store.(storage.Synced); ok {
+		_ = v.WhileOpen(v.ctx, synced.CatchUp) // a store that is shut takes no more saves
+	}
+}
+
+// VersionOf returns the version that a record is at, or Absent.
+func (v *Vault) VersionOf(ctx context.Context, key storage.Key) (version storage.Version, err error) {
+	err = v.read(ctx, func() error {
+		stored, err := v.store.Peek(ctx, key, 0)
+		if version = stored.Version; errors.Is(err, errs.NotFound) {
+			return nil
+		}
+		return err
+	})
+	return version, err
+}
