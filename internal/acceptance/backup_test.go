@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
@@ -155,15 +155,11 @@ func TestBackupOfARunWhoseNewestCopyIsDamagedStillLoads(t *testing.T) {
 		f.done(f.game().StartRun("iron", "cave"))
 		f.game().SetAutosave(false)
 		f.restart()
-		older := f.files("slot_iron")
 		f.done(f.game().Load("iron"))
 		f.give(f.game(), 2)
 		f.restart()
-		for _, path := range f.files("slot_iron") {
-			if !slices.Contains(older, path) {
-				f.Disk.Damage(path, 100)
-			}
-		}
+		rig.DropSpares(f.Disk, "")
+		f.Disk.Damage(f.files("slot_iron_b")[0], 100)
 		f.ok(f.backUp(folder.New("backup")))
 		f.ok(f.switchToBackup(folder.New("backup")))
 		f.done(f.game().Load("iron"))

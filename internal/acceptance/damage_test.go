@@ -255,7 +255,7 @@ func TestThePlayerIsToldOfAFallback(t *testing.T) {
 	})
 }
 
-func TestADamagedJournalIsReportedAndOutlivesAnErase(t *testing.T) {
+func TestADamagedJournalIsReportedAndAnEraseReachesIt(t *testing.T) {
 	run(t, erasable(), func(f *fixture) {
 		f.storeSecrets()
 		f.CutPower(crashfs.DropAll)
@@ -267,10 +267,12 @@ func TestADamagedJournalIsReportedAndOutlivesAnErase(t *testing.T) {
 		f.open()
 		mustMatch(f, len(eventsOf[event.JournalDamaged](f)), 1)
 		setAside := f.contents("@damaged")
-		f.done(f.Runtime.Erase("ann"))
-		if f.close(); len(setAside) == 0 || !maps.Equal(setAside, f.contents("@damaged")) {
+		f.done(f.Runtime.Erase("somebody else"))
+		if len(setAside) == 0 || !maps.Equal(setAside, f.contents("@damaged")) {
 			f.Fatalf("the files are now %q", f.files(""))
 		}
+		f.done(f.Runtime.Erase("ann"))
+		mustMatch(f, len(f.files("@damaged")), 0)
 	})
 }
 

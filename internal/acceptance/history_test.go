@@ -9,6 +9,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 )
 
 type historied interface {
@@ -99,7 +100,7 @@ func TestARestoreCanBeUndoneEvenWithHistoryOff(t *testing.T) {
 
 		f.done(f.game().Delete("slot"))
 		f.restart()
-		if left := f.files("slot_slot"); left != nil || len(f.versionsOfSlot("slot")) > 0 {
+		if left := f.besidesMarker("slot_slot"); left != nil || len(f.versionsOfSlot("slot")) > 0 {
 			t.Errorf("a deleted slot left %q", left)
 		}
 	})
@@ -112,6 +113,7 @@ func TestHistoryGoesOnAfterADamagedSlotIsRestored(t *testing.T) {
 			f.saveGold("slot", amount)
 		}
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		for _, path := range slices.Concat(f.files("slot_slot_a"), f.files("slot_slot_b")) {
 			f.Disk.Damage(path, 0)
 		}
@@ -156,6 +158,7 @@ func TestBothSidesOfAForkedSlotCanBeHadAlsoAfterARename(t *testing.T) {
 			}
 			shared := playOn(1, 2)
 			desktop := f.Disk.Clone()
+			f.Disk.SetComputer("laptop")
 			laptop := playOn(10)
 			f.Kill()
 			f.Disk = desktop
@@ -168,12 +171,11 @@ func TestBothSidesOfAForkedSlotCanBeHadAlsoAfterARename(t *testing.T) {
 				}
 			}
 			f.open()
+			f.resolve(func(side savepoint.Side) bool { return side.InUse })
 			if slot != "slot" {
 				f.done(f.game().Rename("slot", slot))
 			}
-			if f.slotHolds(slot, 21); len(eventsOf[event.Forked](f)) != 1 {
-				t.Errorf("events %v", f.Events())
-			}
+			f.slotHolds(slot, 21)
 			f.done(f.game().Restore(slot, f.keptFor(f.versionsOfSlot(slot), "fork")))
 			f.slotHolds(slot, 10)
 		})

@@ -20,6 +20,7 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/codec"
 	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/messages"
@@ -227,6 +228,7 @@ func TestAnImportIsCheckedAgainWhenItIsLoaded(t *testing.T) {
 		f.restart()
 		f.fails(f.game().Load("two"), savepoint.ErrNewerVersion)
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		f.Disk.Damage(f.files("slot_two")[0], -1)
 		f.open()
 		f.fails(f.game().Load("two"), savepoint.ErrDamaged)

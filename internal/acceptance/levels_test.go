@@ -9,6 +9,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/platform"
 )
@@ -53,6 +54,7 @@ func TestAThumbnailIsReadWithoutTheBody(t *testing.T) {
 		}))
 		f.done(g.Save("large", savepoint.WithThumbnail(picture)))
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		f.Disk.Damage(f.files("slot_large")[0], 1<<19)
 		f.open()
 		f.thumbnailIs("large", string(picture))

@@ -70,7 +70,7 @@ func TestNamedProfilesAreCreatedRenamedAndDeleted(t *testing.T) {
 		f.restart()
 		f.profileNamesAre("Grace")
 		f.has(f.localUser(0), 3)
-		if files := f.files(twin); len(files) == 0 || !regexp.MustCompile(`save_profile_profile_[0-9a-f]{8}_[ab]\.sav$`).MatchString(files[0]) {
+		if files := f.files(twin); len(files) == 0 || !regexp.MustCompile(`save_profile_profile_[0-9a-f]{8}_[ab]\.sav$`).MatchString(files[len(files)-1]) {
 			f.Fatalf("its files are %q", files)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/platform"
 )
 
@@ -63,6 +64,7 @@ func TestDamagedSettingsStopNoSlotAndAreKeptUntilReset(t *testing.T) {
 	run(t, withSettings(), func(f *fixture) {
 		f.give(f.Runtime.Settings(), 7)
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		f.Disk.Damage(f.files("settings")[0], -1)
 		damaged := f.contents("settings")
 		f.open()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
@@ -218,6 +219,7 @@ func TestFilesAreNamedByPrefixAndProfile(t *testing.T) {
 		key := named.Key()
 		f.give(f.account("ann"), 1)
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		var got []string
 		for _, file := range f.files("") {
 			got = append(got, path.Base(file))

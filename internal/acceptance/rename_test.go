@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
@@ -14,6 +15,7 @@ func TestRenameNeverOverwrites(t *testing.T) {
 		f.saveGold("two", 2)
 		f.saveGold("broken", 3)
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		f.Disk.Damage(f.files("slot_broken")[0], 0)
 		f.open()
 		f.fails(f.game().Rename("one", "TWO"), savepoint.ErrSlotExists)
@@ -38,7 +40,7 @@ func TestRenameKeepsASlotsPlaceAndLeavesNothingUnderTheOldName(t *testing.T) {
 		f.restart()
 		f.slotsAre("two", "Día Uno")
 		f.currentSlotIs("two")
-		if kept := f.versionsOfSlot("Día Uno"); len(kept) != 1 || !kept[0].Pinned || f.files("slot_one") != nil {
+		if kept := f.versionsOfSlot("Día Uno"); len(kept) != 1 || !kept[0].Pinned || f.besidesMarker("slot_one") != nil {
 			t.Errorf("history %+v, files %q", kept, f.files("slot_one"))
 		}
 	})

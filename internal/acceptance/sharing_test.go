@@ -68,6 +68,7 @@ func (f *fixture) damageNewestCopy(slot string, save func()) {
 	save()
 	f.game().SetAutosave(false)
 	f.close()
+	rig.DropSpares(f.Disk, "")
 	for path, data := range f.contents("slot_" + slot + "_") {
 		if data != before[path] {
 			f.Disk.Damage(path, -1)

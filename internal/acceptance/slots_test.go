@@ -10,6 +10,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/platform"
 )
@@ -107,6 +108,7 @@ func TestADamagedSlotIsListedAsDamagedAndCanBeDeleted(t *testing.T) {
 		f.saveGold("My save!", 2)
 		f.game().SetAutosave(false)
 		f.close()
+		rig.DropSpares(f.Disk, "")
 		f.Disk.Put(f.files("my-save")[0], []byte("garbage"))
 		f.open()
 		slots, err := f.game().Slots(f.Context())

@@ -132,7 +132,7 @@ func TestASlotWithHistoryIsDeletedOnADiskThatWasFullFromTheStart(t *testing.T) {
 		f.open()
 		f.done(f.game().Delete("one"))
 		f.crash()
-		if left := f.files("slot_one"); len(left) > 0 {
+		if left := f.besidesMarker("slot_one"); len(left) > 0 {
 			f.Fatalf("left: %q", left)
 		}
 	})

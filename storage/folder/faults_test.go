@@ -17,12 +17,21 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// twoCopies returns a closed folder whose slot has "older" in a and "newer" in b.
+// twoCopies returns a closed folder whose slot has "older" in a and "newer" in b, and no spare.
 func twoCopies(t testing.TB) *crashfs.FS {
 	r := open(t, crashfs.New())
 	r.save(slot, "older", "newer")
 	r.close()
+	dropSpares(r.disk)
 	return r.disk
+}
+
+func dropSpares(disk *crashfs.FS) {
+	for _, path := range disk.Files(testDir) {
+		if keptName.MatchString(path) {
+			disk.Delete(path)
+		}
+	}
 }
 
 func makeNewer(disk *crashfs.FS, path, magic string) {
@@ -31,7 +40,8 @@ func makeNewer(disk *crashfs.FS, path, magic string) {
 
 func TestAnyFlippedByteFallsBackToTheOtherCopy(t *testing.T) {
 	original := twoCopies(t)
-	for offset := range envelopeSize + len("newer") {
+	newer, _ := original.Get(paths(slot)[sideB])
+	for offset := range newer {
 		disk := original.Clone()
 		disk.Damage(paths(slot)[sideB], offset)
 		if r := open(t, disk); !r.want(slot, "older").Recovered {
@@ -88,40 +98,43 @@ func TestIOErrorOnOneCopyIsNoReasonToLoadTheOther(t *testing.T) {
 
 func TestPeekPassesOverATornCopy(t *testing.T) {
 	r := open(t, crashfs.New())
-	r.save(slot, "older"+string(noise(50_000)), "newer"+string(noise(50_000)))
-	r.disk.Damage(paths(slot)[sideB], -1)
-	if record, err := r.Peek(t.Context(), slot, 5); err != nil || string(record.Data) != "older" {
+	r.save(arena, "older"+string(noise(50_000)), "newer"+string(noise(50_000)))
+	r.disk.Damage(paths(arena)[sideB], -1)
+	if record, err := r.Peek(t.Context(), arena, 5); err != nil || string(record.Data) != "older" {
 		t.Fatalf("Peek gave %q, %v", record.Data, err)
 	}
 }
 
 func (r *rig) wantFork(winner, loser string) {
 	r.t.Helper()
-	forked, kept := r.want(slot, winner).Forked, r.keys(storage.History)
+	forked, kept := r.want(arena, winner).Forked, r.keys(storage.History)
 	if !forked || len(kept) != 1 || !strings.HasPrefix(kept[0].Item, storage.ForkItem) {
 		r.t.Fatalf("Forked is %v, and History has %v", forked, kept)
 	}
 	r.want(kept[0], loser)
-	if r.save(slot, "next"); r.want(slot, "next").Forked {
+	if r.save(arena, "next"); r.want(arena, "next").Forked {
 		r.t.Fatal("the fork outlasted a save")
 	}
 }
 
 func TestFilesMixedFromTwoMachinesKeepBothStates(t *testing.T) {
-	original := twoCopies(t)
+	first := open(t, crashfs.New())
+	first.save(arena, "older", "newer")
+	first.close()
+	original := first.disk
 	laptop, desktop := open(t, original.Clone()), open(t, original)
-	laptop.save(slot, "laptop")
-	stale, _ := laptop.disk.Get(paths(slot)[sideA])
+	laptop.save(arena, "laptop")
+	stale, _ := laptop.disk.Get(paths(arena)[sideA])
 
 	crashed := open(t, original.Clone())
-	crashed.commit(crashed.put(slot, "first"), crashed.put(ann, "gold"))
-	crashed.save(slot, "in the journal")
+	crashed.commit(crashed.put(arena, "first"), crashed.put(ann, "gold"))
+	crashed.save(arena, "in the journal")
 	survivor := crashed.disk.PowerCut(crashfs.DropAll)
-	survivor.Put(paths(slot)[sideA], stale)
+	survivor.Put(paths(arena)[sideA], stale)
 	open(t, survivor).wantFork("in the journal", "laptop")
 
-	desktop.save(slot, "first", "desktop")
-	desktop.disk.Put(paths(slot)[sideA], stale)
+	desktop.save(arena, "first", "desktop")
+	desktop.disk.Put(paths(arena)[sideA], stale)
 	desktop.wantFork("desktop", "laptop")
 }
 
@@ -262,7 +275,8 @@ func TestQuietStoreFoldsAndCloseLeavesJustTheRecords(t *testing.T) {
 			t.Fatalf("the folder has %v", disk.Files(testDir))
 		}
 		r.close()
-		if files := disk.Files(testDir); !slices.Equal(files, []string{paths(ann)[sideA], foreign, paths(slot)[sideA]}) {
+		dropSpares(disk)
+		if files := disk.Files(testDir); !slices.Equal(files, []string{paths(ann)[sideA], foreign, paths(slot)[sideA], paths(slot)[sideB]}) {
 			t.Fatalf("Close left %v", files)
 		}
 	})

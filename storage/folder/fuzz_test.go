@@ -27,7 +27,7 @@ func FuzzRecordFile(f *testing.F) {
 			if err != nil && !errors.Is(err, storage.ErrNewerVersion) {
 				t.Fatalf("the sound copy was not used: %v", err)
 			}
-			if !slices.Contains([]string{"", "old", "older"}, string(record.Data)) && !bytes.HasPrefix(file[envelopeSize:], record.Data) {
+			if !slices.Contains([]string{"", "old", "older"}, string(record.Data)) && !bytes.Contains(file[envelopeSize:], record.Data) {
 				t.Fatalf("read %q, which no file holds", record.Data)
 			}
 		}

@@ -65,6 +65,10 @@ func (s *Store) scrub(ctx context.Context) error {
 }
 
 func (s *Store) journalHoldsData() bool {
+	var isUnused bool
+	if s.journal.locked(func() { isUnused = s.journal.lastWrite.IsZero() }); !isUnused {
+		return true
+	}
 	for index := range 2 {
 		data, err := vfs.ReadFile(s.fs, s.layout.journal(index))
 		if vfs.IgnoreMissing(err) != nil || len(bytes.Trim(data[min(firstGroup, len(data)):], "\x00")) > 0 {

@@ -74,6 +74,9 @@ func (a *author) do(format string, args ...any) {
 
 // Generate returns the lines of the scenario for a seed.
 func Generate(seed uint64) []string {
+	if seed%oneInTwoMachines == 0 {
+		return generateTwoMachines(seed)
+	}
 	a := &author{Rand: rand.New(rand.NewPCG(seed, 0x5a7e))}
 	a.say("check promises")
 	if a.oneIn(12) {

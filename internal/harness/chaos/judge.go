@@ -49,6 +49,9 @@ type watched struct {
 
 // NewJudge returns the model, for sim.Options.
 func NewJudge(s *sim.Session) sim.Judge {
+	if s.AcrossMachines() {
+		return newSyncJudge(s)
+	}
 	return &judge{session: s, records: map[id]*record{}, named: newNamed(), game: newGame()}
 }
 

@@ -42,6 +42,7 @@ var argumentKinds = map[string]func(string) (string, error){
 	"item": oneOf(Items), "setting": keyOf(settings), "moment": keyOf(moments), "error": keyOf(sentinels),
 	"event": oneOf(eventNames), "notice": oneOf(notices), "diagnostic": oneOf(diagnostics),
 	"actor": keyOf(actorKinds), "switch": oneOf([]string{"on", "off"}), "copy": oneOf([]string{"newer", "older", "each"}),
+	"machine": oneOf(machineNames), "side": oneOf([]string{"in-use", "other"}),
 	"hook": oneOf([]string{BeforeSave, AfterLoad}), "status": oneOf([]Status{Loading, Playing, SignedOut, Unusable, Gone}),
 }
 
@@ -145,7 +146,8 @@ func ErrorName(err error) (found string) {
 	return found
 }
 
-var notices = []event.NoticeKind{event.NoticeLowStorage, event.NoticeSavingPaused, event.NoticeSaveFailed, event.NoticeRecovered}
+var notices = []event.NoticeKind{event.NoticeLowStorage, event.NoticeSavingPaused, event.NoticeSaveFailed, event.NoticeRecovered,
+	event.NoticeConflict, event.NoticeSyncPending, event.NoticeFilesMissing}
 
 var diagnostics = []event.Code{
 	event.SettingOutOfRange, event.RecordUnusable, event.UpdateStuck, event.HeavyPart, event.PollMissing,

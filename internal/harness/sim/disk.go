@@ -86,6 +86,7 @@ func (s *Session) damage(which string, key storage.Key, person string) error {
 	const sequenceAt = 16
 	disk, pairs := s.rig.Disk, map[string][]string{}
 	sequences := map[string]uint64{}
+	rig.DropSpares(disk, "_"+key.Name) // or nothing would come of it
 	for _, path := range disk.Files(rig.Dir) {
 		if !strings.HasSuffix(path, "_"+key.Name+"_a.sav") && !strings.HasSuffix(path, "_"+key.Name+"_b.sav") {
 			continue

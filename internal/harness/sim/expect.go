@@ -55,6 +55,11 @@ var expectForms = []Form{
 			_, err := s.Values(c.Arg("holder"))
 			return same(statusOf(err), nil, Status(c.Arg("status")))
 		})},
+	{Usage: "expect <count> sides", Help: "The sides that `Conflicts` lists",
+		run: instant(func(s *Session, c *Step) error {
+			sides, err := s.Sides()
+			return same(len(sides), err, c.Int("count"))
+		})},
 	{Usage: "expect <player> is new", Help: "The latest load found no progress", run: expectNew(true)},
 	{Usage: "expect <player> is back", Help: "It found some", run: expectNew(false)},
 	{Usage: "expect <player> uses <profile>", Help: "The name of a player's named profile, or the key of any other",

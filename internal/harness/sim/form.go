@@ -40,7 +40,7 @@ type form struct {
 
 // Forms returns the whole language, in the order of the manual.
 func Forms() []Form {
-	return slices.Concat(playerForms, gameForms, hookForms, machineForms, diskForms, expectForms)
+	return slices.Concat(playerForms, gameForms, hookForms, machineForms, diskForms, syncForms, expectForms)
 }
 
 var formsByWord = sync.OnceValue(func() map[string][]*form {

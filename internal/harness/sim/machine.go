@@ -83,11 +83,12 @@ var machineForms = []Form{
 		run: plain(func(s *Session, c *Step) {
 			s.faults.crashActor(actorKinds[c.Arg("actor")], window{c.Int("count"), max(c.Int("times"), 1)})
 		})},
-	{Usage: "check promises", Help: "Has the model of `simulate chaos` judge all that follows; it must come before `open`", needs: nothing,
-		run: instant(func(s *Session, _ *Step) error {
+	{Usage: "check promises [across machines]", Help: "Has the model of `simulate chaos`, or its model of cloud sync, judge all that follows; it must come before `open`", needs: nothing,
+		run: instant(func(s *Session, c *Step) error {
 			if s.options.NewJudge == nil || s.booted {
 				return errors.New(`the promises can be checked only by "simulate run", and from before the game opens`)
 			}
+			s.acrossMachines = c.Has("across")
 			s.judge = s.options.NewJudge(s)
 			return nil
 		})},

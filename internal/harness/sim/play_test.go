@@ -55,6 +55,7 @@ func TestEachExpectationCanPassAndFail(t *testing.T) {
 		{"expect play on", "expect play off"},
 		{"expect 0 versions of slot Camp", "expect 1 versions of slot Camp"},
 		{"expect 0 versions of ann", "expect 1 versions of ann"},
+		{"expect 0 sides", "expect 2 sides"},
 		{"expect 0 pending", "stall disk\nasync save slot Camp\nexpect 0 pending"},
 		{"expect 1 actors profile", "expect 0 actors profile"},
 		{"expect 0 gold carried", "expect 1 gold carried"},

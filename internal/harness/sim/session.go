@@ -57,17 +57,19 @@ type Judge interface {
 // Session is a simulated machine with a game on it. It opens its runtime at the
 // first command that needs one.
 type Session struct {
-	options Options
-	rig     *rig.Rig
-	setup   Setup // for the next open
-	opened  Setup
-	booted  bool
-	began   time.Time
-	ctx     context.Context // ends with the runtime's process
-	cancel  context.CancelFunc
-	faults  faults
-	judge   Judge
-	console *console.Console // its users stay signed in when the game restarts
+	options        Options
+	rig            *rig.Rig
+	setup          Setup // for the next open
+	opened         Setup
+	booted         bool
+	began          time.Time
+	ctx            context.Context // ends with the runtime's process
+	cancel         context.CancelFunc
+	faults         faults
+	machines       machines
+	acrossMachines bool
+	judge          Judge
+	console        *console.Console // its users stay signed in when the game restarts
 
 	members  []*Member
 	profiles map[profileName]string // keys of the profiles that commands made
@@ -95,6 +97,8 @@ func newSession(options Options) *Session {
 	s.setup.Profiles.Provider = func(_ int, person string) string { return person }
 	if s.rig = rig.New(savepoint.Config{}); options.Dir != "" {
 		s.rig.Disk = nil
+	} else {
+		s.rig.Disk.SetComputer(machineNames[0])
 	}
 	s.console = console.New(console.Options{Dir: options.dir()})
 	s.rig.Probes.Message, s.rig.Probes.Inside = s.faults.atMessage, s.faults.atMessage

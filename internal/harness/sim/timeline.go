@@ -86,7 +86,7 @@ func (s *Session) whoever(matches func(*Member) bool) (name string) {
 var eventNames = func() (names []string) {
 	for _, e := range []event.Event{
 		event.Loaded{}, event.Saved{}, event.SlotSaveStarted{}, event.SlotSaveEnded{}, event.Recovered{}, event.Restored{},
-		event.Forked{}, event.Reverted{}, event.TakenOver{}, event.Failed{}, event.JournalDamaged{}, event.LowStorage{},
+		event.Forked{}, event.Vanished{}, event.Reverted{}, event.TakenOver{}, event.Failed{}, event.JournalDamaged{}, event.LowStorage{},
 		event.SignedIn{}, event.SignedOut{}, event.SavingUserChanged{}, event.ActorRestarted{},
 	} {
 		names = append(names, eventName(e))

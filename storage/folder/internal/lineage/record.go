@@ -84,8 +84,9 @@ func (r *Record) putBack(here Machine) *Version {
 		}
 		// What a delete has ended stays ended, whoever brings its files back.
 		isEnded := slices.ContainsFunc(all, func(v *Version) bool { return v.Deleted && v.Has(copied.Own) })
-		isOlder := last.Has(copied.Own)
-		if !isEnded && (isOlder && r.BothCopies || !isOlder && copied.Own.Machine == here && !r.IsFollowed(copied)) {
+		areOlder := r.BothCopies && !slices.ContainsFunc(all, func(v *Version) bool { return v.InCopies && !last.Has(v.Own) })
+		isPlayedOn := !last.Has(copied.Own) && copied.Own.Machine == here && !r.IsFollowed(copied)
+		if !isEnded && (areOlder || isPlayedOn) {
 			return copied
 		}
 	}
