@@ -165,6 +165,8 @@ type Side struct {
 	// ID stays the same across restarts. Machine is the name of the computer that saved it last.
 	ID, Machine string
 	InUse       bool
+	// Incomplete says that some of its files have not arrived: let the sync finish first.
+	Incomplete bool
 	// SavedAt is the time of its last save, by that computer's clock.
 	SavedAt time.Time
 	// PlayTime and the next three are from its newest slot, if it has one.
@@ -185,8 +187,9 @@ func (rt *Runtime) Conflicts(ctx context.Context) ([]Conflict, error) {
 		for _, side := range one.Sides {
 			slot := side.Newest.Header.GetSlot()
 			conflict.Sides = append(conflict.Sides, Side{
-				ID: side.ID, Machine: side.Machine, InUse: side.InUse, SavedAt: side.SavedAt, PlayTime: time.Duration(slot.GetPlayTime()),
-				Level: slot.GetLevel(), Location: slot.GetLocation(), Thumbnail: side.Newest.Thumbnail, Records: side.Records,
+				ID: side.ID, Machine: side.Machine, InUse: side.InUse, Incomplete: side.Incomplete, SavedAt: side.SavedAt,
+				PlayTime: time.Duration(slot.GetPlayTime()), Level: slot.GetLevel(), Location: slot.GetLocation(),
+				Thumbnail: side.Newest.Thumbnail, Records: side.Records,
 			})
 		}
 		conflicts = append(conflicts, conflict)

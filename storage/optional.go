@@ -76,6 +76,8 @@ type Side struct {
 	// Machine names the computer that saved it last.
 	Machine string
 	InUse   bool
+	// Incomplete says that some of its files have not arrived.
+	Incomplete bool
 	// Records are those in which the sides differ.
 	Records []SideRecord
 }

@@ -63,9 +63,6 @@ func (c *eraseCommand) Run(t *tool) error {
 		if err != nil {
 			return err
 		}
-		for _, path := range r.Place.SetAside() {
-			t.out.Warn("warning: the damaged journal %q may still hold some of it; remove that file once it is not needed", path)
-		}
 		return t.report(outcome{Place: r.Place, Record: r.Ref, Erased: &erased}, "Erased %s, %s.", r.Ref, withRemains(erased))
 	})
 }
@@ -89,6 +86,7 @@ func (c *exportCommand) Run(t *tool) error {
 		if err != nil {
 			return err
 		}
+		saves.RemoveAccount(parsed.Header)
 		pieces, err := saves.Pieces(parsed)
 		if err = cmp.Or(err, saves.CheckFolder(filepath.Dir(c.File))); err != nil {
 			return err

@@ -30,15 +30,17 @@ Exit codes: 0 done, 1 the storage failed, 2 wrong usage or input, 3 not found, 4
 type commandLine struct {
 	Flags flags `embed:""`
 
-	Ls      lsCommand      `cmd:"" group:"read" help:"List slots, profiles and worlds."`
-	Show    showCommand    `cmd:"" group:"read" help:"Show a record, or an exported file, as JSON."`
-	History historyCommand `cmd:"" group:"read" help:"List the versions of a record."`
-	Diff    diffCommand    `cmd:"" group:"read" help:"Show what changed between two versions."`
-	Verify  verifyCommand  `cmd:"" group:"read" help:"Check every copy and the journal, and say what would load."`
-	Export  exportCommand  `cmd:"" group:"read" help:"Write a record to a file."`
-	Copy    copyCommand    `cmd:"" group:"read" help:"Copy or back up a whole store into an empty one."`
+	Ls        lsCommand        `cmd:"" group:"read" help:"List slots, profiles and worlds."`
+	Show      showCommand      `cmd:"" group:"read" help:"Show a record, or an exported file, as JSON."`
+	History   historyCommand   `cmd:"" group:"read" help:"List the versions of a record."`
+	Diff      diffCommand      `cmd:"" group:"read" help:"Show what changed between two versions."`
+	Verify    verifyCommand    `cmd:"" group:"read" help:"Check every copy and the journal, and say what would load."`
+	Conflicts conflictsCommand `cmd:"" group:"read" help:"List the sides that cloud sync or a backup has left."`
+	Export    exportCommand    `cmd:"" group:"read" help:"Write a record to a file."`
+	Copy      copyCommand      `cmd:"" group:"read" help:"Copy or back up a whole store into an empty one."`
 
 	Restore restoreCommand `cmd:"" group:"change" help:"Put a version from history or a backup back, keeping the present one in history."`
+	Resolve resolveCommand `cmd:"" group:"change" help:"Keep one side of a conflict, and put the others into history."`
 	Import  importCommand  `cmd:"" group:"change" help:"Store an exported save in a free slot."`
 	Repair  repairCommand  `cmd:"" group:"change" help:"Rebuild damaged copies from their siblings or history, keeping the damaged bytes."`
 	Erase   eraseCommand   `cmd:"" group:"change" help:"Remove a record for good, with its history and mail."`

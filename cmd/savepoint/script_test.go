@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -60,7 +61,7 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"game": playGame, "exits": exits, "damage": damage, "capture": capture, "sql": runSQL,
-			"digest": digest, "holds": holds, "cut-copy": cutCopy, "same-bytes": sameBytes,
+			"digest": digest, "holds": holds, "cut-copy": cutCopy, "same-bytes": sameBytes, "give-away": giveAway, "owned": owned,
 		},
 	})
 }
@@ -111,6 +112,21 @@ func damage(ts *testscript.TestScript, _ bool, args []string) {
 	if ts.Check(err); len(paths) == 0 {
 		ts.Fatalf("no file matches")
 	}
+	// Each version stays in one file only, or the damage would have no effect.
+	for _, path := range paths {
+		stem, isCopy := strings.CutSuffix(strings.Replace(path, "_b.sav", "_a.sav", 1), "_a.sav")
+		spares, _ := filepath.Glob(stem + "@*.sav")
+		first, _ := os.ReadFile(stem + "_a.sav")
+		if second, _ := os.ReadFile(stem + "_b.sav"); min(len(first), len(second)) > 32 && bytes.Equal(first[:32], second[:32]) {
+			spares = append(spares, stem+"_b.sav")
+		}
+		for _, spare := range spares {
+			if isCopy {
+				ts.Check(os.Remove(spare))
+			}
+		}
+	}
+	paths, _ = filepath.Glob(ts.MkAbs(args[1]))
 	if args[0] != "all" {
 		sequence := func(path string) uint64 { return binary.LittleEndian.Uint64([]byte(ts.ReadFile(path))[16:]) }
 		if len(paths) == 2 && (sequence(paths[0]) < sequence(paths[1])) == (args[0] == "newest") {

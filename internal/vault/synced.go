@@ -16,9 +16,9 @@ import (
 
 // Side is a side of a conflict, as its headers show it.
 type Side struct {
-	ID, Machine string
-	InUse       bool
-	SavedAt     time.Time
+	ID, Machine       string
+	InUse, Incomplete bool
+	SavedAt           time.Time
 	// Newest is the head of its newest slot, or zero.
 	Newest  record.Head
 	Records []event.Record
@@ -57,7 +57,7 @@ func (v *Vault) LookIfOpen(ctx context.Context) ([]Side, error) {
 }
 
 func describeSide(found storage.Side) Side {
-	side := Side{ID: found.ID, Machine: found.Machine, InUse: found.InUse}
+	side := Side{ID: found.ID, Machine: found.Machine, InUse: found.InUse, Incomplete: found.Incomplete}
 	for _, r := range found.Records {
 		side.Keys = append(side.Keys, r.Key)
 		head, _, _ := record.ParseHead(r.Start)

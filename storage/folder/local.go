@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -23,6 +24,9 @@ type locals struct {
 	// folding is held by whoever folds local records.
 	folding chan struct{}
 
+	// quiet fires when the last saves are due to be put by. The upkeep listens.
+	quiet *time.Timer
+
 	// turn guards the rest. It is held while files are looked at, so it is a channel,
 	// which lets virtual time pass. It is not held while a save is written. Take it
 	// after entering the store's snapshots, and before holding a record.
@@ -30,6 +34,8 @@ type locals struct {
 	records map[string]*local
 	outcome lineage.Outcome
 	scanned bool
+	// heldSince is from when some last save has waited to be put by, or zero.
+	heldSince time.Time
 	// owners has the name of the record that each file in the folder is of, or "".
 	owners map[string]string
 }
@@ -51,6 +57,8 @@ type local struct {
 	// seen is what a write over AnyVersion builds on. It is yet to be set if unseen.
 	seen   *lineage.Ancestry
 	unseen bool
+	// usedSave is the save of the version that is Used.
+	usedSave lineage.Save
 	// issued is the number of this process's last try at a save.
 	issued uint64
 	// pending is a write that is under way if busy, and otherwise in doubt.
@@ -73,15 +81,18 @@ type source struct {
 	// putBy says that some machine has put it by.
 	putBy bool
 	// chosen is set for a write that resolves a conflict, to the version that it repeats.
-	chosen *lineage.Ancestry
+	chosen   *lineage.Ancestry
+	wasInUse bool
 }
 
 func newLocals(s *Store) *locals {
 	computer := s.fs.Computer()
 	// The path is part of it, so that a copy of the folder is another machine.
 	sum := sha256.Sum256([]byte(computer.ID + "\x00" + s.layout.root))
+	quiet := time.NewTimer(time.Hour)
+	quiet.Stop()
 	return &locals{
-		store: s, here: lineage.Machine(le.Uint64(sum[:]) | 1), computer: computer.Name,
+		quiet: quiet, store: s, here: lineage.Machine(le.Uint64(sum[:]) | 1), computer: computer.Name,
 		folding: make(chan struct{}, 1), turn: make(chan struct{}, 1), records: map[string]*local{},
 	}
 }
@@ -140,6 +151,9 @@ func (l *locals) decide() {
 			r.seen, r.unseen = ancestryOf(l.inUse(r)), false
 		}
 	}
+	if debugHook != nil {
+		debugHook(l)
+	} //DBG
 	if len(l.outcome.Sides) > len(was.Sides) {
 		l.store.notify(storage.Notice{Kind: storage.Conflicted})
 	}

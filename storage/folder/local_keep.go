@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -19,9 +20,6 @@ import (
 // A version is put by in a file that is named after this machine and that version.
 // No other machine writes that name, and no backup holds it with other contents,
 // so neither a sync nor a copy overwrites it.
-
-// mostHeld bounds the bytes of last saves that wait in memory to be put by.
-const mostHeld = 128 << 20
 
 func (l *locals) keptName(key storage.Key, id storage.Version) string {
 	return fmt.Sprintf("%s%016x.sav", l.keptPrefix(key), uint64(id))
@@ -90,18 +88,29 @@ func (l *locals) shelve(r *local, v *lineage.Version) error {
 	return err
 }
 
-// heldTooLong returns the records whose last saves must leave memory, if any must.
-func (l *locals) heldTooLong() (held []*local) {
-	var size int64
-	for _, r := range l.records {
-		if r.last != nil && !r.busy {
-			held, size = append(held, r), size+r.last.size
+// putBySoon follows a save. Waiting for a pause keeps the spare copy out of the
+// save's own time, and a run of saves then needs only one.
+func (l *locals) putBySoon() {
+	if l.heldSince.IsZero() {
+		l.heldSince = time.Now()
+	}
+	l.quiet.Reset(min(l.store.limits.quiet, time.Until(l.heldSince.Add(max(lightLoadAge, l.store.limits.quiet)))))
+}
+
+// putByHeld puts by the last saves that are still in memory. One that fails stays
+// there, until the next save or Close.
+func (l *locals) putByHeld() {
+	l.lock()
+	defer l.unlock()
+	l.heldSince = time.Time{}
+	if !l.store.holdsLock() {
+		return
+	}
+	for _, r := range l.sorted() {
+		if r.last != nil {
+			_ = l.tidy(r)
 		}
 	}
-	if size <= mostHeld || len(held) == 1 {
-		return nil
-	}
-	return held
 }
 
 // putAway readies the folder for a sync.
@@ -145,6 +154,11 @@ func (l *locals) tidy(r *local) error {
 // clearAway puts a record's overruled versions into History, where the machine
 // that chose may never send them, and removes the files that it has no use for.
 func (l *locals) clearAway(r *local) error {
+	for _, late := range l.outcome.Late[r.key.Name] {
+		if err := l.shelve(r, late); err != nil {
+			return err
+		}
+	}
 	inUse, rivals := l.inUse(r), l.outcome.Rivals[r.key.Name]
 	if inUse == nil {
 		return nil
@@ -153,11 +167,17 @@ func (l *locals) clearAway(r *local) error {
 	isDeleted := inUse.Deleted && len(rivals) == 0 && (isSettled || inUse.Own.Machine == l.here)
 	for _, v := range r.Versions {
 		isRival := slices.ContainsFunc(rivals, func(rival *lineage.Version) bool { return rival.ID == v.ID })
-		hasLost := slices.Contains(inUse.Overruled, v.Own) && !isRival
+		hasLost := inUse.HasOverruled(v.Own) && !isRival
 		if hasLost || r.Kind == lineage.Merged && isRival && v.ID != inUse.ID {
 			if err := l.shelve(r, v); err != nil {
 				return err
 			}
+		}
+		isOnSide := func(side lineage.Side) bool {
+			return side.Versions[r.key.Name] != nil && side.Versions[r.key.Name].ID == v.ID
+		}
+		if v.ID == inUse.ID || slices.ContainsFunc(l.outcome.Sides, isOnSide) {
+			continue
 		}
 		from, isReplaced := r.sources[v.ID], l.isReplaced(r, v)
 		for _, path := range slices.Clone(from.paths) {
@@ -181,12 +201,6 @@ func (l *locals) clearAway(r *local) error {
 // own last save stays however old it is: that is what loads while another
 // machine's commit has only partly arrived.
 func (l *locals) isReplaced(r *local, v *lineage.Version) bool {
-	isNeeded := func(side lineage.Side) bool {
-		return side.Versions[r.key.Name] != nil && side.Versions[r.key.Name].ID == v.ID
-	}
-	if l.inUse(r).ID == v.ID || slices.ContainsFunc(l.outcome.Sides, isNeeded) {
-		return false
-	}
 	return slices.ContainsFunc(r.Versions, func(later *lineage.Version) bool {
 		return later.Follows(v.Ancestry) && (later.KeptHere || r.sources[later.ID].putBy && v.Own.Machine != l.here)
 	})

@@ -87,7 +87,7 @@ func (l *locals) read(key storage.Key, bytes int) (storage.Record, error) {
 			r.given = rules.With(r.given, found.Version, ancestryOf(v))
 			l.noteVanished(r, v, top.Version)
 			if v != nil {
-				r.Used = v.ID
+				r.Used, r.usedSave = v.ID, v.Own
 			}
 		}
 		return found, err
@@ -194,6 +194,8 @@ func (l *locals) noteVanished(r *local, v *lineage.Version, top storage.Version)
 	case r.told || r.busy:
 	case isPresent(v) && v.Own.Machine == l.here && top != publicID(v) && len(l.outcome.Rivals[r.key.Name]) == 0 && !r.IsFollowed(v):
 		err = errs.New(errs.Damaged, "the newest copy of %q is gone or damaged; this machine's spare copy is used", r.key)
+	case r.Kind == lineage.Profile && l.lacksOwnSave(r):
+		err = errs.New(errs.Damaged, "the last save of %q is gone, though a slot was saved with it; an earlier one is used, if there is one", r.key)
 	case len(r.Versions) == 0 && r.Kind == lineage.Profile && l.hasHistory(r.key):
 		err = errs.New(errs.Damaged, "the files of %q are gone, though it was never deleted; its history has a version to restore", r.key)
 	}
@@ -201,6 +203,23 @@ func (l *locals) noteVanished(r *local, v *lineage.Version, top storage.Version)
 		r.told = true
 		l.store.notify(storage.Notice{Kind: storage.Vanished, Key: r.key, Err: err})
 	}
+}
+
+// lacksOwnSave reports whether another record is tied to a later save of this machine than r has.
+func (l *locals) lacksOwnSave(r *local) bool {
+	var highest uint64
+	for _, v := range r.Versions {
+		highest = max(highest, v.Highest(l.here))
+	}
+	isLater := func(t lineage.Tie) bool {
+		return t.Record == r.key.Name && t.Save.Machine == l.here && t.Save.Number > highest
+	}
+	for _, v := range l.outcome.InUse {
+		if v != nil && slices.ContainsFunc(v.Ties, isLater) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *locals) hasHistory(key storage.Key) bool {

@@ -179,6 +179,8 @@ func (l *locals) gather(r *local, inJournal bool) error {
 			return err
 		} else if found != nil && keptName.MatchString(name) {
 			found.putBy, found.KeptHere = true, found.KeptHere || strings.HasPrefix(name, l.keptPrefix(r.key))
+		} else if found != nil && strings.HasSuffix(name, ".sav") {
+			found.Displaced = true
 		}
 	}
 	if d.unfolded {

@@ -38,7 +38,7 @@ func (l *locals) look() error {
 		return err
 	}
 	for _, r := range l.sorted() {
-		if len(r.Versions) > 1 && !r.busy && r.err == nil {
+		if (len(r.Versions) > 1 || l.outcome.Late[r.key.Name] != nil) && !r.busy && r.err == nil {
 			_ = l.clearAway(r) // Close tries again, and reports a failure
 		}
 	}
@@ -49,7 +49,7 @@ func (l *locals) sides() (sides []storage.Side, err error) {
 	l.lock()
 	defer l.unlock()
 	for _, side := range l.outcome.Sides {
-		described := storage.Side{ID: side.ID, InUse: side.InUse}
+		described := storage.Side{ID: side.ID, InUse: side.InUse, Incomplete: side.Incomplete}
 		var last *lineage.Version
 		for _, name := range slices.Sorted(maps.Keys(side.Versions)) {
 			r, v := l.records[name], side.Versions[name]
@@ -136,7 +136,7 @@ func (l *locals) choose(id storage.Version, sideID string) ([]storage.Write, err
 	var next []successor
 	for _, name := range slices.Sorted(maps.Keys(side.Versions)) {
 		r, v := l.records[name], side.Versions[name]
-		n := successor{record: r, write: storage.Write{Key: r.key, Delete: !isPresent(v)}, parent: ancestryOf(v)}
+		n := successor{record: r, write: storage.Write{Key: r.key, Delete: !isPresent(v)}, parent: ancestryOf(v), isRepeat: true}
 		n.overruled = slices.DeleteFunc(r.Heads(l.here), func(head *lineage.Version) bool { return v != nil && head.ID == v.ID })
 		if isPresent(v) {
 			data, _, err := l.reconciled(r, v)
@@ -153,7 +153,7 @@ func (l *locals) choose(id storage.Version, sideID string) ([]storage.Write, err
 	writes, err := l.stamp(id, next, false)
 	for _, n := range next {
 		if err == nil {
-			n.record.pending.chosen = cmp.Or(n.parent, &lineage.Ancestry{})
+			n.record.pending.chosen, n.record.pending.wasInUse = cmp.Or(n.parent, &lineage.Ancestry{}), side.InUse
 		}
 	}
 	return writes, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder/internal/lineage"
 )
@@ -21,6 +22,7 @@ type successor struct {
 	// parent is what it builds on, and overruled the versions that it ends as well.
 	parent    *lineage.Ancestry
 	overruled []*lineage.Version
+	isRepeat  bool // it has its parent's contents
 }
 
 func isLocal(w storage.Write) bool { return w.Key.Space == storage.Local }
@@ -163,7 +165,7 @@ func (l *locals) descend(n successor) *lineage.Ancestry {
 	r, parent := n.record, n.parent
 	a := &lineage.Ancestry{Stem: l.stem(r.key), Computer: l.computer, Deleted: n.write.Delete}
 	for _, v := range n.overruled {
-		parent, a.Overruled = parent.With(v.Ancestry), append(a.Overruled, v.Own)
+		parent = parent.Overruling(v.Ancestry)
 	}
 	// A session starts its numbers at the time, so that none is used twice even if
 	// this machine's later saves are missing from the folder just now.
@@ -178,7 +180,7 @@ func (l *locals) descend(n successor) *lineage.Ancestry {
 	}
 	r.issued++
 	a.Own = lineage.Save{Machine: l.here, Number: r.issued}
-	a.Descend(parent, rivals)
+	a.Descend(parent, rivals, len(n.overruled) > 0)
 	return a
 }
 
@@ -189,6 +191,12 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 	a.TieTo(slices.DeleteFunc(slices.Clone(together), func(t lineage.Tie) bool { return t.Record == name })...)
 	if a.Deleted {
 		return
+	}
+	// A profile that has not changed is not written with the slot, and belongs with it even so.
+	var saved lineage.Version
+	describe(&saved, join(n.write.Data, min(int64(n.write.Size()), headSize)))
+	if owner := l.records[names.Local(saved.Owner).Name]; owner != nil && owner.Knows(owner.usedSave) {
+		a.TieTo(lineage.Tie{Record: owner.key.Name, Save: owner.usedSave})
 	}
 	if a.Placed = inConflict && n.record.Kind == lineage.Slot; a.Placed {
 		for _, other := range slices.Sorted(maps.Keys(l.outcome.Rivals)) {
@@ -202,7 +210,8 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 	}
 	for _, t := range n.parent.Ties {
 		// Another machine would wait for ever for a record that is gone.
-		if r := l.records[t.Record]; r != nil && t.Record != name && r.Knows(t.Save) {
+		// A slot that is saved over keeps nothing of the profiles that it was saved with.
+		if r := l.records[t.Record]; r != nil && t.Record != name && r.Knows(t.Save) && (n.record.Kind != lineage.Slot || n.isRepeat) {
 			a.TieTo(t)
 		}
 	}
@@ -266,7 +275,8 @@ func (l *locals) finish(commits []storage.Commit, results []error) {
 		}
 	}
 	l.decide()
-	for _, r := range append(deleted, l.heldTooLong()...) {
+	l.putBySoon()
+	for _, r := range deleted {
 		_ = l.tidy(r) // Close tries again
 	}
 }
@@ -290,10 +300,13 @@ func (l *locals) landed(r *local) {
 		for version, read := range r.given {
 			given[version] = follow(read)
 		}
-		seen = follow(r.seen)
+		if !written.wasInUse {
+			seen = follow(r.seen)
+		}
 	}
 	given[written.version()] = a
-	r.pending, r.last, r.given, r.seen, r.Used = nil, written, given, seen, written.ID
+	r.pending, r.last, r.given, r.seen = nil, written, given, seen
+	r.Used, r.usedSave = written.ID, a.Own
 	if written.size == 0 {
 		r.last, r.seen = nil, nil
 		clear(r.given)

@@ -130,6 +130,9 @@ func (s *Store) keepUp() {
 			kind, at = u.next(time.Now(), l, s.limits)
 			u.asleep = !l.pending()
 		})
+		if kind == foldAll {
+			s.locals.putByHeld() // first, since the journal has stood in for the spare copies so far
+		}
 		if kind != noPass {
 			s.runPass(u.ctx, kind)
 			continue
@@ -141,6 +144,8 @@ func (s *Store) keepUp() {
 		case <-u.ctx.Done():
 		case <-u.wake:
 		case <-timer.C:
+		case <-s.locals.quiet.C:
+			s.locals.putByHeld()
 		}
 	}
 }

@@ -41,7 +41,7 @@ func generateTwoMachines(seed uint64) []string {
 	for i, machine := range []int{first, 1 - first} {
 		g.sync(false)
 		g.open(machine)
-		if i == 0 || g.backups {
+		if i == 0 || g.backups || g.crashes { // a journal is a side that only its own machine knows of
 			g.add("try resolve %s", g.side())
 		}
 		g.add("expect 0 sides")

@@ -27,6 +27,9 @@ type syncJudge struct {
 	// unsynced says that a machine has run since all files last synced.
 	unsynced [2]bool
 	mayFork  bool
+	// muddled says that a backup was copied over a folder that may have had two sides
+	// already. Its files need not be of one side, and the conflict is the report.
+	muddled bool
 	// deleted has the slots that each machine knows to be deleted.
 	deleted  [2][]string
 	resolved bool
@@ -78,6 +81,8 @@ func (j *syncJudge) After(step *sim.Step) error {
 			j.deleted[1] = slices.Clone(j.deleted[0])
 		}
 	case "copy backup over":
+		j.muddled, j.mayFork = j.muddled || j.mayFork, true
+	case "cut power": // which may leave a save in the journal alone, where no sync finds it
 		j.mayFork = true
 	case "play":
 		if profile, _, err := j.gold(); ok && err == nil && step.Arg("holder") == traveller {
@@ -91,7 +96,7 @@ func (j *syncJudge) After(step *sim.Step) error {
 	case "open":
 		j.lastGold = 0
 	case "delete slot":
-		if ok {
+		if ok && j.s.Runtime() != nil { // or the power failed before its marker left the journal
 			j.deleted[j.machine] = append(j.deleted[j.machine], step.Arg("slot"))
 		}
 	case "resolve":
@@ -124,7 +129,10 @@ func (j *syncJudge) wasTold(kind event.NoticeKind) bool {
 
 func (j *syncJudge) checkWhole() error {
 	profile, story, err := j.gold()
-	if err != nil || j.restored || j.together[[2]int{profile, story}] || j.wasTold(event.NoticeSyncPending) {
+	if j.wasTold(event.NoticeSyncPending) || j.wasTold(event.NoticeFilesMissing) || j.muddled && j.wasTold(event.NoticeConflict) {
+		j.together[[2]int{profile, story}] = true // a choice may make it last
+	}
+	if err != nil || j.restored || j.together[[2]int{profile, story}] {
 		return err
 	}
 	// A side that has no story leaves the game as it was, and out of play.

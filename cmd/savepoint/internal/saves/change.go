@@ -104,6 +104,18 @@ func (s *Store) makeNewest(ctx context.Context, slot *messages.SlotHeader) error
 	return err
 }
 
+// RemoveAccount takes an account's key, which is not for strangers, out of a slot's
+// header. The name of an automatic slot holds it too.
+func RemoveAccount(header *messages.Header) {
+	key := header.GetSlot().GetProfileKey()
+	if _, isUser := names.UserKeyOf(names.Local(key)); key == "" || isUser || names.IsNamedKey(key) {
+		return
+	}
+	if header.Slot.ProfileKey = ""; rules.IsAutomatic(header.GetName()) {
+		header.Name = ""
+	}
+}
+
 // Pieces returns a record as it is stored and exported.
 func Pieces(parsed *record.Record) ([][]byte, error) {
 	return record.Build(parsed.Header, parsed.Thumbnail, parsed.Body, bare.Limit)
@@ -152,7 +164,11 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err := s.claim(r.Key); err != nil {
 		return err
 	}
-	parsed, err := from.Load(ctx, r.Key, id)
+	var parsed *record.Record
+	err := s.asSelf(func() (err error) { // a backup need not be the owner's to read
+		parsed, err = from.Load(ctx, r.Key, id)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type Store struct {
 
 	mu      sync.Mutex
 	journal []error
+	// becomeSelf, unless nil, ends acting as the folder's owner.
+	becomeSelf func() error
 }
 
 // Read opens the place without writing or locking anything.
@@ -29,11 +31,41 @@ func (p Place) Read(ctx context.Context) (*Store, error) { return p.open(ctx, tr
 
 // Change opens the place for writing. A folder that a game has open is ErrInUse.
 func (p Place) Change(ctx context.Context) (*Store, error) {
+	becomeSelf, err := actAsOwner(p.Dir)
+	if err != nil {
+		return nil, errs.New(errs.StorageFailed, "acting as the owner of %q: %w; run the command as that user", p.Dir, err)
+	}
 	s, err := p.open(ctx, false)
+	if err == nil {
+		s.becomeSelf = becomeSelf
+	} else {
+		err = errors.Join(err, becomeSelf())
+	}
 	if errors.Is(err, errs.InUse) {
 		return nil, errs.New(errs.InUse, "a game or another command has the saves in %q open; close it, then try again", p.Dir)
 	}
 	return s, err
+}
+
+// Close closes the store.
+func (s *Store) Close() error {
+	err := s.Store.Close()
+	if s.becomeSelf != nil {
+		err = errors.Join(err, s.becomeSelf())
+	}
+	return err
+}
+
+// asSelf runs read, which must not write, with the rights that the tool was started with.
+func (s *Store) asSelf(read func() error) (err error) {
+	if s.becomeSelf == nil {
+		return read()
+	}
+	if err = s.becomeSelf(); err == nil {
+		err = read()
+	}
+	_, failed := actAsOwner(s.Place.Dir)
+	return errors.Join(err, failed)
 }
 
 func (p Place) open(ctx context.Context, readOnly bool) (s *Store, err error) {

@@ -100,6 +100,10 @@ func (s *Store) Verify(ctx context.Context, keys []storage.Key, progress backup.
 	for _, damage := range s.JournalDamage() {
 		findings = append(findings, Finding{Place: s.Place, Problems: []string{damage.Error()}, Loads: "the saves before the damage", Remedy: RenewJournal})
 	}
+	if sides, _ := s.Sides(ctx); len(sides) > 0 { // a record that cannot be looked at has its own finding
+		problem := `it holds progress from two sides; "savepoint conflicts" shows them, and "savepoint resolve" keeps one`
+		findings = append(findings, Finding{Place: s.Place, Problems: []string{problem}, Loads: "the side in use"})
+	}
 	if slices.Contains(keys, backup.Mark) {
 		findings = append(findings, Finding{Place: s.Place, Problems: []string{backup.ErrUnfinished.Error()}, Loads: "nothing"})
 	}

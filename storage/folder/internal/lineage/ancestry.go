@@ -47,17 +47,17 @@ type Ancestry struct {
 	Placed bool
 	// Ties are newest first.
 	Ties []Tie
-	// Overruled are the last saves of sides that it, or an ancestor, was chosen over.
-	Overruled []Save
 	// stretches hold its own save and those of all its ancestors, oldest first.
 	stretches []stretch
+	// overruled are the saves of sides that it, or an ancestor, was chosen over, latest first.
+	overruled []stretch
 }
 
 const (
 	// mostStretches is for each machine, which begins one in each session.
 	mostStretches = 16
 	mostTies      = 32
-	mostOverruled = 8
+	mostOverruled = 16
 )
 
 // OfFirstFormat stands in for the ancestry that the first file format lacks. The
@@ -72,9 +72,33 @@ func OfFirstFormat(sequence, id uint64) *Ancestry {
 
 // Has reports whether a save is the version's own or an ancestor's. a may be nil.
 func (a *Ancestry) Has(save Save) bool {
-	return a != nil && slices.ContainsFunc(a.stretches, func(s stretch) bool {
-		return s.machine == save.Machine && s.first <= save.Number && save.Number <= s.last
-	})
+	return a != nil && slices.ContainsFunc(a.stretches, save.isIn)
+}
+
+func (save Save) isIn(s stretch) bool {
+	return s.machine == save.Machine && s.first <= save.Number && save.Number <= s.last
+}
+
+// Overruling returns a with a rival that it is chosen over. a may be nil.
+func (a *Ancestry) Overruling(rival *Ancestry) *Ancestry {
+	both := *cmp.Or(a, &Ancestry{}).With(rival)
+	for _, lost := range rival.stretches {
+		if a.Has(Save{lost.machine, lost.last}) {
+			continue
+		}
+		for _, shared := range cmp.Or(a, &Ancestry{}).stretches {
+			if (Save{shared.machine, shared.last}).isIn(lost) {
+				lost.first = shared.last + 1
+			}
+		}
+		both.overruled = append([]stretch{lost}, both.overruled...)
+	}
+	return &both
+}
+
+// HasOverruled reports whether a save was the last of a session on a side that has lost to a.
+func (a *Ancestry) HasOverruled(save Save) bool {
+	return slices.ContainsFunc(a.overruled, func(s stretch) bool { return save == Save{s.machine, s.last} })
 }
 
 // Follows reports whether a descends from another version.
@@ -116,16 +140,16 @@ func (a *Ancestry) add(added stretch) {
 }
 
 // Descend makes a, which has its Own save, the child of parent, or of nothing if
-// that is nil. rivals are the known versions that it does not descend from.
-func (a *Ancestry) Descend(parent *Ancestry, rivals []*Ancestry) {
+// that is nil. rivals are the known versions that it does not descend from. A
+// delete that is no choice of a side forgets what has lost, as it does all history.
+func (a *Ancestry) Descend(parent *Ancestry, rivals []*Ancestry, isChoice bool) {
 	a.Depth = 1
 	if parent != nil {
 		a.Depth, a.stretches = parent.Depth+1, slices.Clone(parent.stretches)
 	}
-	if parent != nil && !a.Deleted {
-		a.Overruled = append(a.Overruled, parent.Overruled...)
+	if parent != nil && (!a.Deleted || isChoice) {
+		a.overruled = parent.overruled[:min(len(parent.overruled), mostOverruled)]
 	}
-	a.Overruled = a.Overruled[:min(len(a.Overruled), mostOverruled)]
 	a.add(stretch{a.Own.Machine, a.Own.Number, a.Own.Number})
 	a.closeOldGaps(rivals)
 }

@@ -44,18 +44,17 @@ func (a *Ancestry) Encode() []byte {
 	}
 	text(a.Stem)
 	text(a.Computer)
-	number(flags, uint64(a.Own.Machine), a.Own.Number, a.Depth, uint64(len(a.stretches)))
-	for _, s := range a.stretches {
-		number(uint64(s.machine), s.first, s.last-s.first)
+	number(flags, uint64(a.Own.Machine), a.Own.Number, a.Depth)
+	for _, stretches := range [...][]stretch{a.stretches, a.overruled} {
+		number(uint64(len(stretches)))
+		for _, s := range stretches {
+			number(uint64(s.machine), s.first, s.last-s.first)
+		}
 	}
 	number(uint64(len(a.Ties)))
 	for _, tie := range a.Ties {
 		text(tie.Record)
 		number(uint64(tie.Save.Machine), tie.Save.Number)
-	}
-	number(uint64(len(a.Overruled)))
-	for _, save := range a.Overruled {
-		number(uint64(save.Machine), save.Number)
 	}
 	le.PutUint32(data[len(magic):], uint32(len(data)))
 	le.PutUint32(data[len(magic)+4:], crc32.ChecksumIEEE(data[frameSize:]))
@@ -81,15 +80,10 @@ func Parse(data []byte) (*Ancestry, error) {
 	a := &Ancestry{Stem: r.text(), Computer: r.text()}
 	flags := r.number()
 	a.Deleted, a.Placed, a.Own, a.Depth = flags&flagDeleted != 0, flags&flagPlaced != 0, r.save(), r.number()
-	for left := r.number(); left > 0 && !r.short; left-- {
-		first := r.save()
-		a.stretches = append(a.stretches, stretch{first.Machine, first.Number, first.Number + r.number()})
-	}
+	a.stretches = r.stretches()
+	a.overruled = r.stretches()
 	for left := r.number(); left > 0 && !r.short; left-- {
 		a.Ties = append(a.Ties, Tie{r.text(), r.save()})
-	}
-	for left := r.number(); left > 0 && !r.short; left-- {
-		a.Overruled = append(a.Overruled, r.save())
 	}
 	if r.short || !a.Has(a.Own) {
 		return nil, ErrDamaged
@@ -114,6 +108,14 @@ func (r *reader) number() uint64 {
 }
 
 func (r *reader) save() Save { return Save{Machine(r.number()), r.number()} }
+
+func (r *reader) stretches() (all []stretch) {
+	for left := r.number(); left > 0 && !r.short; left-- {
+		first := r.save()
+		all = append(all, stretch{first.Machine, first.Number, first.Number + r.number()})
+	}
+	return all
+}
 
 func (r *reader) text() string {
 	size := r.number()

@@ -12,6 +12,8 @@ type Version struct {
 	// InCopies says that it is in one of the record's two copies, and KeptHere
 	// that this machine has put it by.
 	InCopies, KeptHere bool
+	// Displaced says that it is in a conflict copy.
+	Displaced bool
 	// Contents is the same for versions that hold the same. It is needed only of
 	// those that Heads returns several of.
 	Contents [32]byte
@@ -67,7 +69,7 @@ func (r *Record) newestFirst() []*Version {
 
 // putBack returns the version in the record's copies, if those have left the last
 // save that this machine kept: they are older than it, or this machine has played
-// on from something else. No sync does that, so somebody here has meant it.
+// on from something else. Unless a conflict copy shows that a sync did it, somebody here has meant it.
 func (r *Record) putBack(here Machine) *Version {
 	all := r.newestFirst()
 	at := slices.IndexFunc(all, func(v *Version) bool { return v.InCopies })
@@ -76,7 +78,7 @@ func (r *Record) putBack(here Machine) *Version {
 	}
 	copied := all[at]
 	for _, last := range all {
-		if !last.KeptHere || last.Own.Machine != here {
+		if !last.KeptHere || last.Displaced || last.Own.Machine != here {
 			continue
 		}
 		if slices.ContainsFunc(all, func(v *Version) bool { return v.InCopies && v.Has(last.Own) }) {

@@ -17,6 +17,8 @@ type Side struct {
 	// Versions has the records in which the sides differ.
 	Versions State
 	InUse    bool
+	// Incomplete says that some of it has not arrived.
+	Incomplete bool
 
 	state     State
 	departure Save
@@ -31,6 +33,8 @@ type Outcome struct {
 	Sides []Side
 	// Rivals has the versions of each record that has several to choose from.
 	Rivals map[string][]*Version
+	// Late has the versions of slots that belong to a side which had lost before they arrived.
+	Late map[string][]*Version
 	// Incomplete says that part of another machine's commit has not arrived.
 	Incomplete bool
 }
@@ -47,20 +51,27 @@ type folder struct {
 // Decide chooses the versions that load. They are the newest, unless that would
 // mix two sides or take half of a commit.
 func Decide(records map[string]*Record, here Machine) Outcome {
-	f := folder{here, records, slices.Sorted(maps.Keys(records)), map[string][]*Version{}, make(State, len(records))}
+	f := folder{here, maps.Clone(records), slices.Sorted(maps.Keys(records)), map[string][]*Version{}, make(State, len(records))}
+	outcome := Outcome{InUse: f.newest, Rivals: f.rivals, Late: map[string][]*Version{}}
 	for name, r := range records {
-		rivals := r.rivals(here)
-		if len(rivals) > 1 {
-			f.rivals[name] = rivals
-		}
-		if len(rivals) > 0 {
-			f.newest[name] = rivals[0]
-		}
-		if len(rivals) > 1 && r.Kind == Merged {
-			f.newest[name] = cmp.Or(r.putBack(here), slices.MaxFunc(rivals, func(a, b *Version) int { return cmp.Compare(a.SavedAt, b.SavedAt) }))
+		if r.Kind != Slot {
+			f.weigh(name)
 		}
 	}
-	outcome := Outcome{InUse: f.newest, Sides: f.sides(), Rivals: f.rivals, Incomplete: f.isIncomplete(f.newest)}
+	for name, r := range records {
+		if r.Kind != Slot {
+			continue
+		}
+		if isLate := func(v *Version) bool { return v.ID != r.Used && f.hasLost(v) }; slices.ContainsFunc(r.Versions, isLate) {
+			rest := *r
+			rest.Versions = slices.DeleteFunc(slices.Clone(r.Versions), isLate)
+			f.records[name] = &rest
+			outcome.Late[name] = slices.DeleteFunc(r.Heads(here), func(v *Version) bool { return !isLate(v) })
+		}
+		f.weigh(name)
+	}
+	outcome.Sides = f.sides()
+	outcome.Incomplete = f.isIncomplete(f.newest) || slices.ContainsFunc(outcome.Sides, func(side Side) bool { return side.Incomplete })
 	switch {
 	case len(outcome.Sides) > 0:
 		best := 0
@@ -74,6 +85,32 @@ func Decide(records map[string]*Record, here Machine) Outcome {
 		outcome.InUse = f.lastWhole()
 	}
 	return outcome
+}
+
+// weigh finds a record's rivals, and its newest version.
+func (f *folder) weigh(name string) {
+	r := f.records[name]
+	rivals := r.rivals(f.here)
+	if len(rivals) > 0 {
+		f.newest[name] = rivals[0]
+	}
+	if len(rivals) > 1 {
+		f.rivals[name] = rivals
+	}
+	if len(rivals) > 1 && r.Kind == Merged {
+		f.newest[name] = cmp.Or(r.putBack(f.here), slices.MaxFunc(rivals, func(a, b *Version) int { return cmp.Compare(a.SavedAt, b.SavedAt) }))
+	}
+}
+
+// hasLost reports whether a slot's version is tied to a side that was turned down.
+// If that side has been played on, there is a conflict again, and the ties decide.
+func (f *folder) hasLost(v *Version) bool {
+	return !v.Deleted && slices.ContainsFunc(v.Ties, func(t Tie) bool { return !f.isContested(t.Record) && f.isOverruled(f.newest, t) })
+}
+
+func (f *folder) isOverruled(state State, tie Tie) bool {
+	chosen := state[tie.Record]
+	return chosen != nil && f.records[tie.Record].Kind == Profile && slices.ContainsFunc(chosen.overruled, tie.Save.isIn)
 }
 
 func (f *folder) isContested(name string) bool {
@@ -96,8 +133,8 @@ func (f *folder) stepBack(state State, lines map[string][]*Version, fits func(na
 	for changed := true; changed; {
 		changed = false
 		for _, name := range f.names {
-			if v, line := state[name], lines[name]; v != nil && len(line) > 0 && !fits(name, v) {
-				state[name], lines[name], changed = line[0], line[1:], true
+			for state[name] != nil && len(lines[name]) > 0 && !fits(name, state[name]) {
+				state[name], lines[name], changed = lines[name][0], lines[name][1:], true
 			}
 		}
 	}
@@ -162,6 +199,7 @@ func (f *folder) sides() (sides []Side) {
 				side.Versions[name] = side.state[name]
 			}
 		}
+		side.Incomplete = f.isIncomplete(side.Versions)
 	}
 	return sides
 }
@@ -196,12 +234,14 @@ func (f *folder) sideOf(seedName string, seed *Version) Side {
 		side.state[name], lines[name] = line[0], slices.Concat(line[1:], f.fallbacks(name, line...), line[:1])
 	}
 	side.state[seedName], lines[seedName] = seed, nil
-	keepsTies := func(_ string, v *Version) bool {
-		return !slices.ContainsFunc(v.Ties, func(t Tie) bool { return f.isLeftOut(side.state, t) })
+	keepsTies := func(name string, v *Version) bool {
+		return !slices.ContainsFunc(v.Ties, func(t Tie) bool {
+			return f.isLeftOut(side.state, t) || f.records[name].Kind == Slot && !v.Deleted && f.isOverruled(side.state, t)
+		})
 	}
 	f.stepBack(side.state, lines, keepsTies)
 
-	// A slot that was saved alone has no ties, and Continue must not find it on the wrong side.
+	// A slot that was saved with no player has no ties, and Continue must not find it on the wrong side.
 	var last *Version
 	for _, name := range f.names {
 		v := side.state[name]
@@ -211,7 +251,7 @@ func (f *folder) sideOf(seedName string, seed *Version) Side {
 	}
 	if last != nil && !last.Deleted {
 		f.stepBack(side.state, lines, func(name string, v *Version) bool {
-			outranks := f.records[name].Kind == Slot && !v.Placed && v.ID != last.ID && v.Owner == last.Owner && v.Counter >= last.Counter
+			outranks := f.records[name].Kind == Slot && !v.Placed && len(v.Ties) == 0 && v.ID != last.ID && v.Owner == last.Owner && v.Counter >= last.Counter
 			return keepsTies(name, v) && (!outranks || v.Own.Machine == last.Own.Machine && !side.putBack)
 		})
 	}
@@ -246,7 +286,7 @@ func (f *folder) rank(side *Side) []int64 {
 			playTime, saves = max(playTime, v.PlayTime), saves+int64(v.Depth)*count(!v.Deleted)
 		}
 	}
-	return []int64{used, count(side.putBack), count(!f.isIncomplete(side.Versions)), playTime, saves}
+	return []int64{used, count(side.putBack), count(!side.Incomplete), playTime, saves}
 }
 
 func count(is bool) int64 {
