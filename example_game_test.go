@@ -142,3 +142,19 @@ func ExampleGame_EndRun() {
 	fmt.Println("ended:", errors.Is(err, savepoint.ErrRunEnded), "kept:", goldIn(p))
 	// Output: ended: true kept: 20
 }
+
+func ExampleRuntime_Conflicts() {
+	ctx := context.Background()
+	rt, cleanUp := openScratch(savepoint.Config{Game: savepoint.Schema{gold}})
+	defer cleanUp()
+	askPlayer := func(sides []savepoint.Side) savepoint.Side { return sides[0] } // the game's own dialog
+
+	conflicts, err := rt.Conflicts(ctx)
+	check(err)
+	for _, conflict := range conflicts {
+		side := askPlayer(conflict.Sides) // show Machine, SavedAt, PlayTime, Level and Thumbnail
+		check(rt.Resolve(side.ID).Wait(ctx))
+	}
+	fmt.Println(len(conflicts), "conflicts")
+	// Output: 0 conflicts
+}

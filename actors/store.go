@@ -198,6 +198,8 @@ func (s *store) notice(notice storage.Notice) {
 	case notice.Kind >= storage.Conflicted:
 		s.noticeOfFolder(notice)
 	case r == nil:
+	case notice.Kind == storage.Overwritten:
+		r.Forked()
 	case notice.Kind == storage.Wanted:
 		r.actor.Tell(&messages.RecordWanted{})
 	case notice.Kind == storage.MailArrived:

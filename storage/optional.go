@@ -124,6 +124,7 @@ const (
 	LeaseRegained                        // back in touch: failed commits can be tried again
 	JournalDamaged                       // Err says what was set aside
 	UpkeepFailed                         // background work failed with Err, and will be tried again
+	Overwritten                          // somebody else's copy of Key has gone into History, to make way for a save
 	Conflicted                           // a Synced store has a conflict that it did not have
 	Incomplete                           // part of another machine's commit has not arrived
 	Vanished                             // files of Key are gone, and no delete explains it; Err says more

@@ -61,7 +61,7 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"game": playGame, "exits": exits, "damage": damage, "capture": capture, "sql": runSQL,
-			"digest": digest, "holds": holds, "cut-copy": cutCopy, "same-bytes": sameBytes, "give-away": giveAway, "owned": owned,
+			"digest": digest, "holds": holds, "cut-copy": cutCopy, "same-bytes": sameBytes, "give-away": giveAway, "owned": owned, "remove-all": removeAll,
 		},
 	})
 }
@@ -143,6 +143,15 @@ func damage(ts *testscript.TestScript, _ bool, args []string) {
 		data[at] ^= 0xff
 		ts.Check(os.WriteFile(path, data, 0o600))
 		ts.Check(os.WriteFile(ts.MkAbs("damaged-bytes"), data, 0o600))
+	}
+}
+
+// remove-all GLOB removes files.
+func removeAll(ts *testscript.TestScript, _ bool, args []string) {
+	paths, err := filepath.Glob(ts.MkAbs(args[0]))
+	ts.Check(err)
+	for _, path := range paths {
+		ts.Check(os.Remove(path))
 	}
 }
 

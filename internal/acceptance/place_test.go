@@ -214,3 +214,23 @@ func TestAWriteFollowsSymbolicLinksAndSparesHardLinks(t *testing.T) {
 	save(3, 4)
 	mustMatch(f, []bool{read(backup) == backedUp, read(a) == backedUp, read(target) == linked, read(target) == read(b)}, []bool{true, false, false, true})
 }
+
+func TestAnAccountThatArrivesInPlayIsKeptBeforeItIsOverwritten(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.open()
+		ann := desk.fundedAccount("ann", 1)
+		desk.pass(2 * time.Second)
+		p.sync()
+		deck.open()
+		deck.fundedAccount("ann", 50)
+		deck.close()
+		p.sync()
+		for amount := 2; amount <= 3; amount++ {
+			desk.give(ann, amount)
+			desk.done(ann.Save())
+		}
+		mustMatch(desk, len(eventsOf[event.Forked](desk)), 1)
+		desk.done(ann.Restore(desk.keptFor(desk.versionsOfRecord(ann), "fork")))
+		desk.has(ann, 50)
+	})
+}

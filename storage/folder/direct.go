@@ -2,8 +2,13 @@ package folder
 
 import (
 	"cmp"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // writeDirect writes commits of one record each straight to their files. With
@@ -21,6 +26,7 @@ func (s *Store) writeDirect(plans []*plan) {
 		target := c.keptSide.other()
 		c.record.hold()
 		c.record.unsure[target] = true
+		seen := c.record.seen[target]
 		c.record.release()
 		pieces := enclose(&c.state, c.kept)
 		if c.keptSide == noSide {
@@ -28,6 +34,8 @@ func (s *Store) writeDirect(plans []*plan) {
 			p.err = f.create(temps[i], pieces)
 		} else if file, err := f.open(s.layout.paths(c.key)[target], c.durable[target]); err != nil {
 			p.err = err
+		} else if err := s.spareStranger(c.key, target, file, seen); err != nil {
+			p.err = errors.Join(err, file.Close())
 		} else {
 			p.err, c.touched = f.fill(file, pieces), true
 		}
@@ -51,10 +59,38 @@ func (s *Store) writeDirect(plans []*plan) {
 	}
 }
 
+// spareStranger keeps what somebody else has put into a file since it was last seen,
+// before that is overwritten. Local records have been looked at more closely already.
+func (s *Store) spareStranger(key storage.Key, at side, file vfs.File, seen storage.Version) error {
+	if key.Space != storage.Accounts && key.Space != storage.Worlds {
+		return nil
+	}
+	var start [envelopeSize]byte
+	if err := file.ReadAt(0, start[:]); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if found, flaw := parseEnvelope(start[:]); flaw != nil || found.id == seen {
+		return nil //nolint:nilerr // a damaged copy is what a write replaces
+	}
+	c, err := s.readFile(s.layout.paths(key)[at], whole)
+	if err != nil || !c.valid() {
+		return err
+	}
+	if err = s.shelve(key, new(c.state())); err == nil {
+		s.notify(storage.Notice{Kind: storage.Overwritten, Key: key})
+	}
+	return err
+}
+
 func (s *Store) finishDirect(c *change, landed bool) {
 	r, target := c.record, c.keptSide.other()
 	r.hold()
 	defer r.release()
+	if c.touched {
+		r.seen[target] = c.id
+	}
 	switch {
 	case landed:
 		r.advance(&c.state)

@@ -223,6 +223,13 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 	if err != nil {
 		return err
 	}
+	// Litter is from before a delete, and must not come back in History.
+	if !r.litter {
+		if err := s.spareStranger(r.key, one.target, file, r.seen[one.target]); err != nil {
+			return errors.Join(err, file.Close())
+		}
+	}
+	r.seen[one.target] = r.id
 	return f.fill(file, enclose(&r.state, r.keptID))
 }
 

@@ -1,6 +1,8 @@
 package folder
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -65,5 +67,28 @@ func TestACopyWhoseSyncFailedIsTheNextToBeOverwritten(t *testing.T) {
 		if found := open(t, disk.PowerCut(seed)).want(ann, "again"); found.Forked || found.Recovered {
 			t.Fatalf("after a power cut: %+v", found)
 		}
+	}
+}
+
+func TestALaterRuntimeKnowsOfACopyWhoseSyncFailed(t *testing.T) {
+	r := open(t, crashfs.New())
+	r.save(ann, "first", "acknowledged")
+	r.disk.SetHook(func(call crashfs.Call) error {
+		if call.Op == crashfs.Sync || call.Op == crashfs.Remove {
+			return crashfs.ErrIO
+		}
+		return nil
+	})
+	if r.try(r.put(ann, "failed")) == nil {
+		t.Fatal("a save without a sync succeeded")
+	}
+	later := open(t, r.disk.Kill())
+	if !later.want(ann, "failed").Unsynced {
+		t.Fatal("the failed copy counts as durable")
+	}
+	later.save(ann, "again")
+	later.close()
+	if files := open(t, later.disk).disk.Files(testDir); slices.ContainsFunc(files, func(path string) bool { return strings.Contains(path, doubtPrefix) }) {
+		t.Fatalf("the doubt has outlived its copy: %v", files)
 	}
 }

@@ -153,7 +153,7 @@ func (l *locals) gather(r *local, inJournal bool) error {
 	if err != nil {
 		return err
 	}
-	r.top, r.BothCopies = d.version(), v.copies[sideA].valid() && v.copies[sideB].valid()
+	r.top, r.BothCopies = d.version(), v.copies[sideA].valid() && v.copies[sideB].valid() && !v.forked()
 	if d.unreadable != nil {
 		r.top = storage.AnyVersion
 	}

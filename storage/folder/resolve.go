@@ -34,6 +34,7 @@ type verdict struct {
 	unfolded   bool  // the files do not hold the state for certain
 	kept       side  // the copy that the next write must leave alone
 	keptID     storage.Version
+	seen       [2]storage.Version // what each file was last known to hold
 	// litter says that no copy is kept, and that the files must go.
 	litter      bool
 	rivals      []state // losers of forks
@@ -46,7 +47,7 @@ type verdict struct {
 // judgeFiles decides for a record that has no journal entries.
 func judgeFiles(key storage.Key, v *survey) verdict {
 	a, b := &v.copies[sideA], &v.copies[sideB]
-	d := verdict{state: state{deleted: true}, kept: v.best, highest: max(a.sequence, b.sequence)}
+	d := verdict{state: state{deleted: true}, kept: v.best, highest: max(a.sequence, b.sequence), seen: [2]storage.Version{a.id, b.id}}
 	if v.best != noSide {
 		d.state, d.keptID, d.recovered = v.copies[v.best].state(), v.copies[v.best].id, v.recovered()
 	}
@@ -87,7 +88,7 @@ func judge(key storage.Key, chain []entry, v *survey) verdict {
 		return files
 	}
 
-	d := verdict{state: reached, unfolded: true, kept: anchor, recovered: lost, lostEntries: lost}
+	d := verdict{state: reached, unfolded: true, kept: anchor, recovered: lost, lostEntries: lost, seen: files.seen}
 	if stranger {
 		d.rivals = slices.Concat(files.rivals, []state{files.state})
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -20,6 +21,22 @@ type machines struct {
 	other  *crashfs.FS // nil until a command needs it
 	cloud  rig.Cloud
 	backup [2]rig.Files
+	// The simulated disk has no times. lastWriter has the machine that changed each
+	// file last, as found by comparing with the files that were there before.
+	before     rig.Files
+	lastWriter map[string]int
+}
+
+// noteWrites is called whenever the session leaves a machine, or syncs.
+func (m *machines) noteWrites(disk *crashfs.FS) {
+	if m.lastWriter == nil {
+		m.lastWriter = map[string]int{}
+	}
+	for path, data := range rig.Backup(disk) {
+		if !bytes.Equal(data, m.before[path]) {
+			m.lastWriter[path] = m.at
+		}
+	}
 }
 
 var syncForms = []Form{
@@ -29,21 +46,27 @@ var syncForms = []Form{
 				return fmt.Errorf(`%w: the game is running; "close" it first`, savepoint.ErrInUse)
 			}
 			if to := slices.Index(machineNames, c.Arg("machine")); to != s.machines.at {
+				s.machines.noteWrites(s.rig.Disk)
 				s.rig.Disk, s.machines.other, s.machines.at = s.otherDisk(), s.rig.Disk, to
+				s.machines.before = rig.Backup(s.rig.Disk)
 			}
 			return nil
 		})},
 	{Usage: "sync [keeping copies] [only some] [seed <count>]", needs: simulatedDisk,
-		Help: "Syncs the files `*.sav`. Where both machines have changed one, the seed chooses the winner, and the other is lost or becomes a conflict copy",
+		Help: "Syncs the files `*.sav`. Where both machines have changed one, the newer wins; `keeping copies`, the seed chooses, and the other becomes a conflict copy",
 		run: plain(func(s *Session, c *Step) {
 			random := rand.New(rand.NewPCG(uint64(c.Int("count")), 0))
 			toss := func(string) bool { return random.IntN(2) == 0 }
 			how := rig.Sync{SecondWins: toss, ConflictCopies: c.Has("copies")}
+			if s.machines.noteWrites(s.rig.Disk); !how.ConflictCopies {
+				how.SecondWins = func(path string) bool { return s.machines.lastWriter[path] == 1 }
+			}
 			if c.Has("some") {
 				how.Arrives = toss
 			}
 			disks := [2]*crashfs.FS{s.rig.Disk, s.otherDisk()}
 			s.machines.cloud.Sync(disks[s.machines.at], disks[1-s.machines.at], how)
+			s.machines.before = rig.Backup(s.rig.Disk)
 		})},
 	{Usage: "back up", Help: "Copies this machine's files `*.sav`", needs: simulatedDisk,
 		run: plain(func(s *Session, _ *Step) { s.machines.backup[s.machines.at] = rig.Backup(s.rig.Disk) })},

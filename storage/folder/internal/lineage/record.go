@@ -40,7 +40,7 @@ const (
 type Record struct {
 	Kind     Kind
 	Versions []*Version
-	// BothCopies says that neither of its two copies is missing or damaged.
+	// BothCopies says that its two copies are sound, and one was written beside the other.
 	BothCopies bool
 	// Used is the version that this process last read or wrote, or 0.
 	Used uint64

@@ -273,7 +273,7 @@ func (f *folder) isLeftOut(state State, tie Tie) bool {
 	if taken != nil && taken.Has(tie.Save) || !f.records[tie.Record].Knows(tie.Save) {
 		return false
 	}
-	return taken != nil && f.isContested(tie.Record) || slices.ContainsFunc(f.records[tie.Record].Versions, func(v *Version) bool { return v.Own == tie.Save })
+	return taken != nil || slices.ContainsFunc(f.records[tie.Record].Versions, func(v *Version) bool { return v.Own == tie.Save })
 }
 
 // rank orders the sides. A game that is running stays on its side; then come what
