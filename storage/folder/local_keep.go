@@ -107,7 +107,7 @@ func (l *locals) putByHeld() {
 		return
 	}
 	for _, r := range l.sorted() {
-		if r.last != nil {
+		if r.last != nil && !r.busy && l.refresh(r) == nil {
 			_ = l.tidy(r)
 		}
 	}

@@ -270,6 +270,10 @@ func (s sweep) crashTwice() error {
 func cutOnce(r *run, call crashfs.Call) error {
 	if call.N < 0 {
 		r.cut(call, crashfs.DropAll)
+		// Close removes several files, and any of those removals may be the ones that land.
+		for seed := uint64(0); seed < 16 && r.step == closing.name; seed++ {
+			r.cut(call, mixed(call)+seed)
+		}
 	} else if call.Op.IsSync() {
 		r.cut(call, crashfs.ZeroData, mixed(call))
 	}
@@ -354,7 +358,7 @@ func syncSite() (site string) {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers)])
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
 		file := filepath.Base(frame.File)
-		if strings.HasSuffix(file, "_test.go") || strings.Contains(frame.Function, "/crashfs.") {
+		if strings.HasSuffix(file, "_test.go") || strings.Contains(frame.Function, "/crashfs.") || file == "patient.go" {
 			continue
 		}
 		if site += fmt.Sprintf("%s:%d ", file, frame.Line); !strings.HasSuffix(frame.Function, ".sync") && !strings.HasSuffix(frame.Function, ".finish") {

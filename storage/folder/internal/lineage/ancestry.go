@@ -167,6 +167,9 @@ func (a *Ancestry) closeOldGaps(rivals []*Ancestry) {
 		}
 		// It keeps its place among the oldest, where departure looks first.
 		at := slices.IndexFunc(a.stretches, func(s stretch) bool { return s.machine == gap.machine && s.last == own[i].last })
+		if at < 0 || gap.first > gap.last {
+			return // the stretches of a forged file may overlap
+		}
 		a.stretches[at].last = own[i+1].last
 		a.stretches = slices.DeleteFunc(a.stretches, func(s stretch) bool { return s == own[i+1] })
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"math"
 )
 
 const (
@@ -25,7 +26,7 @@ var (
 
 // Encode returns the bytes that go before the record.
 func (a *Ancestry) Encode() []byte {
-	data := append(make([]byte, 0, 512), magic+"\x00\x00\x00\x00\x00\x00\x00\x00"...)
+	data := make([]byte, frameSize, 512)
 	number := func(numbers ...uint64) {
 		for _, n := range numbers {
 			data = binary.AppendUvarint(data, n)
@@ -56,6 +57,12 @@ func (a *Ancestry) Encode() []byte {
 		text(tie.Record)
 		number(uint64(tie.Save.Machine), tie.Save.Number)
 	}
+	return framed(data)
+}
+
+// framed fills in the room that data has before its fields.
+func framed(data []byte) []byte {
+	copy(data, magic)
 	le.PutUint32(data[len(magic):], uint32(len(data)))
 	le.PutUint32(data[len(magic)+4:], crc32.ChecksumIEEE(data[frameSize:]))
 	return data
@@ -91,7 +98,7 @@ func Parse(data []byte) (*Ancestry, error) {
 	return a, nil
 }
 
-// reader gives zeros once it has run short.
+// reader gives zeros once it has run short, or met nonsense.
 type reader struct {
 	rest  []byte
 	short bool
@@ -112,7 +119,10 @@ func (r *reader) save() Save { return Save{Machine(r.number()), r.number()} }
 func (r *reader) stretches() (all []stretch) {
 	for left := r.number(); left > 0 && !r.short; left-- {
 		first := r.save()
-		all = append(all, stretch{first.Machine, first.Number, first.Number + r.number()})
+		more := r.number()
+		// Numbers near the top would wrap round, and no machine gets there.
+		r.short = r.short || max(first.Number, more) > math.MaxUint64/4
+		all = append(all, stretch{first.Machine, first.Number, first.Number + more})
 	}
 	return all
 }
