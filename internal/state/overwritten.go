@@ -1,9 +1,6 @@
 package state
 
-import (
-	"reflect"
-	"unsafe"
-)
+import "unsafe"
 
 // Overwritten returns the name of a part in which some value changed from seen
 // to base, and again from base to after; or "". seen may be nil. It goes down to
@@ -39,41 +36,9 @@ func (def *definition) changedTwice(a, b, c unsafe.Pointer) bool {
 
 // valueChangedTwice takes nil for a row that is not there.
 func (def *definition) valueChangedTwice(a, b, c unsafe.Pointer) bool {
-	at := func(value unsafe.Pointer) reflect.Value { return reflect.NewAt(def.valueType, value).Elem() }
+	if a != nil && b != nil && c != nil {
+		return def.plan.ChangedTwice(a, b, c)
+	}
 	same := func(a, b unsafe.Pointer) bool { return a == b || a != nil && b != nil && def.plan.Equal(a, b) }
-	return !same(a, b) && !same(b, c) && changedTwice(at(a), at(b), at(c))
-}
-
-func changedTwice(a, b, c reflect.Value) bool {
-	switch {
-	case !a.IsValid() || !b.IsValid() || !c.IsValid():
-	case a.Kind() == reflect.Struct && hasOnlyExportedFields(a.Type()):
-		for i := range a.NumField() {
-			if changedTwice(a.Field(i), b.Field(i), c.Field(i)) {
-				return true
-			}
-		}
-		return false
-	case a.Kind() == reflect.Map:
-		for _, key := range append(a.MapKeys(), b.MapKeys()...) {
-			if changedTwice(a.MapIndex(key), b.MapIndex(key), c.MapIndex(key)) {
-				return true
-			}
-		}
-		return false
-	}
-	return differ(a, b) && differ(b, c)
-}
-
-func hasOnlyExportedFields(t reflect.Type) bool {
-	for field := range t.Fields() {
-		if !field.IsExported() {
-			return false
-		}
-	}
-	return true
-}
-
-func differ(a, b reflect.Value) bool {
-	return a.IsValid() != b.IsValid() || a.IsValid() && !reflect.DeepEqual(a.Interface(), b.Interface())
+	return !same(a, b) && !same(b, c)
 }

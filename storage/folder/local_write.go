@@ -185,7 +185,8 @@ func (l *locals) descend(n successor) *lineage.Ancestry {
 }
 
 // tie ties a version to the others of its commit, and passes on its parent's ties.
-// A slot that is saved during a conflict is tied to the side in use.
+// A slot that is saved during a conflict is tied to the side in use: by its profile if
+// that is a rival, and else by all the rivals.
 func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, inConflict bool) {
 	name := n.record.key.Name
 	a.TieTo(slices.DeleteFunc(slices.Clone(together), func(t lineage.Tie) bool { return t.Record == name })...)
@@ -198,7 +199,7 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 	if owner := l.records[names.Local(saved.Owner).Name]; owner != nil && owner.Knows(owner.usedSave) {
 		a.TieTo(lineage.Tie{Record: owner.key.Name, Save: owner.usedSave})
 	}
-	if a.Placed = inConflict && n.record.Kind == lineage.Slot; a.Placed {
+	if a.Placed = inConflict && n.record.Kind == lineage.Slot; a.Placed && l.outcome.Rivals[names.Local(saved.Owner).Name] == nil {
 		for _, other := range slices.Sorted(maps.Keys(l.outcome.Rivals)) {
 			if r := l.records[other]; other != name && r.Kind != lineage.Merged && l.inUse(r) != nil {
 				a.TieTo(lineage.Tie{Record: other, Save: l.inUse(r).Own})

@@ -33,6 +33,8 @@ type syncJudge struct {
 	// deleted has the slots that each machine knows to be deleted.
 	deleted  [2][]string
 	resolved bool
+	// didNotWait says that a player has saved or chosen, though told that files were pending.
+	didNotWait bool
 	// restored says that the last check has put a profile from history beside the story.
 	restored bool
 	// opened is how many events there were before the running process.
@@ -61,6 +63,7 @@ func (j *syncJudge) Before(c sim.Command) {
 	case "save slot", "close", "resolve":
 		if profile, story, err := j.gold(); err == nil {
 			j.together[[2]int{profile, story}] = true
+			j.didNotWait = j.didNotWait || c.Verb() != "close" && j.wasTold(event.NoticeSyncPending)
 		}
 	}
 }
@@ -136,8 +139,17 @@ func (j *syncJudge) checkWhole() error {
 		return err
 	}
 	// A side that has no story leaves the game as it was, and out of play.
-	if !j.s.Runtime().Game().InPlay() && profile == 0 {
-		return nil
+	if !j.s.Runtime().Game().InPlay() {
+		story = 0
+	}
+	// A slot that was pending may outrank those saved without it. It is then an earlier one of the same side.
+	for earlier := profile; ; earlier = j.before[earlier] {
+		if j.together[[2]int{earlier, story}] {
+			return nil
+		}
+		if earlier == 0 || !j.didNotWait {
+			break
+		}
 	}
 	return fmt.Errorf("a profile with %d gold has loaded with a story of %d, which were never saved together, and nobody was told", profile, story)
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
@@ -41,6 +43,17 @@ var (
 	// OpOf returns the *savepoint.Op of an operation.
 	OpOf func(*supervisors.Op) any
 )
+
+// Schemas are what a game's Config says of its records.
+type Schemas struct {
+	// Namespace is that of the game's store.
+	Namespace string
+	// Of returns the schema of the record with a header, or nil if there is none.
+	Of func(*messages.Header) *schema.Schema
+}
+
+// SchemasOf takes a savepoint.Config, which this package cannot name. The root package sets it.
+var SchemasOf func(config any) (Schemas, error)
 
 type key struct{}
 
