@@ -2,12 +2,14 @@ package acceptance
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+	"github.com/savepoint-runtime/savepoint/internal/record"
 )
 
 // pair is two machines whose save folders are synced. Both start closed.
@@ -115,11 +117,11 @@ func (f *fixture) wasTold(kind event.NoticeKind) bool {
 	return slices.ContainsFunc(eventsOf[event.Notice](f), func(notice event.Notice) bool { return notice.Kind == kind })
 }
 
-// besidesMarker returns the files whose path holds text, but for one that is too small to hold a save.
+// besidesMarker returns the files whose path holds text, but for one that holds no record.
 func (f *fixture) besidesMarker(text string) []string {
 	paths := f.files(text)
 	if len(paths) == 1 {
-		if data, _ := f.Disk.Get(paths[0]); len(data) < 250 && !slices.Contains(f.files("_a.sav"), paths[0]) {
+		if data, _ := f.Disk.Get(paths[0]); !strings.Contains(string(data), record.Magic) {
 			return nil
 		}
 	}

@@ -142,7 +142,9 @@ func TestTheAutosavesHistoryGoesOnlyWithTheLastOfThem(t *testing.T) {
 				f.done(f.game().Delete("@autosave-2"))
 			}
 			f.restart()
-			mustMatch(f, f.files("autosave"), nil)
+			for _, slot := range []string{"autosave-1", "autosave-2", "autosave-3"} {
+				mustMatch(f, f.besidesMarker(slot), nil)
+			}
 		})
 	}
 }

@@ -151,9 +151,6 @@ func (l *locals) decide() {
 			r.seen, r.unseen = ancestryOf(l.inUse(r)), false
 		}
 	}
-	if debugHook != nil {
-		debugHook(l)
-	} //DBG
 	if len(l.outcome.Sides) > len(was.Sides) {
 		l.store.notify(storage.Notice{Kind: storage.Conflicted})
 	}
