@@ -425,3 +425,55 @@ func TestAnExportNamesNoMachine(t *testing.T) {
 		mustMatch(desk, []bool{bytes.Contains(stored, []byte("desk")), bytes.Contains(desk.exported("story"), []byte("desk"))}, []bool{true, false})
 	})
 }
+
+func TestResolveShowsTheChosenSideToTheGamesObjects(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, _ *fixture) {
+		p.fork("story", "story")
+		p.sync()
+		o := &ownObjects{}
+		desk.Config = o.hook(desk.Config)
+		desk.open()
+		player := desk.Runtime.Join(savepoint.LocalUser(0))
+		desk.flushed(desk.game().Continue())
+		o.game, o.places[0] = 21, 21
+		desk.flushed(desk.Runtime.Resolve(desk.side(notInUse).ID))
+		mustMatch(desk, []int{o.game, o.places[0]}, []int{10, 10})
+		desk.hasNoConflict()
+		desk.flushed(player.Restore(desk.keptFor(desk.versionsOfRecord(player), "fork")))
+		mustMatch(desk, o.places[0], 21)
+	})
+}
+
+func TestEachPersonsStorageHasItsOwnConflict(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		start := func(f *fixture) *savepoint.Player {
+			f.Configure = keepUsersApart
+			f.open()
+			f.done(f.Runtime.SignIn(0, "ann"))
+			return f.localUser(0)
+		}
+		for amount, f := range []*fixture{desk, deck} {
+			f.give(start(f), amount+1)
+			f.close()
+		}
+		p.sync()
+		player := start(desk)
+		mustMatch(desk, desk.side(savedOn("deck")).Records, []event.Record{{Kind: event.Profile, Key: "player0", Person: "ann"}})
+		desk.resolve(savedOn("deck"))
+		desk.has(player, 2)
+	})
+}
+
+func TestASideOutlastsACrashThatCameASecondAfterItsSave(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.saveBoth(desk.goOn(), "story", 1)
+		desk.pass(2 * time.Second)
+		desk.Kill()
+		deck.session(time.Hour, "story", 2, 3)
+		p.syncBy(rig.Sync{SecondWins: func(string) bool { return true }})
+		player := desk.resumesWith(3)
+		desk.resolve(savedOn("desk"))
+		desk.has(player, 1)
+		desk.has(desk.game(), 1)
+	})
+}

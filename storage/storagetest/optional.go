@@ -104,3 +104,16 @@ func owned(write storage.Write) storage.Write {
 	write.Owned = true
 	return write
 }
+
+func oneWriterMakesNoConflict(s *subject) {
+	synced := optional[storage.Synced](s)
+	key := local("slot_one")
+	s.lasting(func() {
+		s.commit(remove(key, s.commit(put(key, storage.AnyVersion, "gold"))))
+		s.commit(put(key, storage.Absent, "again"), put(local("profile_one"), storage.AnyVersion, "gold"))
+		if sides, err := synced.Look(s.Context()); err != nil || len(sides) > 0 {
+			s.Errorf("Look gave %v, %v", sides, err)
+		}
+	})
+	s.wantError("Resolve without a conflict", synced.Resolve(s.Context(), "nobody"), storage.ErrNotFound)
+}

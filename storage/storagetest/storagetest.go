@@ -40,6 +40,7 @@ func Run(t *testing.T, newStore func(t *testing.T) storage.Store) {
 		{"FirstCopyIsWhatReadGives", firstCopyIsWhatReadGives},
 		{"ScrubKeepsLiveRecords", scrubKeepsLiveRecords},
 		{"SnapshotHoldsOneInstant", snapshotHoldsOneInstant},
+		{"OneWriterMakesNoConflict", oneWriterMakesNoConflict},
 		{"OwnedWritesNeedAClaim", ownedWritesNeedAClaim},
 	} {
 		t.Run(check.name, func(t *testing.T) { check.run(open(t, newStore(t))) })
