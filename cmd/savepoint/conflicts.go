@@ -41,7 +41,7 @@ func (c *conflictsCommand) Run(t *tool) error {
 		if side.Incomplete {
 			state += ", incomplete"
 		}
-		rows = append(rows, []string{side.ID, state, side.Machine, saves.ShowTime(side.SavedAt), side.PlayTime, side.Level, quoted(side.Records), side.Place.String()})
+		rows = append(rows, []string{side.ID, state, side.Machine, saves.ShowTime(side.SavedAt), side.PlayTime, side.Level, quoted(side.Records), side.String()})
 	}
 	t.out.Table(rows)
 	return nil

@@ -14,11 +14,11 @@ import (
 )
 
 // fork has both machines play on from one save: the deck for longer, to 20, and the desk to 10.
-func (p *pair) fork(deskSlot, deckSlot string) {
+func (p *pair) fork(deckSlot string) {
 	p.desk.session(time.Minute, "story", 1)
 	p.sync()
 	p.deck.session(time.Hour, deckSlot, 20)
-	p.desk.session(time.Minute, deskSlot, 8, 9, 10)
+	p.desk.session(time.Minute, "story", 8, 9, 10)
 }
 
 func TestMachinesThatTakeTurnsSeeNoConflict(t *testing.T) {
@@ -38,7 +38,7 @@ func TestTheNewestFileWinningLeavesBothSidesWhole(t *testing.T) {
 	for _, deckSlot := range []string{"story", "other"} {
 		for _, takesDeck := range []string{"nothing", "profile", "slot", "_a.sav", ".sav"} {
 			onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
-				p.fork("story", deckSlot)
+				p.fork(deckSlot)
 				p.syncBy(rig.Sync{SecondWins: func(path string) bool { return strings.Contains(path, takesDeck) }})
 				deck.resumesWith(20)
 				player := desk.resumesWith(20)
@@ -55,7 +55,7 @@ func TestTheNewestFileWinningLeavesBothSidesWhole(t *testing.T) {
 
 func TestASideSaysWhatAPlayerChoosesBy(t *testing.T) {
 	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
-		p.fork("story", "story")
+		p.fork("story")
 		player := deck.goOn()
 		deck.game().SetLocation("Harbour")
 		deck.give(player, 21)
@@ -97,7 +97,7 @@ func TestAConflictCopyIsAVersionUnderAnyName(t *testing.T) {
 
 func TestPlayingOnIsNoChoiceAndASideKeepsItsID(t *testing.T) {
 	onTwoMachines(t, noAutosave, func(p *pair, desk, _ *fixture) {
-		p.fork("story", "story")
+		p.fork("story")
 		p.sync()
 		desk.open()
 		other, inUse := desk.side(savedOn("desk")).ID, desk.side(savedOn("deck")).ID
@@ -117,7 +117,7 @@ func TestPlayingOnIsNoChoiceAndASideKeepsItsID(t *testing.T) {
 func TestAChoiceSyncsAndTheOtherMachineKeepsItsSideInHistory(t *testing.T) {
 	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
 		withoutHistory := rig.Sync{Arrives: func(path string) bool { return !strings.Contains(path, "history") }}
-		p.fork("story", "story")
+		p.fork("story")
 		p.syncBy(withoutHistory)
 		desk.open()
 		desk.resolve(savedOn("desk"))
@@ -132,7 +132,7 @@ func TestAChoiceSyncsAndTheOtherMachineKeepsItsSideInHistory(t *testing.T) {
 
 func TestTwoMachinesThatChooseAlikeAreNotAskedAgain(t *testing.T) {
 	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
-		p.fork("story", "other")
+		p.fork("other")
 		p.sync()
 		for _, f := range []*fixture{desk, deck} {
 			f.open()
@@ -149,7 +149,7 @@ func TestTwoMachinesThatChooseAlikeAreNotAskedAgain(t *testing.T) {
 
 func TestResolvingForTheSideInUseDisturbsNoPlay(t *testing.T) {
 	onTwoMachines(t, noAutosave, func(p *pair, _, deck *fixture) {
-		p.fork("story", "story")
+		p.fork("story")
 		p.sync()
 		player := deck.resumesWith(20)
 		deck.give(player, 21)
@@ -428,7 +428,7 @@ func TestAnExportNamesNoMachine(t *testing.T) {
 
 func TestResolveShowsTheChosenSideToTheGamesObjects(t *testing.T) {
 	onTwoMachines(t, noAutosave, func(p *pair, desk, _ *fixture) {
-		p.fork("story", "story")
+		p.fork("story")
 		p.sync()
 		o := &ownObjects{}
 		desk.Config = o.hook(desk.Config)
