@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -15,6 +16,7 @@ import (
 // may remove or replace either at any time.
 type place struct {
 	folder, lockFile vfs.Identity
+	lockPath         string
 	// lock is nil if the disk had no room for its file.
 	lock io.Closer
 }
@@ -30,7 +32,8 @@ func (p *place) unlock() error {
 
 // takePlace locks the folder, and lets go of any lock from before.
 func (s *Store) takePlace() (err error) {
-	p, path := &place{}, s.layout.work(lockName)
+	path := s.layout.work(lockName)
+	p := &place{lockPath: path}
 	if p.folder, err = s.fs.Identify(s.layout.root); err != nil {
 		return err
 	}
@@ -67,18 +70,21 @@ func (s *Store) checkFolder() error {
 
 // holdsLock reports whether no other writer can have the folder.
 func (s *Store) holdsLock() bool {
-	p, path := s.place.Load(), s.layout.work(lockName)
+	p := s.place.Load()
 	if p.lock != nil {
-		return s.leadsTo(path, p.lockFile)
+		return s.leadsTo(p.lockPath, p.lockFile)
 	}
-	_, err := s.fs.Identify(path)
+	_, err := s.fs.Identify(p.lockPath)
 	return errors.Is(err, fs.ErrNotExist) && s.checkFolder() == nil
 }
 
 // isInPlace reports whether the next Open would find this store's journal.
 func (s *Store) isInPlace() bool {
-	var segments [2]*segment
-	s.journal.locked(func() { segments = [...]*segment{s.journal.active, s.journal.other} })
+	// A file that holds no saves is checked once it does.
+	var segments []*segment
+	s.journal.locked(func() {
+		segments = slices.DeleteFunc([]*segment{s.journal.active, s.journal.other}, func(g *segment) bool { return g.bytes == 0 })
+	})
 	for _, g := range segments {
 		if opened := g.identity.Load(); opened != nil && !s.leadsTo(g.path, *opened) {
 			return false
