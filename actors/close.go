@@ -53,6 +53,7 @@ func (s *System) windDown() error {
 	for _, store := range s.roster.Load().stores {
 		_, _ = store.vault.LookIfOpen(store.ctx()) // so that what has gone from a folder is saved again
 	}
+	s.machine.lookForFailover()
 	quit := s.announce(platform.Quit)
 	defer s.hurry()()
 	s.drain()

@@ -109,6 +109,14 @@ func (s *Schema) Stamp(header, origin *messages.Header) {
 	}
 }
 
+// OldestReader returns the oldest data version that can read what this one writes.
+func (s *Schema) OldestReader() int64 {
+	if s.ReadableBy != nil {
+		return *s.ReadableBy
+	}
+	return s.Version
+}
+
 // Record returns the bytes of a record that holds root, and stamps header for it.
 func (s *Schema) Record(header *messages.Header, thumbnail []byte, root *state.Root) ([]byte, error) {
 	body, err := new(state.Encoder).Encode(root, s.Limit)
