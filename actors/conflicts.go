@@ -238,6 +238,13 @@ func (s *store) noticeOfFolder(notice storage.Notice) {
 		s.Report.Log.Warn(notice.Err.Error())
 		s.Report.Send(event.Vanished{Person: s.person, Err: notice.Err})
 		s.Report.Notify(event.NoticeFilesMissing)
+	case storage.Returned:
+		kind := event.Profile
+		if isSlot(notice.Key) {
+			kind = event.Slot
+		}
+		about := s.about(kind, notice.Name)
+		s.Report.Warn("the files of a deleted record have come back; they are kept in its history", about, event.Forked{Record: about})
 	case storage.Retaken:
 		s.Report.Log.Warn("the save folder's lock or journal was removed or replaced, and has been made again")
 		if s.slots != nil {

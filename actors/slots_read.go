@@ -238,8 +238,9 @@ func (w *SlotWork) loadFrom(key storage.Key, whole bool) (*state.Root, error) {
 		w.result.Play = &messages.Playthrough{Instance: rand.Uint64(), Id: details.GetPlaythrough(), Line: details.GetLine(), Origin: parsed.Header}
 		if details.GetRunSave() > 0 {
 			w.result.Play.RunSlot = w.result.GetSlot()
-		} else if newest, err := w.endsItsLine(details); !newest || err != nil {
-			w.result.Play.Line = rand.Uint64() // play goes on from an older save
+		} else if newest, err := w.endsItsLine(details); !newest || err != nil || stored.Foreign {
+			// Play goes on from an older save, or from one that another machine may have gone on from too.
+			w.result.Play.Line = rand.Uint64()
 		}
 	}
 	return root, nil

@@ -99,7 +99,8 @@ type Restored struct {
 }
 
 // Forked says that a record had two rival copies, as after cloud sync from two
-// machines. The one that lost is in its history.
+// machines. The one that lost is in its history. So are the files of a deleted
+// slot or profile that have come back, as from a backup.
 type Forked struct{ Record }
 
 // Vanished says that files of a local record are gone or damaged, and that no

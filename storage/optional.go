@@ -135,6 +135,8 @@ type Notice struct {
 	Kind NoticeKind
 	Key  Key
 	Err  error
+	// Name is what the game calls the record. Only Returned has it.
+	Name string
 }
 
 // NoticeKind says what a Notice is about.
@@ -152,6 +154,7 @@ const (
 	Conflicted                           // a Synced store has a conflict that it did not have
 	Incomplete                           // part of another machine's commit has not arrived
 	Vanished                             // files of Key are gone, and no delete explains it; Err says more
+	Returned                             // files of Key have come back after its delete, and have gone into History
 	Retaken                              // the store's files were changed under it: records may be gone
 	Rewound                              // the store may have lost its latest commits, as in a failover
 	Restored                             // the store was put back to an earlier state on purpose

@@ -132,6 +132,9 @@ type Record struct {
 	// Unsynced says that a power cut may yet take this version, since a sync of
 	// it has failed. A live record that is loaded from it counts as unsaved.
 	Unsynced bool
+	// Foreign says that a Synced store has this version from another machine, or
+	// cannot tell. Only Read sets it.
+	Foreign bool
 }
 
 // ForkItem starts the Item of a copy that lost a fork.

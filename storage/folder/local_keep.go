@@ -12,6 +12,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder/internal/lineage"
@@ -88,6 +89,38 @@ func (l *locals) shelve(r *local, v *lineage.Version) error {
 	return err
 }
 
+// shelveReturned puts into History what a delete has ended, if the record's copies
+// are there again. Somebody may have put a backup back, and have no other.
+func (l *locals) shelveReturned(r *local) error {
+	isEnded := func(v *lineage.Version) bool {
+		return !v.Deleted && !r.shelved[v.ID] && slices.ContainsFunc(r.Versions, func(marker *lineage.Version) bool {
+			// A marker that is still in memory is of a delete that has yet to clear up.
+			return marker.Deleted && marker.Follows(v.Ancestry) && r.sources[marker.ID].pieces == nil
+		})
+	}
+	at := slices.IndexFunc(r.Versions, func(v *lineage.Version) bool { return v.InCopies && isEnded(v) })
+	if at < 0 {
+		return nil
+	}
+	for _, v := range r.Versions {
+		if !isEnded(v) {
+			continue
+		}
+		if err := l.shelve(r, v); err != nil {
+			return err
+		}
+	}
+	if start, err := l.startOf(r, r.Versions[at]); err == nil && r.shelved[r.Versions[at].ID] {
+		head, _, _ := format.ParseHead(start)
+		name := head.Header.GetName()
+		if r.Kind == lineage.Slot {
+			name = names.SlotName(r.key, name, head.Header.GetSlot().GetProfileKey())
+		}
+		l.store.notify(storage.Notice{Kind: storage.Returned, Key: r.key, Name: name})
+	}
+	return nil
+}
+
 // putBySoon follows a save. Waiting for a pause keeps the spare copy out of the
 // save's own time, and a run of saves then needs only one.
 func (l *locals) putBySoon() {
@@ -154,6 +187,9 @@ func (l *locals) tidy(r *local) error {
 // clearAway puts a record's overruled versions into History, where the machine
 // that chose may never send them, and removes the files that it has no use for.
 func (l *locals) clearAway(r *local) error {
+	if err := l.shelveReturned(r); err != nil {
+		return err
+	}
 	for _, late := range l.outcome.Late[r.key.Name] {
 		if err := l.shelve(r, late); err != nil {
 			return err

@@ -88,6 +88,7 @@ func (l *locals) read(key storage.Key, bytes int) (storage.Record, error) {
 			l.noteVanished(r, v, top.Version)
 			if v != nil {
 				r.Used, r.usedSave = v.ID, v.Own
+				found.Foreign = err == nil && v.Own.Machine != l.here
 			}
 		}
 		return found, err
@@ -160,7 +161,7 @@ func (l *locals) reconciled(r *local, v *lineage.Version) (data []byte, changed 
 	if data, err = l.contents(r, v); err != nil {
 		return nil, false, err
 	}
-	// A run that was put back from a backup stays an older copy.
+	// A run that was put back from a backup stays an older copy until it is chosen.
 	rivals := slices.DeleteFunc(slices.Clone(l.outcome.Rivals[r.key.Name]), func(rival *lineage.Version) bool {
 		return rival.ID == v.ID || r.Kind == lineage.Slot && rival.Has(v.Own)
 	})

@@ -139,7 +139,11 @@ func (l *locals) choose(id storage.Version, sideID string) ([]storage.Write, err
 		n := successor{record: r, write: storage.Write{Key: r.key, Delete: !isPresent(v)}, parent: ancestryOf(v), isRepeat: true}
 		n.overruled = slices.DeleteFunc(r.Heads(l.here), func(head *lineage.Version) bool { return v != nil && head.ID == v.ID })
 		if isPresent(v) {
-			data, _, err := l.reconciled(r, v)
+			data, err := l.contents(r, v)
+			if err == nil {
+				// All rivals count, so that a run from a backup is no older copy once it is chosen.
+				data, _, err = l.reconcile(r, data, l.outcome.Rivals[name])
+			}
 			if err != nil {
 				return nil, err
 			}

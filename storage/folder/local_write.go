@@ -222,6 +222,9 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 // in the two copies that it must not destroy.
 func (l *locals) makeWay(n successor, a *lineage.Ancestry) error {
 	r := n.record
+	if err := l.shelveReturned(r); err != nil {
+		return err
+	}
 	for _, v := range n.overruled {
 		if err := l.shelve(r, v); err != nil {
 			return err

@@ -118,3 +118,8 @@ func (r *Record) rivals(here Machine) (rivals []*Version) {
 func (r *Record) Knows(save Save) bool {
 	return r != nil && slices.ContainsFunc(r.Versions, func(v *Version) bool { return v.Has(save) })
 }
+
+// hasMet reports whether any version has a save of a machine. r may be nil.
+func (r *Record) hasMet(machine Machine) bool {
+	return r != nil && slices.ContainsFunc(r.Versions, func(v *Version) bool { return v.Highest(machine) > 0 })
+}

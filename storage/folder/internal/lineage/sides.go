@@ -170,6 +170,15 @@ func (f *folder) lastWhole() State {
 			return f.newest
 		}
 	}
+	// A slot that was copied here by itself would wait for its profile for ever.
+	for name, v := range f.newest {
+		isAwaited := func(t Tie) bool {
+			return f.records[t.Record].hasMet(t.Save.Machine) && (state[t.Record] == nil || !state[t.Record].Has(t.Save))
+		}
+		if state[name] == nil && !slices.ContainsFunc(v.Ties, isAwaited) {
+			state[name] = v
+		}
+	}
 	return state
 }
 
