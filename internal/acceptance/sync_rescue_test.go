@@ -11,22 +11,26 @@ import (
 )
 
 func TestABackupOfADeletedSlotGoesIntoItsHistory(t *testing.T) {
-	runUnopened(t, noAutosave, func(f *fixture) {
-		f.session(time.Minute, "Story", 7)
-		backup := rig.Backup(f.Disk)
-		f.open()
-		f.done(f.game().Delete("Story"))
-		f.close()
-		mustMatch(f, len(f.files("fork-")), 0)
-		backup.CopyOver(f.Disk)
-		f.open()
-		f.hasNoConflict()
-		f.slotsAre()
-		mustMatch(f, eventsOf[event.Forked](f), []event.Forked{{Record: event.Record{Kind: event.Slot, Key: "Story"}}})
-		f.restart()
-		f.done(f.game().Restore("Story", f.keptFor(f.versionsOfSlot("Story"), "fork")))
-		f.slotHolds("Story", 7)
-	})
+	for name, quit := range map[string]func(*fixture){"closed": (*fixture).close, "killed": func(f *fixture) { f.Kill() }} {
+		t.Run(name, func(t *testing.T) {
+			runUnopened(t, noAutosave, func(f *fixture) {
+				f.session(time.Minute, "Story", 7)
+				backup := rig.Backup(f.Disk)
+				f.open()
+				f.done(f.game().Delete("Story"))
+				quit(f)
+				mustMatch(f, len(f.files("fork-")), 0)
+				backup.CopyOver(f.Disk)
+				f.open()
+				f.hasNoConflict()
+				f.slotsAre()
+				mustMatch(f, eventsOf[event.Forked](f), []event.Forked{{Record: event.Record{Kind: event.Slot, Key: "Story"}}})
+				f.restart()
+				f.done(f.game().Restore("Story", f.keptFor(f.versionsOfSlot("Story"), "fork")))
+				f.slotHolds("Story", 7)
+			})
+		})
+	}
 }
 
 func TestASlotCopiedWithoutItsProfileIsListedAndLoads(t *testing.T) {

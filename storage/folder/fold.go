@@ -207,12 +207,10 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 	one.entry, one.target, one.deletes, one.begun = r.entryFor(&r.state), r.kept.other(), r.deletes, true
 	r.mustFold = true
 	paths := s.layout.paths(r.key)
-	if r.deleted {
-		err := errors.Join(f.remove(paths[sideA]), f.remove(paths[sideB]))
-		if err == nil && r.size > 0 {
-			err = s.putBy(r.key, &r.state)
-		}
-		return err
+	if r.deleted && r.size > 0 {
+		return s.foldMarker(r.key, &r.state)
+	} else if r.deleted {
+		return errors.Join(f.remove(paths[sideA]), f.remove(paths[sideB]))
 	}
 	if r.litter {
 		if err := f.remove(paths[one.target.other()]); err != nil {

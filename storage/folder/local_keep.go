@@ -31,6 +31,21 @@ func (s *Store) putBy(key storage.Key, version *state) error {
 	return s.writeWhole(filepath.Join(s.layout.root, s.locals.keptName(key, version.id)), enclose(version, storage.Absent))
 }
 
+// foldMarker removes a record's copies for good, and then puts by the marker of its
+// delete. So copies beside that marker have come back since, and a replay of the
+// journal must leave them for shelveReturned.
+func (s *Store) foldMarker(key storage.Key, marker *state) error {
+	there, err := s.readFile(filepath.Join(s.layout.root, s.locals.keptName(key, marker.id)), headSize)
+	if err == nil && !there.valid() {
+		f, paths := s.beginFlush(0), s.layout.paths(key)
+		err = errors.Join(f.remove(paths[sideA]), f.remove(paths[sideB]), f.sync())
+	}
+	if err != nil {
+		return err
+	}
+	return s.putBy(key, marker)
+}
+
 // writeWhole durably makes a file in the top folder, which no crash leaves torn.
 func (s *Store) writeWhole(path string, pieces [][]byte) error {
 	f, temp := s.beginFlush(0), s.layout.numbered(tempPrefix, rand.Uint64())
