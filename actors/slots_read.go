@@ -199,6 +199,7 @@ func (w *SlotWork) read(key storage.Key) (storage.Record, *record.Record, error)
 
 // load reads a slot, or with no name the newest. It changes nothing.
 func (w *SlotWork) load(m *messages.LoadSlot) (root *state.Root, err error) {
+	w.takeLater(false, &w.settings, &w.ledger) // another machine may have ended a run
 	var key storage.Key
 	if m.GetSlot() != "" {
 		key, err = w.find(m.GetSlot(), toRead)
@@ -238,8 +239,9 @@ func (w *SlotWork) loadFrom(key storage.Key, whole bool) (*state.Root, error) {
 		w.result.Play = &messages.Playthrough{Instance: rand.Uint64(), Id: details.GetPlaythrough(), Line: details.GetLine(), Origin: parsed.Header}
 		if details.GetRunSave() > 0 {
 			w.result.Play.RunSlot = w.result.GetSlot()
-		} else if newest, err := w.endsItsLine(details); !newest || err != nil {
-			w.result.Play.Line = rand.Uint64() // play goes on from an older save
+		} else if newest, err := w.endsItsLine(details); !newest || err != nil || stored.Foreign {
+			// Play goes on from an older save, or from one that another machine may have gone on from too.
+			w.result.Play.Line = rand.Uint64()
 		}
 	}
 	return root, nil

@@ -202,11 +202,15 @@ func (s *store) notice(notice storage.Notice) {
 		s.Report.Fail("the store's background work", notice.Err)
 	case notice.Kind == storage.LeaseRegained:
 		s.saveAll(event.Retry)
+	case storage.Conflicted <= notice.Kind && notice.Kind <= storage.Retaken:
+		s.noticeOfFolder(notice)
 	case notice.Kind == storage.Rewound:
 		s.doubtAll(commit.MaybeLost)
 	case notice.Kind == storage.Restored:
 		s.doubtAll(commit.Restored)
 	case r == nil:
+	case notice.Kind == storage.Overwritten:
+		r.Forked()
 	case notice.Kind == storage.Wanted:
 		r.actor.Tell(&messages.RecordWanted{})
 	case notice.Kind == storage.MailArrived:

@@ -99,8 +99,16 @@ type Restored struct {
 }
 
 // Forked says that a record had two rival copies, as after cloud sync from two
-// machines. The one that lost is in its history.
+// machines. The one that lost is in its history. So are the files of a deleted
+// slot or profile that have come back, as from a backup.
 type Forked struct{ Record }
+
+// Vanished says that files of a local record are gone or damaged, and that no
+// delete explains it. Err says whether a spare copy was loaded, or history has one.
+type Vanished struct {
+	Person string
+	Err    error
+}
 
 // Reverted says that a record went back to what is stored, because its group
 // lost a member for good, or the database has failed over or been restored. The
@@ -170,6 +178,7 @@ func (SlotSaveEnded) event()     {}
 func (Recovered) event()         {}
 func (Restored) event()          {}
 func (Forked) event()            {}
+func (Vanished) event()          {}
 func (Reverted) event()          {}
 func (EditLost) event()          {}
 func (TakenOver) event()         {}
