@@ -2,12 +2,14 @@ package acceptance
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
 func TestABackupOfADeletedSlotGoesIntoItsHistory(t *testing.T) {
@@ -97,4 +99,29 @@ func TestAnAutosaveOfAnotherMachinesLineIsKeptBeforeItRotatesOut(t *testing.T) {
 		desk.done(desk.game().Restore("@autosave-1", desk.keptFor(desk.versionsOfSlot("@autosave-1"), "left")))
 		desk.slotHolds("@autosave-1", 500)
 	})
+}
+
+func TestOneFailedReadAfterASaveDoesNotBringBackTheLastButOne(t *testing.T) {
+	for nth, failed := int32(1), true; failed; nth++ {
+		run(t, noAutosave, func(f *fixture) {
+			p := f.firstPlayer()
+			f.give(p, 1)
+			f.done(p.Save())
+			f.pass(5 * time.Second)
+			var reads atomic.Int32
+			f.Disk.SetHook(func(call crashfs.Call) error {
+				if call.Op == crashfs.Read && reads.Add(1) == nth {
+					return crashfs.ErrIO
+				}
+				return nil
+			})
+			f.give(p, 2)
+			saved := f.wait(p.Leave())
+			f.Disk.SetHook(nil)
+			failed = reads.Load() >= nth
+			if f.pass(5 * time.Second); saved == nil {
+				f.has(f.firstPlayer(), 2)
+			}
+		})
+	}
 }

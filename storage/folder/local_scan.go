@@ -310,11 +310,11 @@ func (r *local) forget(v *lineage.Version) {
 
 // refresh examines one record, and the whole folder if somebody else has changed that.
 func (l *locals) refresh(r *local) error {
-	was := r.top
+	was, hadFailed := r.top, r.err != nil
 	if l.scanned {
 		l.examine(r, l.store.follower != nil)
 	}
-	if !l.scanned || r.top != was || r.err != nil {
+	if !l.scanned || r.top != was || hadFailed || r.err != nil {
 		if err := l.scan(true); err != nil {
 			return err
 		}

@@ -319,7 +319,9 @@ func (l *locals) landed(r *local) {
 		// The fold has put its marker by, unless the disk is full.
 		r.addOther(l.keptName(r.key, written.id))
 	}
-	l.examine(r, true)
+	if l.examine(r, true); r.err != nil && r.sources != nil {
+		r.addHeld(&written.state) // its files cannot be looked at just now, but this much is known
+	}
 }
 
 func (r *local) addOther(name string) {
