@@ -241,7 +241,7 @@ func TestPeopleWhoShareAMachineKeepTheirOwnAutosaves(t *testing.T) {
 }
 
 func TestNoCrashBringsADeletedSlotBack(t *testing.T) {
-	for cutAt, finished := 1, false; !finished; cutAt++ {
+	for cutAt, finished := 1, false; !finished; cutAt += sweepStride() {
 		for seed := range uint64(6) {
 			run(t, noAutosave, func(f *fixture) {
 				p := f.join(savepoint.LocalUser(0))

@@ -49,7 +49,7 @@ func playThroughEveryActor(f *fixture) {
 // Each run crashes one actor once: before a handler, or at some point inside it.
 func TestAnyActorCanPanicAtAnyPointAndNothingIsLost(t *testing.T) {
 	var crashed sync.Map
-	for nth, reached := int32(1), true; reached; nth++ {
+	for nth, reached := int32(1), true; reached; nth += int32(sweepStride()) {
 		runUnopened(t, savepoint.Config{}, func(f *fixture) {
 			var passed atomic.Int32
 			f.Probes.Message = func(actor string, _ proto.Message) {
@@ -65,7 +65,7 @@ func TestAnyActorCanPanicAtAnyPointAndNothingIsLost(t *testing.T) {
 		})
 	}
 	for _, kind := range []string{"coordinator", "user", "machine", "game", "profile", "slot", "lifecycle", "space", "shard", "settings"} {
-		if _, ok := crashed.Load(kind); !ok {
+		if _, ok := crashed.Load(kind); !ok && sweepStride() == 1 {
 			t.Errorf("no %s actor was crashed", kind)
 		}
 	}

@@ -28,6 +28,15 @@ type sweep struct {
 	check func(f *fixture, acknowledged bool)
 }
 
+// sweepStride is how far apart a sweep's faults are. With -short, which the race
+// detector runs with, they are a sample.
+func sweepStride() int {
+	if testing.Short() {
+		return 7
+	}
+	return 1
+}
+
 func (s sweep) run(t *testing.T) {
 	t.Helper()
 	var calls int
@@ -38,7 +47,7 @@ func (s sweep) run(t *testing.T) {
 		{name: "errors from then on", err: crashfs.ErrIO, lasting: true},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
-			for n := 1; n <= calls && !t.Failed(); n++ {
+			for n := 1; n <= calls && !t.Failed(); n += sweepStride() {
 				s.failAt(t, n, fault)
 			}
 		})
