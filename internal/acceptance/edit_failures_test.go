@@ -43,7 +43,7 @@ func TestEditIsRefusedIfItWouldTieARecordToOneThatCannotBeSaved(t *testing.T) {
 		f.ok(f.Runtime.EditAccount(ctx, "ann", write(1)))
 		f.ok(bank(ctx, f.Runtime, cy, 1))
 		f.kill()
-		mustMatch(f, []int{f.storedGold("ann"), f.storedGold("cy"), f.worldGold("bank")}, []int{7, 999, 4})
+		mustMatch(f, []int{f.storedGold("ann"), f.storedGold("cy"), f.bankGold()}, []int{7, 999, 4})
 	})
 }
 

@@ -26,9 +26,9 @@ func (f *fixture) kill() {
 	f.open()
 }
 
-func (f *fixture) worldGold(name string) (amount int) {
+func (f *fixture) bankGold() (amount int) {
 	f.Helper()
-	f.ok(f.Runtime.ViewWorld(f.Context(), name, func(s *savepoint.State) error {
+	f.ok(f.Runtime.ViewWorld(f.Context(), "bank", func(s *savepoint.State) error {
 		amount = gold.Get(s)
 		return nil
 	}))
@@ -103,7 +103,7 @@ func TestEditWorldCommitsWithAnyPlayerAndWorldsCanBeListedAndErased(t *testing.T
 		f.fails(f.Runtime.EraseWorld("bank"), savepoint.ErrInUse)
 		f.ok(f.Runtime.EditWorld(ctx, "auction", giveGold(0)))
 		f.kill()
-		mustMatch(f, []int{f.storedGold("ann"), f.worldGold("bank")}, []int{6, 4})
+		mustMatch(f, []int{f.storedGold("ann"), f.bankGold()}, []int{6, 4})
 
 		worlds := func() (names []string) {
 			for name, err := range f.Runtime.Worlds(ctx) {
@@ -127,7 +127,7 @@ func TestEditWhoseSaveFailsStandsAndIsSavedLater(t *testing.T) {
 		mend()
 		f.pass(time.Minute)
 		f.crash()
-		mustMatch(f, []int{f.storedGold("ann"), f.worldGold("bank")}, []int{7, 3})
+		mustMatch(f, []int{f.storedGold("ann"), f.bankGold()}, []int{7, 3})
 	})
 }
 
@@ -152,7 +152,7 @@ func TestEditsAndViewsGoBetweenTheHooks(t *testing.T) {
 		mustMatch(f, f.storedGold("ann"), 57) // on the goroutine that polls, it does not hang
 		mustMatch(f, f.diagnosed(event.HookOverwroteUpdate), 0)
 		f.crash()
-		mustMatch(f, []int{f.storedGold("ann"), f.worldGold("bank")}, []int{67, 20})
+		mustMatch(f, []int{f.storedGold("ann"), f.bankGold()}, []int{67, 20})
 	})
 }
 
