@@ -10,13 +10,13 @@ import (
 	"testing/synctest"
 
 	"github.com/savepoint-runtime/savepoint"
-	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
+	"github.com/savepoint-runtime/savepoint/storage/memstore"
 )
 
 func (f *fixture) backUp(to storage.Store) error {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
-	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/memstore"
 )
 
 func TestAPlayerWhoRejoinsDuringASlowLeaveIsStillAutosaved(t *testing.T) {

@@ -14,12 +14,12 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
-	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform/console"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
+	"github.com/savepoint-runtime/savepoint/storage/memstore"
 )
 
 func inExports(file string) string { return filepath.Join(rig.Dir, "SaveExports", file) }

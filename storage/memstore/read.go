@@ -2,10 +2,10 @@ package memstore
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"math"
 
-	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -16,7 +16,7 @@ func (s *Store) Read(ctx context.Context, key storage.Key) (storage.Record, erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if limit := s.options.MaxRecordSize; limit > 0 && record.Size > limit {
-		return storage.Record{}, errs.New(errs.InvalidInput, "%v has %d bytes, past the limit of %d", key, record.Size, limit)
+		return storage.Record{}, fmt.Errorf("%w: %v has %d bytes, past the limit of %d", storage.ErrInvalidInput, key, record.Size, limit)
 	}
 	return record, err
 }
@@ -31,9 +31,9 @@ func (s *Store) Peek(ctx context.Context, key storage.Key, n int) (storage.Recor
 	record, found := s.records[s.address(key)]
 	switch {
 	case !found:
-		return storage.Record{}, errs.New(errs.NotFound, "there is no record %v", key)
+		return storage.Record{}, fmt.Errorf("%w: there is no record %v", storage.ErrNotFound, key)
 	case record.damaged:
-		return storage.Record{}, errs.New(errs.Damaged, "%v was damaged on purpose", key)
+		return storage.Record{}, fmt.Errorf("%w: %v was damaged on purpose", storage.ErrDamaged, key)
 	}
 	n = min(n, len(record.data))
 	return storage.Record{Version: record.version, Data: record.data[:n:n], Size: int64(len(record.data))}, nil

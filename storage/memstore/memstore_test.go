@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/savepoint-runtime/savepoint/internal/harness/memstore"
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/memstore"
 	"github.com/savepoint-runtime/savepoint/storage/storagetest"
 )
 

@@ -1,16 +1,19 @@
-// Package memstore is a storage.Store in memory, for tests. It starts no
-// goroutine and no timer, so it works under testing/synctest.
+// Package memstore is a storage.Store in memory, with all the logic of a store
+// and none of the durability. Use it in tests, or start a store of your own from
+// it: it imports only public packages, so a copy builds anywhere.
+//
+// It starts no goroutine and no timer, so it works under testing/synctest.
 package memstore
 
 import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"sync"
 
-	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -53,7 +56,7 @@ func (s *Store) Open(_ context.Context, options storage.Options) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.open {
-		return errs.New(errs.InUse, "the store in memory is already open; close it first")
+		return fmt.Errorf("%w: the store in memory is already open; close it first", storage.ErrInUse)
 	}
 	options.Namespace = cmp.Or(options.Namespace, storage.DefaultNamespace)
 	s.options, s.open = options, true
@@ -97,10 +100,10 @@ func (s *Store) apply(commit storage.Commit) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.open || s.options.ReadOnly {
-		return errs.New(errs.InvalidInput, "the store in memory is not open for writing")
+		return fmt.Errorf("%w: the store in memory is not open for writing", storage.ErrInvalidInput)
 	}
 	if landed, known := s.landed[commit.ID]; known && !landed {
-		return errs.New(errs.InvalidInput, "commit %x was settled as failed; use a new id", commit.ID)
+		return fmt.Errorf("%w: commit %x was settled as failed; use a new id", storage.ErrInvalidInput, commit.ID)
 	}
 	var conflicts []storage.Key
 	used := s.used
@@ -118,7 +121,7 @@ func (s *Store) apply(commit storage.Commit) error {
 		return &storage.RefusedError{Keys: conflicts, Reason: storage.ErrConflict}
 	}
 	if used > s.quota && used > s.used {
-		return errs.New(errs.LowStorage, "%d bytes do not fit the quota of %d", used, s.quota)
+		return fmt.Errorf("%w: %d bytes do not fit the quota of %d", storage.ErrLowStorage, used, s.quota)
 	}
 	for _, write := range commit.Writes {
 		if write.Delete {
