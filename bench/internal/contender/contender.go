@@ -12,8 +12,10 @@ import (
 // Contender keeps players' profiles, as a game server would use it. Calls for
 // one player never overlap.
 type Contender interface {
-	// Join loads and decodes a profile, or begins an empty one.
+	// Join loads a profile, or begins an empty one.
 	Join(ctx context.Context, player int) error
+	// Touch decodes whatever Join has left for its first use.
+	Touch(player int) error
 	// Change changes a profile in memory.
 	Change(content.Step) error
 	// Save returns once a player's changes are durable.
@@ -40,6 +42,8 @@ type Setup struct {
 	Compress bool
 	// KeyPerPart has a peer store parts apart, and write only those that changed.
 	KeyPerPart bool
+	// World says that the players are the rows of one world.
+	World bool
 	// Fresh says that nothing has been stored yet.
 	Fresh bool
 }
@@ -55,6 +59,7 @@ const (
 	SQLite        = "sqlite"
 	SQLiteBatched = "sqlite-batched"
 	Files         = "files"
+	JSONFile      = "json-file"
 	Upsert16      = "upsert-16"
 	Upsert64      = "upsert-64"
 	UpsertBatched = "upsert-batched"
@@ -73,6 +78,7 @@ var engines = map[string]tuning{
 	SQLite:        {open: openSQLite, lanes: 1, batch: 1},
 	SQLiteBatched: {open: openSQLite, lanes: 1, batch: 1000},
 	Files:         {open: openFiles, lanes: 128, batch: 1, neverBatch: true},
+	JSONFile:      {open: openFiles, lanes: 128, batch: 1, neverBatch: true, json: true},
 	Upsert16:      {open: openPostgres(16), lanes: 16, batch: 1},
 	Upsert64:      {open: openPostgres(64), lanes: 64, batch: 1},
 	UpsertBatched: {open: openPostgres(4), lanes: 4, batch: 256},
@@ -80,6 +86,9 @@ var engines = map[string]tuning{
 
 // Open opens a contender by name.
 func Open(ctx context.Context, name string, setup Setup) (Contender, error) {
+	if name == Savepoint && setup.World {
+		return openWorld(ctx, setup)
+	}
 	if name == Savepoint {
 		return OpenRuntime(ctx, setup, setup.Config())
 	}
@@ -88,7 +97,7 @@ func Open(ctx context.Context, name string, setup Setup) (Contender, error) {
 	if !ok {
 		return nil, fmt.Errorf("there is no contender %q", name)
 	}
-	setup.Compress = setup.Compress && !raw
+	setup.Compress = setup.Compress && !raw && !tuned.json
 	return openPeer(ctx, tuned, setup)
 }
 

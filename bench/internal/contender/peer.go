@@ -31,10 +31,15 @@ type tuning struct {
 	lanes, batch int
 	// neverBatch says that even SaveAll gains nothing from larger commits.
 	neverBatch bool
+	// json has profiles stored by encoding/json, and not by Savepoint's codec.
+	json bool
 }
 
 // maxBatchBytes closes a batch. Larger ones gain no speed, and Badger refuses them.
 const maxBatchBytes = 8 << 20
+
+// maxBatchEntries does the same for a batch of very small values.
+const maxBatchEntries = 20_000
 
 // peer is the code that a game server writes around an engine.
 type peer struct {
@@ -107,6 +112,9 @@ func (p *peer) Join(ctx context.Context, n int) error {
 }
 
 func (p *peer) decode(who *player, parts content.Parts, value []byte) (err error) {
+	if p.json {
+		return who.profile.DecodeJSON(value)
+	}
 	if !p.Compress {
 		return who.profile.Decode(value, parts)
 	}
@@ -117,6 +125,8 @@ func (p *peer) decode(who *player, parts content.Parts, value []byte) (err error
 	}
 	return who.profile.Decode(scratch.Out, parts)
 }
+
+func (*peer) Touch(int) error { return nil }
 
 func (p *peer) Change(step content.Step) error {
 	who := &p.players[step.Player]
@@ -139,7 +149,7 @@ func (p *peer) encode(who *player) (*save, error) {
 		if !p.Compress {
 			scratch.Out, *own = *own, scratch.Out
 		}
-		value, err := who.profile.Encode(scratch, parts)
+		value, err := p.plain(who, scratch, parts)
 		if err != nil {
 			return nil, err
 		}
@@ -153,6 +163,15 @@ func (p *peer) encode(who *player) (*save, error) {
 	}
 	who.unsaved = 0
 	return s, nil
+}
+
+// plain returns some parts before any compression.
+func (p *peer) plain(who *player, w *codec.Writer, parts content.Parts) (value []byte, err error) {
+	if !p.json {
+		return who.profile.Encode(w, parts)
+	}
+	w.Out, err = who.profile.AppendJSON(w.Out[:0])
+	return w.Out, err
 }
 
 func (p *peer) Save(ctx context.Context, n int) error {
@@ -232,7 +251,7 @@ func (p *peer) saveRange(ctx context.Context, to engine, players []player) error
 			return err
 		}
 		// Half of the limit leaves room for an engine's own bytes for each small entry.
-		if b.add(s); b.size < maxBatchBytes/2 && !p.neverBatch && i < len(players)-1 {
+		if b.add(s); b.size < maxBatchBytes/2 && len(b.entries) < maxBatchEntries && !p.neverBatch && i < len(players)-1 {
 			continue
 		}
 		if err := to.commit(ctx, b.entries); err != nil {

@@ -40,6 +40,14 @@ func (r *Runtime) Join(ctx context.Context, player int) error {
 	return r.players[player].Loaded().Wait(ctx)
 }
 
+// Touch implements Contender.
+func (r *Runtime) Touch(player int) error {
+	return r.players[player].View(func(s *savepoint.State) error {
+		r.kind.Touch(s)
+		return nil
+	})
+}
+
 // Change implements Contender.
 func (r *Runtime) Change(step content.Step) error {
 	return r.players[step.Player].Update(func(s *savepoint.State) error {

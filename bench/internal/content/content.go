@@ -3,6 +3,7 @@
 package content
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"math/bits"
@@ -21,6 +22,8 @@ type Kind struct {
 	parts []part
 	// cumulative says that a version builds on the one before.
 	cumulative bool
+	// onePart says that a version after the first never changes two parts.
+	onePart bool
 }
 
 type part struct {
@@ -28,6 +31,9 @@ type part struct {
 	plan       *codec.Type
 	edit, peek func(*savepoint.State) unsafe.Pointer
 	change     func(unsafe.Pointer, Step, dice)
+	// toJSON and fromJSON go through encoding/json.
+	toJSON   func(*json.Encoder, unsafe.Pointer) error
+	fromJSON func(*json.Decoder, unsafe.Pointer) error
 }
 
 func newPart[T any](name string, change func(*T, Step, dice)) part {
@@ -38,6 +44,8 @@ func newPart[T any](name string, change func(*T, Step, dice)) part {
 		edit:       func(s *savepoint.State) unsafe.Pointer { return unsafe.Pointer(typed.Edit(s)) },
 		peek:       func(s *savepoint.State) unsafe.Pointer { return unsafe.Pointer(typed.Peek(s)) },
 		change:     func(p unsafe.Pointer, step Step, d dice) { change((*T)(p), step, d) },
+		toJSON:     func(e *json.Encoder, p unsafe.Pointer) error { return e.Encode((*T)(p)) },
+		fromJSON:   func(d *json.Decoder, p unsafe.Pointer) error { return d.Decode((*T)(p)) },
 	}
 }
 
@@ -73,7 +81,7 @@ func (k *Kind) changedBy(step Step) Parts {
 	}
 	d, n := diceFor(step, len(k.parts)), len(k.parts)
 	first := d.below(n)
-	if d.below(2) == 0 {
+	if k.onePart || d.below(2) == 0 {
 		return 1 << first
 	}
 	return 1<<first | 1<<((first+1+d.below(n-1))%n)
@@ -91,6 +99,13 @@ func (k *Kind) Schema() (schema savepoint.Schema) {
 func (k *Kind) Change(s *savepoint.State, step Step) {
 	for i := range k.changedBy(step).Each() {
 		k.parts[i].change(k.parts[i].edit(s), step, diceFor(step, i))
+	}
+}
+
+// Touch reads every part of a state, so that none is left to be decoded later.
+func (k *Kind) Touch(s *savepoint.State) {
+	for _, p := range k.parts {
+		p.peek(s)
 	}
 }
 

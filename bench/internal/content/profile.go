@@ -1,6 +1,8 @@
 package content
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"unsafe"
 
@@ -83,4 +85,28 @@ func (p Profile) Decode(data []byte, parts Parts) error {
 		data = data[end:]
 	}
 	return nil
+}
+
+// AppendJSON appends the whole profile as one JSON array of its parts.
+func (p Profile) AppendJSON(out []byte) ([]byte, error) {
+	text := bytes.NewBuffer(out)
+	encoder, separator := json.NewEncoder(text), byte('[')
+	for i, part := range p.kind.parts {
+		text.WriteByte(separator)
+		if err := part.toJSON(encoder, p.values[i]); err != nil {
+			return nil, err
+		}
+		separator = ','
+	}
+	return append(text.Bytes(), ']'), nil
+}
+
+// DecodeJSON reads what AppendJSON made.
+func (p Profile) DecodeJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	_, err := decoder.Token()
+	for i := 0; err == nil && i < len(p.values); i++ {
+		err = p.kind.parts[i].fromJSON(decoder, p.values[i])
+	}
+	return err
 }

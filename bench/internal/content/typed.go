@@ -15,6 +15,13 @@ func Play() *Kind {
 	return k
 }
 
+// PlayOnePart is [Play] with one part changed at a time.
+func PlayOnePart() *Kind {
+	k := Play()
+	k.onePart = true
+	return k
+}
+
 // Typed is one typed part of about 4 KiB, encoded.
 func Typed() *Kind { return &Kind{cumulative: true, parts: []part{newPart("bag", changeBag(80))}} }
 

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"fmt"
 	"unsafe"
 
 	"github.com/klauspost/compress/s2"
@@ -33,6 +34,21 @@ func (e *Entity) Move() {
 		e.Position[axis] += speed
 	}
 }
+
+// Rows has one row of a world where other kinds have a profile, which is how a
+// peer with a key per row sees a world.
+func Rows() *Kind {
+	return &Kind{cumulative: true, parts: []part{newPart("row", func(e *Entity, step Step, _ dice) {
+		if step.Version == 1 {
+			*e = NewEntity(step.Player)
+		} else {
+			e.Move()
+		}
+	})}}
+}
+
+// EntityID returns the id of a world's nth row.
+func EntityID(n int) string { return fmt.Sprintf("entity:%07d", n) }
 
 var entityPlan = mustCompile[Entity]()
 

@@ -84,7 +84,7 @@ func (r *Results) writeChart(path string) error {
 	p.Add(level)
 	if err := errors.Join(
 		main.draw(p, "The timed span", color.RGBA{R: 31, G: 96, B: 168, A: 255}, barWidth/2),
-		whole.draw(p, "With Close, or with Open for joins", color.RGBA{R: 160, G: 196, B: 232, A: 255}, -barWidth/2),
+		whole.draw(p, "With Close, Open or both", color.RGBA{R: 160, G: 196, B: 232, A: 255}, -barWidth/2),
 	); err != nil {
 		return err
 	}

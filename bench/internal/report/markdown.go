@@ -22,6 +22,7 @@ func (r *Results) Markdown() string {
 	}
 	page.WriteString("\nFigures are medians, with the lowest and highest round in brackets.\n")
 	ratios := table{{"Workload", "Savepoint", "Best peer", "Ratio", "Must", "Goal", "With Close or Open", "Against the reference"}}
+	targets := table{{"Workload", "Figure", "Savepoint", "Against", "Ratio", "Must", "Goal"}}
 	alone := table{{"Workload", "Figure", "Measured", "At most"}}
 	var details strings.Builder
 	for _, row := range r.Rows {
@@ -30,7 +31,7 @@ func (r *Results) Markdown() string {
 		case row.Skipped != "":
 			fmt.Fprintf(&details, "\n### %s\n\nSkipped: %s\n", title, text(row.Skipped))
 		case len(row.Workload.Peers) > 0:
-			ratios = append(ratios, row.ratios())
+			ratios, targets = append(ratios, row.ratios()), append(targets, row.targets()...)
 			fmt.Fprintf(&details, "\n### %s\n\n`%s`, %v a round.\n\n%s%s", title, row.Workload.Name, row.Workload.Duration, row.details(), row.notes())
 		default:
 			alone = append(alone, row.alone()...)
@@ -39,7 +40,7 @@ func (r *Results) Markdown() string {
 			}
 		}
 	}
-	for _, section := range [][2]string{{"Against the best peer", "\n" + ratios.String()}, {"Savepoint alone", "\n" + alone.String()}, {"Each workload", details.String()}} {
+	for _, section := range [][2]string{{"Against the best peer", "\n" + ratios.String()}, {"Further targets", "\n" + targets.String()}, {"Savepoint alone", "\n" + alone.String()}, {"Each workload", details.String()}} {
 		if strings.TrimSpace(section[1]) != "" {
 			fmt.Fprintf(&page, "\n## %s\n%s", section[0], section[1])
 		}
@@ -82,10 +83,43 @@ func (r *Row) ratios() []string {
 	if w.Measure == workload.Lone && referred {
 		against = fmt.Sprintf("**%.2f×** the latency of %s (%s)", 1/share, text(w.Reference), show(reference))
 	}
+	usual := r.find(w.Usual)
+	if lead, ok := r.lead(figure, usual); ok {
+		against = strings.TrimPrefix(fmt.Sprintf("%s; %s× the speed of %s (%s)", against, Number(lead), text(w.Usual), show(usual)), "; ")
+	}
 	if w.Measure == workload.Lone && w.Must > 0 {
 		must = fmt.Sprintf("at most %g× the log", w.Must) + verdict(referred, 1/share <= w.Must)
 	}
 	return []string{text(w.Title()), show(r.find(contender.Savepoint)), best, ratio, must, text(w.Goal), withWhole, against}
+}
+
+func (r *Row) targets() (lines table) {
+	title := text(r.Workload.Title())
+	for _, t := range r.Workload.Targets {
+		value, judged := r.find(contender.Savepoint).Median(t.Figure)
+		if !judged {
+			continue
+		}
+		ours, against, ratio, unit := Number(value), "", "", ""
+		if t.Against != "" {
+			rival := r.rival(t)
+			var theirs float64
+			if theirs, judged = rival.Median(t.Figure); t.Lead > 0 {
+				value = t.Figure.Lead(value, theirs)
+			} else {
+				value /= theirs
+			}
+			if unit = "×"; judged {
+				against, ratio = text(rival.Contender)+": "+Number(theirs), fmt.Sprintf("**%.2f×**", value)
+			}
+		}
+		must := fmt.Sprintf("at most %g%s", t.Most, unit) + verdict(judged, value <= t.Most)
+		if t.Lead > 0 {
+			must = fmt.Sprintf("%g× as fast", t.Lead) + verdict(judged, value >= t.Lead)
+		}
+		lines, title = append(lines, []string{title, t.Figure.Label(), ours, against, ratio, must, text(t.Goal)}), ""
+	}
+	return lines
 }
 
 func verdict(judged, met bool) string {

@@ -51,3 +51,18 @@ func TestMergePoolsOrReplacesRoundsAndKeepsAFailure(t *testing.T) {
 	all.Merge(round(700), true)
 	expect(t, all, "| savepoint | 1 | 700 |")
 }
+
+func TestFurtherTargetsAreMetOrMissed(t *testing.T) {
+	const memory, span = workload.PeakMemory, workload.SpanRestart
+	both := func(name string, mib, ms float64) *Entry {
+		return &Entry{Contender: name, Rounds: []trial.Figures{{memory: mib, span: ms, workload.Span: ms}}}
+	}
+	r := resultsOf(workload.Shutdown, both("savepoint", 300, 100), both("fast", 900, 90), both("slow", 150, 400), both("json", 10, 10))
+	r.Rows[0].Workload.Usual = "json"
+	r.Rows[0].Workload.Targets = []workload.Target{
+		{Figure: span, Against: workload.BestPeer, Lead: 0.8}, {Figure: span, Against: "slow", Lead: 5},
+		{Figure: memory, Against: workload.BestPeer, Most: 1.5}, {Figure: memory, Most: 300}, {Figure: memory, Against: "absent", Most: 3},
+	}
+	expect(t, r, "fast: 90 | **0.90×** | 0.8× as fast: met", "slow: 400 | **4.00×** | 5× as fast: **missed**",
+		"slow: 150 | **2.00×** | at most 1.5×: **missed**", "at most 300: met", "| at most 3× |", "0.1× the speed of json")
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/savepoint-runtime/savepoint/bench/internal/contender"
 	"github.com/savepoint-runtime/savepoint/bench/internal/trial"
@@ -85,11 +86,23 @@ func (r *Row) lead(figure workload.Figure, other *Entry) (float64, bool) {
 }
 
 // bestPeer returns the peer with the best median of a figure, or nil.
-func (r *Row) bestPeer(figure workload.Figure) (best *Entry) {
+func (r *Row) bestPeer(figure workload.Figure) *Entry {
+	return r.best(figure, func(name string) bool { return name != r.Workload.Reference && name != r.Workload.Usual })
+}
+
+// rival returns whom a target compares Savepoint with, or nil.
+func (r *Row) rival(t workload.Target) *Entry {
+	if t.Against == workload.BestPeer {
+		return r.bestPeer(t.Figure)
+	}
+	return r.best(t.Figure, func(name string) bool { return t.Against != "" && strings.HasPrefix(name, t.Against) })
+}
+
+func (r *Row) best(figure workload.Figure, among func(contender string) bool) (best *Entry) {
 	var record float64
 	for _, e := range r.Entries {
 		value, ok := e.Median(figure)
-		if ok && e.Contender != contender.Savepoint && e.Contender != r.Workload.Reference && (best == nil || figure.Lead(value, record) > 1) {
+		if ok && e.Contender != contender.Savepoint && among(e.Contender) && (best == nil || figure.Lead(value, record) > 1) {
 			best, record = e, value
 		}
 	}

@@ -16,7 +16,7 @@ func (s *Suite) Estimate(w workload.Row) time.Duration {
 		screened := min(peers, float64(len(w.Peers)+2))
 		seconds, peers = screened*trialSeconds(screeningOf(w), 0.5), min(peers, 3)
 	}
-	trials := fixed + peers
+	trials := fixed + peers + float64(len(s.wanted(w.Usual)))
 	if s.Cut > 0 {
 		peers = min(peers, 1.5)
 	}
@@ -32,6 +32,8 @@ func trialSeconds(w workload.Row, share float64) float64 {
 	switch w.Measure {
 	case workload.World:
 		around, span = float64(w.Players)*perRow, span+2*min(span, 5)
+	case workload.WorldRow:
+		around, span = float64(w.Players)*perRow, span+2*min(span, 1.3)
 	case workload.ScaleRows:
 		around, span = float64(w.Players)*perRow, 0
 	case workload.Update:
@@ -40,7 +42,7 @@ func trialSeconds(w workload.Row, share float64) float64 {
 		span = min(span, 1.3)
 	case workload.Lone:
 		span += min(span, 1.3)
-	case workload.Join, workload.ScalePlayers:
+	case workload.Join, workload.JoinPlay, workload.ScalePlayers:
 		span = 0
 	case workload.DeadServer:
 		span = 1.3 * w.Lease.Seconds()

@@ -61,10 +61,7 @@ func (s *Suite) Run(ctx context.Context) (*report.Results, error) {
 // Contenders returns all who can run a row.
 func Contenders(w workload.Row) []string {
 	all := slices.Concat([]string{contender.Savepoint}, w.Peers, rawTwins(w, w.Peers))
-	if w.Reference != "" {
-		all = append(all, w.Reference)
-	}
-	return all
+	return slices.DeleteFunc(append(all, w.Reference, w.Usual), func(name string) bool { return name == "" })
 }
 
 func rawTwins(w workload.Row, peers []string) (twins []string) {
@@ -98,6 +95,9 @@ func (s *Suite) runRow(ctx context.Context, row *report.Row) (err error) {
 	figure, _ := w.Headline()
 	for round := 1; round <= s.Rounds; round++ {
 		order := slices.Concat(fixed, peers)
+		if round == 1 {
+			order = append(order, s.wanted(w.Usual)...)
+		}
 		if round%2 == 0 { // so that nobody always follows the same neighbour
 			slices.Reverse(order)
 		}

@@ -48,11 +48,15 @@ func drive(row workload.Row, call func(player int) error) ([]time.Duration, erro
 }
 
 func (r *run) saves(ctx context.Context) error {
-	c, err := r.populate(ctx, warmSaves)
+	warm := warmSaves
+	if r.setup.World {
+		warm = 1 // changing every row again would take longer than the trial
+	}
+	c, err := r.populate(ctx, warm)
 	if err != nil {
 		return err
 	}
-	if r.Row.Measure == workload.Lone {
+	if r.Row.Measure != workload.Saves {
 		r.rest()
 	}
 	meter := r.startMeter()
@@ -108,6 +112,9 @@ func (r *run) shutdown(ctx context.Context) error {
 	}
 	closing, err := r.finish(ctx, c, meter, r.Row.Players)
 	r.figures[workload.Span], r.figures[workload.SpanClosed] = ms(span), ms(span+closing)
+	if r.reopening > 0 {
+		r.figures[workload.SpanRestart] = ms(span + closing + r.reopening)
+	}
 	return err
 }
 
@@ -129,7 +136,7 @@ func (r *run) join(ctx context.Context) error {
 	span, err := r.timed("load", func() error {
 		start := time.Now()
 		return each(r.Row.Players, r.Row.Players, func(player int) error {
-			err := c.Join(ctx, player)
+			err := r.joinAndUse(ctx, c, player)
 			latencies[player] = time.Since(start)
 			return err
 		})
@@ -141,4 +148,15 @@ func (r *run) join(ctx context.Context) error {
 	r.figures.addLatencies(latencies)
 	r.figures[workload.Span], r.figures[workload.SpanOpened] = ms(span), ms(opening+span)
 	return inTurn(func() error { return r.checkAll(c) }, func() error { return closeFully(ctx, c) })
+}
+
+// joinAndUse ends once a first change has been made, or else once all is decoded.
+func (r *run) joinAndUse(ctx context.Context, c contender.Contender, player int) error {
+	if err := c.Join(ctx, player); err != nil {
+		return err
+	}
+	if r.Row.Measure == workload.JoinPlay {
+		return r.change(c, player)
+	}
+	return c.Touch(player)
 }

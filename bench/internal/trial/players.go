@@ -102,9 +102,20 @@ func (r *run) verify(ctx context.Context) error {
 	if r.Screening || r.Contender == contender.Log {
 		return nil
 	}
-	c, err := r.open(ctx, false)
+	runtime.GC()
+	var c contender.Contender
+	var err error
+	r.reopening, err = r.timed("open", func() (err error) {
+		c, err = r.open(ctx, false)
+		return err
+	})
 	if err == nil {
-		err = inTurn(func() error { return r.joinAll(ctx, c) }, func() error { return r.checkAll(c) })
+		err = each(len(r.versions), r.Row.InFlight, func(player int) error {
+			if r.setup.World && r.versions[player] == 1 && player%100 != 0 {
+				return nil // of a world's unchanged rows, a sample will do
+			}
+			return inTurn(func() error { return c.Join(ctx, player) }, func() error { return r.check(c, player) })
+		})
 		err = errors.Join(err, closeFully(ctx, c))
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/bench/internal/contender"
 	"github.com/savepoint-runtime/savepoint/bench/internal/content"
@@ -72,7 +73,7 @@ func Serve() {
 	r := run{figures: Figures{}}
 	err := json.NewDecoder(os.Stdin).Decode(&r.Trial)
 	if err == nil {
-		err = r.measure(context.Background())
+		err = r.measure(context.Background(), measures[r.Row.Measure])
 	}
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(r.figures)
@@ -94,6 +95,8 @@ type run struct {
 	// versions has each player's latest version.
 	versions []int
 	figures  Figures
+	// reopening is how long verify took to open the store.
+	reopening time.Duration
 }
 
 var measures = map[workload.Measure]func(*run, context.Context) error{
@@ -101,6 +104,8 @@ var measures = map[workload.Measure]func(*run, context.Context) error{
 	workload.Lone:         (*run).saves,
 	workload.Shutdown:     (*run).shutdown,
 	workload.Join:         (*run).join,
+	workload.JoinPlay:     (*run).join,
+	workload.WorldRow:     (*run).worldRow,
 	workload.World:        (*run).world,
 	workload.Update:       (*run).update,
 	workload.Idle:         (*run).idle,
@@ -111,12 +116,12 @@ var measures = map[workload.Measure]func(*run, context.Context) error{
 	workload.GuildBank:    (*run).guildBank,
 }
 
-func (r *run) measure(ctx context.Context) (err error) {
+func (r *run) measure(ctx context.Context, how func(*run, context.Context) error) (err error) {
 	row := r.Row
 	r.versions = make([]int, row.Players)
 	r.setup = contender.Setup{
 		Dir: r.Dir, Players: row.Players, InFlight: row.InFlight, Size: row.Size,
-		Compress: row.Compressible(), KeyPerPart: row.KeyPerPart,
+		Compress: row.Compressible(), KeyPerPart: row.KeyPerPart, World: row.Content == workload.Rows,
 	}
 	if r.setup.Kind, err = r.kind(); err != nil {
 		return err
@@ -131,13 +136,18 @@ func (r *run) measure(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return measures[row.Measure](r, ctx)
+	return how(r, ctx)
 }
 
 func (r *run) kind() (*content.Kind, error) {
 	switch r.Row.Content {
 	case workload.Play:
+		if r.Row.Measure == workload.JoinPlay {
+			return content.PlayOnePart(), nil
+		}
 		return content.Play(), nil
+	case workload.Rows:
+		return content.Rows(), nil
 	case workload.Typed:
 		return content.Typed(), nil
 	case workload.Files:

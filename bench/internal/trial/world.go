@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/bench/internal/contender"
 	"github.com/savepoint-runtime/savepoint/bench/internal/content"
 	"github.com/savepoint-runtime/savepoint/bench/internal/workload"
 )
@@ -32,7 +33,7 @@ type realm struct {
 func newRealm(ctx context.Context, dir string, size int) (*realm, error) {
 	w := &realm{dir: dir}
 	for n := range size {
-		w.ids, w.rows = append(w.ids, fmt.Sprintf("entity:%07d", n)), append(w.rows, content.NewEntity(n))
+		w.ids, w.rows = append(w.ids, content.EntityID(n)), append(w.rows, content.NewEntity(n))
 	}
 	if err := w.open(ctx); err != nil {
 		return nil, err
@@ -182,7 +183,7 @@ func (r *run) world(ctx context.Context) error {
 	}
 	r.figures = Figures{
 		workload.TickSaving: saving, workload.TickQuiet: quiet, workload.WholeEncode: whole, workload.WorldSaves: float64(saves),
-		workload.TickOfWhole: saving / whole, workload.TickOfQuiet: saving / quiet, workload.TickPlain: plain,
+		workload.TickOfWhole: saving / whole, workload.TickOfQuiet: saving / quiet, workload.TickPlain: plain, workload.TickOfPlain: saving / plain,
 	}
 	_, err = w.restart(ctx)
 	return err
@@ -206,6 +207,19 @@ func (r *run) scaleRows(ctx context.Context) error {
 	}
 	r.figures = Figures{workload.SaveGrowth: save[1] / save[0], workload.LoadGrowth: load[1] / load[0]}
 	return nil
+}
+
+// worldRow saves one row at a time. Savepoint then does the same in a world of a fiftieth of the size.
+func (r *run) worldRow(ctx context.Context) error {
+	if err := r.saves(ctx); err != nil || r.Contender != contender.Savepoint {
+		return err
+	}
+	small := run{Trial: r.Trial, figures: Figures{}}
+	small.Dir, small.Profiles = filepath.Join(r.Dir, "small"), ""
+	small.Row.Players, small.Row.Duration = max(r.Row.Players/50, 1), r.Row.Duration/2
+	err := small.measure(ctx, (*run).saves)
+	r.figures[workload.RowGrowth] = small.figures[workload.Rate] / r.figures[workload.Rate]
+	return err
 }
 
 func tenthAndWhole(n int) [2]int { return [2]int{max(n/10, 1), max(n/10, 1) * 10} }

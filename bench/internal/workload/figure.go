@@ -10,6 +10,7 @@ const (
 	Span        Figure = "span_ms"
 	SpanClosed  Figure = "span_with_close_ms"
 	SpanOpened  Figure = "span_with_open_ms"
+	SpanRestart Figure = "span_with_close_and_open_ms"
 	P50         Figure = "p50_ms"
 	P99         Figure = "p99_ms"
 	CloseTime   Figure = "close_ms"
@@ -25,6 +26,8 @@ const (
 	WorldSaves  Figure = "world_saves"
 	TickOfWhole Figure = "tick_over_encode"
 	TickOfQuiet Figure = "tick_over_quiet"
+	TickOfPlain Figure = "tick_over_plain"
+	RowGrowth   Figure = "row_save_growth"
 	UpdateTime  Figure = "update_ns"
 	UpdateAlloc Figure = "update_allocations"
 	IdleBytes   Figure = "idle_bytes"
@@ -50,12 +53,13 @@ var Figures = []struct {
 }{
 	{Rate, "Saves/s"}, {ClosedRate, "Saves/s with Close"},
 	{Deposits, "Deposits/s"}, {LeastShare, "Share of the server with the fewest, %"},
-	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"},
+	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"}, {SpanRestart, "With Close and the next Open, ms"},
 	{P50, "p50, ms"}, {P99, "p99, ms"}, {Longest, "Longest, ms"}, {CloseTime, "Close, ms"},
 	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {DiskWritten, "To the disk, KiB each"}, {PeakMemory, "Peak memory, MiB"},
 	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"}, {TickPlain, "Tick p99 of a plain Go map, ms"},
 	{WholeEncode, "Encoding the whole world, ms"}, {WorldSaves, "Saves during the ticks"},
-	{TickOfWhole, "Tick p99 ÷ whole encoding"}, {TickOfQuiet, "Tick p99 ÷ that with no save"},
+	{TickOfWhole, "Tick p99 ÷ whole encoding"}, {TickOfQuiet, "Tick p99 ÷ that with no save"}, {TickOfPlain, "Tick p99 ÷ the plain map's"},
+	{RowGrowth, "Time of a save, ÷ that at a fiftieth of the size"},
 	{UpdateTime, "Update, ns"}, {UpdateAlloc, "Allocations per Update"},
 	{IdleBytes, "Bytes per idle player beyond its data"},
 	{HeapSlope, "Live heap per added byte of data"}, {PeakSlope, "Peak memory per added byte of data"},
@@ -72,4 +76,14 @@ func (f Figure) Lead(value, other float64) float64 {
 		return value / other
 	}
 	return other / value
+}
+
+// Label returns what the tables call the figure.
+func (f Figure) Label() string {
+	for _, known := range Figures {
+		if known.Figure == f {
+			return known.Label
+		}
+	}
+	return string(f)
 }

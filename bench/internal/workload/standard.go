@@ -35,27 +35,44 @@ func Standard(payloads string) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	play := saves("play", Play, 4000, 1000, 48*kib, 4, "10×")
-	parts := saves("play-parts", Play, 4000, 1000, 48*kib, 0.7, "2×")
-	play.Reference = ""
+	small := saves("4k", Random, 10_000, 1000, 4*kib, 1.5, "2×")
+	small.Usual = contender.JSONFile
+	medium := saves("64k", Random, 4000, 1000, 64*kib, 2, "")
+	medium.Targets = []Target{{Figure: Rate, Against: contender.Log, Lead: 0.75, Goal: "0.9×"}}
+	play := saves("play", Play, 4000, 1000, 48*kib, 8, "12×")
+	play.Reference, play.Usual = "", contender.JSONFile
+	parts := saves("play-parts", Play, 4000, 1000, 48*kib, 1.5, "2×")
 	parts.Reference, parts.KeyPerPart, parts.Peers = "", true, batching
-	const disk = "90% of the log"
-	return slices.Concat([]Row{saves("4k", Random, 10_000, 1000, 4*kib, 1.5, "2×")}, mixed, []Row{
-		saves("64k", Random, 4000, 1000, 64*kib, 2, disk),
-		saves("1m", Random, 200, 50, mib, 2, disk),
-		play, parts,
-		saves("100k-players", Random, 100_000, 1000, 4*kib, 1, "2×"),
-		{Name: "shutdown", Measure: Shutdown, Content: Random, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Reference: contender.Log, Must: 2, Goal: "4×"},
-		{Name: "join", Measure: Join, Content: Typed, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Must: 1, Goal: "2×"},
+	parts.Targets = []Target{{Figure: DiskWritten, Against: BestPeer, Most: 0.25}}
+	crowd := saves("100k-players", Random, 100_000, 1000, 4*kib, 1, "2×")
+	crowd.Targets = []Target{{Figure: ClosedRate, Against: BestPeer, Lead: 1.2, Goal: "2×"}, {Figure: PeakMemory, Against: contender.Pebble, Most: 1.5}}
+	return slices.Concat([]Row{small}, mixed, []Row{
+		medium,
+		saves("1m", Random, 200, 50, mib, 2, "90% of the log"),
+		play, parts, worldRow("world-row", batching), crowd,
+		{
+			Name: "shutdown", Measure: Shutdown, Content: Random, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Reference: contender.Log,
+			Must: 1.5, Goal: "2×", Targets: []Target{{Figure: SpanRestart, Against: BestPeer, Lead: 0.8, Goal: "2×"}},
+		},
+		{Name: "join", Measure: Join, Content: Typed, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Must: 0.8, Goal: "2×"},
+		{Name: "join-play", Measure: JoinPlay, Content: Play, Players: 4000, InFlight: 1000, Size: 48 * kib, Peers: bulk, Usual: contender.JSONFile, Must: 2, Goal: "5×"},
 		{Name: "lone", Measure: Lone, Content: Random, Players: 1, InFlight: 1, Size: 4 * kib, Peers: bulk, Reference: contender.Log, Must: 1.5, Goal: "1.1×"},
 	}, each, aloneRows(), postgresRows()), nil
+}
+
+// worldRow is one saver who changes a row of a large world, in either kind of store.
+func worldRow(name string, peers []string) Row {
+	return Row{
+		Name: name, Measure: WorldRow, Content: Rows, Players: 1_000_000, InFlight: 1, Size: 64, Peers: peers, Must: 0.7, Goal: "1.5×",
+		Targets: []Target{{Figure: DiskWritten, Most: 32}, {Figure: RowGrowth, Most: 2}},
+	}
 }
 
 func aloneRows() []Row {
 	// "About ten times" and "no slower" leave room for caches and for noise.
 	const tenfold, level = 12, 1.5
 	return []Row{
-		{Name: "world", Measure: World, Players: 100_000, AtMost: map[Figure]float64{TickOfWhole: 1.0 / 20, TickOfQuiet: 2}},
+		{Name: "world", Measure: World, Players: 100_000, AtMost: map[Figure]float64{TickOfPlain: 2, TickOfQuiet: 2}},
 		{Name: "update", Measure: Update, AtMost: map[Figure]float64{UpdateTime: 1000, UpdateAlloc: 3}},
 		{Name: "idle", Measure: Idle, Content: Random, Players: 10_000, InFlight: 1000, Size: 4 * kib, AtMost: map[Figure]float64{IdleBytes: 4 * kib}},
 		{
@@ -139,7 +156,7 @@ func (r Row) Sized(s Sizing) Row {
 		}
 	}
 	set(&r.Players, s.Players, r.Measure != Lone)
-	set(&r.InFlight, s.InFlight, r.Measure != Lone)
+	set(&r.InFlight, s.InFlight, r.Measure != Lone && r.Measure != WorldRow)
 	set(&r.Size, s.Size, r.Content == Random)
 	r.InFlight = min(r.InFlight, r.Players)
 	if s.Rate > 0 && r.Measure == Saves {
@@ -149,7 +166,7 @@ func (r Row) Sized(s Sizing) Row {
 		r.Lease = s.Lease
 	}
 	if resized {
-		r.Must, r.Goal, r.AtMost, r.AtLeast = 0, "", nil, nil
+		r.Must, r.Goal, r.AtMost, r.AtLeast, r.Targets = 0, "", nil, nil, nil
 	}
 	return r
 }

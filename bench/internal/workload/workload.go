@@ -18,6 +18,8 @@ const (
 	Lone         Measure = "lone"
 	Shutdown     Measure = "shutdown"
 	Join         Measure = "join"
+	JoinPlay     Measure = "join-play"
+	WorldRow     Measure = "world-row"
 	World        Measure = "world"
 	Update       Measure = "update"
 	Idle         Measure = "idle"
@@ -37,6 +39,8 @@ const (
 	Files  Content = "files"
 	Play   Content = "play"
 	Typed  Content = "typed"
+	// Rows are those of one world. Each takes the place of a player.
+	Rows Content = "rows"
 )
 
 // Row is one workload. Results of equal rows can be merged.
@@ -54,16 +58,36 @@ type Row struct {
 	// Peers compete for the best place. Reference is shown beside them.
 	Peers     []string `json:",omitempty"`
 	Reference string   `json:",omitempty"`
+	// Usual is the way that most Go servers save. It is shown too, and has one round.
+	Usual string `json:",omitempty"`
 
 	// Must bounds the row's ratio, unless it is zero.
 	Must float64 `json:",omitempty"`
 	Goal string  `json:",omitempty"`
 	// AtMost and AtLeast bound figures of Savepoint alone.
 	AtMost, AtLeast map[Figure]float64 `json:",omitempty"`
+	// Targets are those of a row with peers, besides Must.
+	Targets []Target `json:",omitempty"`
 }
 
+// Target bounds one of Savepoint's figures. It has either a Lead or a Most.
+type Target struct {
+	Figure Figure
+	// Against is whom the figure is compared with: [BestPeer], or the best of the
+	// contenders whose names begin with it. Empty means nobody.
+	Against string `json:",omitempty"`
+	// Lead is how many times better than that contender Savepoint must be.
+	Lead float64 `json:",omitempty"`
+	// Most is the highest value allowed: a multiple of that contender's, if there is one.
+	Most float64 `json:",omitempty"`
+	Goal string  `json:",omitempty"`
+}
+
+// BestPeer stands for the peer that does best in a target's figure.
+const BestPeer = "best peer"
+
 // Compressible reports whether compression may help a peer.
-func (r Row) Compressible() bool { return r.Content != Random }
+func (r Row) Compressible() bool { return r.Content != Random && r.Content != Rows }
 
 // Headline returns the figure that ranks the contenders, and the one that adds
 // the work that they may have put off or done beforehand, if there is one.
@@ -71,11 +95,11 @@ func (r Row) Headline() (main, whole Figure) {
 	switch {
 	case r.Rate > 0:
 		return P99, ""
-	case r.Measure == Saves:
+	case r.Measure == Saves || r.Measure == WorldRow:
 		return Rate, ClosedRate
 	case r.Measure == Shutdown:
-		return Span, SpanClosed
-	case r.Measure == Join:
+		return Span, SpanRestart
+	case r.Measure == Join || r.Measure == JoinPlay:
 		return Span, SpanOpened
 	}
 	return P50, ""
@@ -89,6 +113,8 @@ func (r Row) Title() string {
 		Lone:         "One saver alone, " + data,
 		Shutdown:     fmt.Sprintf("%s changed profiles made durable at shutdown, %s", count, data),
 		Join:         fmt.Sprintf("%s players join at once, %s", count, data),
+		JoinPlay:     fmt.Sprintf("%s players of 16 typed parts join and change one; peers decode all", count),
+		WorldRow:     fmt.Sprintf("One row changed in a world of %s, and saved; peers keep a key per row", count),
 		World:        fmt.Sprintf("A world of %s rows, 1%% edited per tick", count),
 		Update:       "An Update of one small part",
 		Idle:         fmt.Sprintf("%s idle players, %s", count, data),
