@@ -1,9 +1,8 @@
 package crashfs
 
 import (
-	"bytes"
-	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // The methods here are the test's own: no hook sees them, and they count as no call.
@@ -42,7 +41,7 @@ func (f *FS) OpenFiles() (open int) {
 func (f *FS) Files(dir string) (paths []string) {
 	f.locked(func() {
 		if at, err := f.existing(dir); err == nil {
-			at.node.walk("", func(path string, _ *node) { paths = append(paths, filepath.Join(dir, path)) })
+			paths = at.node.appendPaths(nil, dir)
 		}
 	})
 	slices.Sort(paths)
@@ -53,7 +52,8 @@ func (f *FS) Files(dir string) (paths []string) {
 func (f *FS) Get(path string) (data []byte, found bool) {
 	f.locked(func() {
 		if at, err := f.openNode(path, false); err == nil {
-			data, found = bytes.Clone(at.node.data), true
+			data, found = make([]byte, at.node.data.size), true
+			at.node.data.read(0, data)
 		}
 	})
 	return data, found
@@ -62,7 +62,7 @@ func (f *FS) Get(path string) (data []byte, found bool) {
 // Put durably sets a file's contents, making it and its folders if need be.
 func (f *FS) Put(path string, data []byte) {
 	f.locked(func() {
-		n, names := f.root, split(path)
+		n, names := f.root, strings.Split(plain(path), "/")
 		for i, name := range names {
 			child := n.names[name]
 			if child == nil {
@@ -74,8 +74,9 @@ func (f *FS) Put(path string, data []byte) {
 			f.syncNames(func(dir *node) bool { return dir == n })
 			n = child
 		}
-		f.used += int64(len(data) - len(n.data))
-		n.data, n.durableData, n.dirty = bytes.Clone(data), bytes.Clone(data), nil
+		f.used += int64(len(data) - n.data.size)
+		n.data = contentsOf(data)
+		n.durableData, n.dirty = n.data.clone(), nil
 	})
 }
 

@@ -1,7 +1,6 @@
 package crashfs
 
 import (
-	"bytes"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -52,7 +51,7 @@ func (c cloner) of(n *node) *node {
 	if n != nil && c[n] == nil {
 		c[n] = &node{
 			names: c.ofNames(n.names), durableNames: c.ofNames(n.durableNames),
-			data: bytes.Clone(n.data), durableData: bytes.Clone(n.durableData), dirty: maps.Clone(n.dirty),
+			data: n.data.clone(), durableData: n.durableData.clone(), dirty: slices.Clone(n.dirty),
 		}
 	}
 	return c[n]
@@ -88,7 +87,7 @@ func (f *FS) PowerCut(seed uint64) *FS {
 		}
 	}
 	after.root, after.unsynced, after.used = cut.survivor(after.root), nil, 0
-	after.root.walk("", func(_ string, n *node) { after.used += int64(len(n.data)) })
+	after.root.walk(func(n *node) { after.used += int64(n.data.size) })
 	return after
 }
 
@@ -108,34 +107,37 @@ func (c powerCut) lands(fixed bool) bool {
 func (c powerCut) survivor(n *node) *node {
 	if !n.isDir() {
 		data := c.survivingData(n)
-		return &node{data: data, durableData: bytes.Clone(data)}
+		return &node{data: data, durableData: data.clone()}
 	}
 	dir := newDir()
-	for _, name := range sortedKeys(n.durableNames) {
+	for _, name := range sortedNames(n.durableNames) {
 		dir.names[name] = c.survivor(n.durableNames[name])
 	}
 	dir.durableNames = maps.Clone(dir.names)
 	return dir
 }
 
-func (c powerCut) survivingData(n *node) []byte {
-	data := bytes.Clone(n.durableData)
+func (c powerCut) survivingData(n *node) contents {
+	data := n.durableData.clone()
 	if c.lands(c.seed != DropAll) {
-		data = resized(data, len(n.data))
+		data.resize(n.data.size)
 	}
 	// Some files land whole, or no large write would ever survive a mixed cut.
 	whole := c.lands(c.seed == KeepAll || c.seed == KeepData)
-	for _, index := range sortedKeys(n.dirty) {
-		switch sector := sectorOf(data, index); {
+	for index, dirty := range n.dirty {
+		switch {
+		case !dirty:
 		case whole || c.lands(false):
-			copy(sector, sectorOf(n.data, index))
+			data.take(n.data, index)
 		case c.lands(c.seed == DropAll):
 		case c.lands(true):
-			clear(sector)
+			data.write(index*SectorSize, blank[:data.span(index)])
 		default:
-			for i := range sector {
-				sector[i] = byte(c.random.Uint32())
+			garbage := make([]byte, data.span(index))
+			for i := range garbage {
+				garbage[i] = byte(c.random.Uint32())
 			}
+			data.write(index*SectorSize, garbage)
 		}
 	}
 	return data

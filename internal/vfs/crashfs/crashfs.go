@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -130,18 +131,25 @@ func (f *FS) do(op Op, path string, run func() error, botch func()) error {
 	return &fs.PathError{Op: string(op), Path: path, Err: err}
 }
 
-func split(path string) []string {
-	path = filepath.ToSlash(filepath.Clean(path[len(filepath.VolumeName(path)):]))
-	if path = strings.Trim(path, "/"); path == "" || path == "." {
-		return nil
+// plain returns a path from the root, with single slashes between its names.
+func plain(path string) string {
+	path = filepath.ToSlash(path[len(filepath.VolumeName(path)):])
+	// Most paths are clean already, and looking is much quicker than cleaning.
+	if strings.HasPrefix(path, ".") || strings.Contains(path, "/.") || strings.Contains(path, "//") {
+		path = filepath.ToSlash(filepath.Clean(path))
 	}
-	return strings.Split(path, "/")
+	if path = strings.Trim(path, "/"); path == "." {
+		return ""
+	}
+	return path
 }
 
 // find returns the place of a path, whose node is nil if nothing is there.
 func (f *FS) find(path string) (link, error) {
 	at := link{node: f.root}
-	for _, name := range split(path) {
+	for rest := plain(path); rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
 		if at.node == nil {
 			return link{}, fs.ErrNotExist
 		}
@@ -174,7 +182,7 @@ func (f *FS) unlink(at link) {
 }
 
 func (f *FS) release(n *node) {
-	f.used -= int64(len(n.data))
+	f.used -= int64(n.data.size)
 	n.unlinked = true
 }
 
@@ -273,7 +281,8 @@ func (f *FS) ReadDir(path string) (entries []vfs.Entry, err error) {
 		if !at.node.isDir() {
 			return syscall.ENOTDIR
 		}
-		for _, name := range sortedKeys(at.node.names) {
+		entries = slices.Grow(entries, len(at.node.names))
+		for _, name := range sortedNames(at.node.names) {
 			entries = append(entries, vfs.Entry{Name: name, IsDir: at.node.names[name].isDir()})
 		}
 		return nil
@@ -339,13 +348,13 @@ func (v *volume) Sync() error {
 		}
 		return nil
 	}, func() {
-		f.root.walk("", func(_ string, n *node) { f.botchSync(n) })
+		f.root.walk(func(n *node) { f.botchSync(n) })
 	})
 }
 
 func (f *FS) syncAll() {
 	f.syncNames(func(*node) bool { return true })
-	f.root.walk("", func(_ string, n *node) { n.sync() })
+	f.root.walk(func(n *node) { n.sync() })
 }
 
 // botchSync loses some of a file's unsynced sectors, and marks them all clean.
@@ -355,7 +364,7 @@ func (f *FS) botchSync(n *node) {
 	}
 	for sector := range n.dirty {
 		if f.calls%2 == 0 || sector%2 == 0 {
-			delete(n.dirty, sector)
+			n.dirty[sector] = false
 		}
 	}
 	n.sync()

@@ -29,8 +29,7 @@ func (f *file) do(op Op, run func() error, botch func()) error {
 
 func (f *file) ReadAt(offset int64, buffer []byte) error {
 	return f.do(Read, func() error {
-		data := f.node.data
-		if copy(buffer, data[min(int(offset), len(data)):]) < len(buffer) {
+		if f.node.data.read(int(offset), buffer) < len(buffer) {
 			return io.EOF
 		}
 		return nil
@@ -38,7 +37,12 @@ func (f *file) ReadAt(offset int64, buffer []byte) error {
 }
 
 func (f *file) WriteAt(offset int64, pieces ...[]byte) error {
-	data := bytes.Join(pieces, nil)
+	var data []byte
+	if len(pieces) == 1 {
+		data = pieces[0]
+	} else {
+		data = bytes.Join(pieces, nil)
+	}
 	return f.do(Write,
 		func() error { return f.write(int(offset), data) },
 		func() { _ = f.write(int(offset), data[:len(data)/2]) })
@@ -47,12 +51,12 @@ func (f *file) WriteAt(offset int64, pieces ...[]byte) error {
 // write writes as much as there is room for.
 func (f *file) write(offset int, data []byte) (err error) {
 	n := f.node
-	if fits := len(n.data) + int(f.fs.room()) - offset; len(data) > fits {
+	if fits := n.data.size + int(f.fs.room()) - offset; len(data) > fits {
 		data, err = data[:max(fits, 0)], ErrFull
 	}
 	if len(data) > 0 {
-		f.resize(max(len(n.data), offset+len(data)))
-		copy(n.data[offset:], data)
+		f.resize(max(n.data.size, offset+len(data)))
+		n.data.write(offset, data)
 		n.soil(offset, offset+len(data))
 	}
 	return err
@@ -61,17 +65,17 @@ func (f *file) write(offset int, data []byte) (err error) {
 func (f *file) resize(size int) {
 	n := f.node
 	if !n.unlinked {
-		f.fs.used += int64(size - len(n.data))
+		f.fs.used += int64(size - n.data.size)
 	}
-	if size > len(n.data) {
-		n.soil(len(n.data), size)
+	if size > n.data.size {
+		n.soil(n.data.size, size)
 	}
-	n.data = resized(n.data, size)
+	n.data.resize(size)
 }
 
 func (f *file) Size() (size int64, err error) {
 	err = f.do(Size, func() error {
-		size = int64(len(f.node.data))
+		size = int64(f.node.data.size)
 		return nil
 	}, nil)
 	return size, err
@@ -79,7 +83,7 @@ func (f *file) Size() (size int64, err error) {
 
 func (f *file) Truncate(size int64) error {
 	return f.do(Truncate, func() error {
-		if size-int64(len(f.node.data)) > f.fs.room() {
+		if size-int64(f.node.data.size) > f.fs.room() {
 			return ErrFull
 		}
 		f.resize(int(size))

@@ -1,21 +1,17 @@
 package crashfs
 
 import (
-	"cmp"
 	"maps"
-	"path"
+	"path/filepath"
 	"slices"
 )
-
-// SectorSize is the unit in which unsynced writes land or are ruined.
-const SectorSize = 512
 
 // node is a file or folder, as programs see it and as the disk holds it.
 type node struct {
 	names, durableNames map[string]*node
-	data, durableData   []byte
-	dirty               map[int]bool // sectors written since the last sync
-	failedSyncs         int          // on the root: of all files
+	data, durableData   contents
+	dirty               []bool // by sector: written since the last sync
+	failedSyncs         int    // on the root: of all files
 	unlinked            bool
 	number              uint64 // its identity, or 0 until somebody asks
 }
@@ -40,42 +36,47 @@ func newDir() *node { return &node{names: map[string]*node{}, durableNames: map[
 func (n *node) isDir() bool { return n.names != nil }
 
 // walk visits the files under a folder.
-func (n *node) walk(prefix string, visit func(path string, file *node)) {
-	for name, child := range n.names {
+func (n *node) walk(visit func(file *node)) {
+	for _, child := range n.names {
 		if child.isDir() {
-			child.walk(path.Join(prefix, name), visit)
+			child.walk(visit)
 		} else {
-			visit(path.Join(prefix, name), child)
+			visit(child)
 		}
 	}
 }
 
-func (n *node) soil(from, to int) {
-	if n.dirty == nil {
-		n.dirty = map[int]bool{}
+// appendPaths adds the paths of the files under a folder, each starting with dir.
+func (n *node) appendPaths(paths []string, dir string) []string {
+	for name, child := range n.names {
+		if child.isDir() {
+			paths = child.appendPaths(paths, filepath.Join(dir, name))
+		} else {
+			paths = append(paths, filepath.Join(dir, name))
+		}
 	}
-	for sector := from / SectorSize; sector*SectorSize < to; sector++ {
-		n.dirty[sector] = true
+	return paths
+}
+
+func (n *node) soil(from, to int) {
+	n.dirty = resized(n.dirty, max(len(n.dirty), sectorsIn(to)))
+	for index := from / SectorSize; index < sectorsIn(to); index++ {
+		n.dirty[index] = true
 	}
 }
 
 func (n *node) sync() {
-	n.durableData = resized(n.durableData, len(n.data))
-	for sector := range n.dirty {
-		copy(sectorOf(n.durableData, sector), sectorOf(n.data, sector))
+	n.durableData.resize(n.data.size)
+	for index, dirty := range n.dirty {
+		if dirty {
+			n.durableData.take(n.data, index)
+		}
 	}
 	n.dirty = nil
 }
 
-func sectorOf(data []byte, sector int) []byte {
-	return data[min(sector*SectorSize, len(data)):min((sector+1)*SectorSize, len(data))]
+func sortedNames(names map[string]*node) []string {
+	sorted := slices.AppendSeq(make([]string, 0, len(names)), maps.Keys(names))
+	slices.Sort(sorted)
+	return sorted
 }
-
-func resized(data []byte, size int) []byte {
-	if size <= len(data) {
-		return data[:size]
-	}
-	return append(data, make([]byte, size-len(data))...)
-}
-
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
