@@ -55,7 +55,7 @@ func (f *flush) each(count int, work func(i int)) {
 }
 
 func sideBySide(count, workers int, work func(i int)) {
-	if count <= 1 {
+	if min(count, workers) <= 1 {
 		for i := range count {
 			work(i)
 		}

@@ -160,6 +160,7 @@ func (s *Store) Close(ctx context.Context) error {
 		s.finish(ctx)
 	}
 	s.journal.closeFiles()
+	s.journal.dropBuffers()
 	s.records, s.live = newCache(0), newLiveIndex()
 	return failure(errors.Join(displaced, s.place.Load().unlock()), "closing", s.dir)
 }

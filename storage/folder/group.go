@@ -2,6 +2,7 @@ package folder
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 )
@@ -11,7 +12,15 @@ const (
 	// speed, and fresh memory is slow.
 	sharedGroup = 4<<20 - groupHeaderSize - maxPadding
 	maxKept     = 16 << 20
+	// smallGroup is room enough for a game's usual saves.
+	smallGroup = 32 << 10
 )
+
+// smallBuffer is mostly room for padding. A store that saves now and then drops
+// its buffers at every rest, and so would make and clear new ones for each save.
+type smallBuffer [groupHeaderSize + smallGroup + maxPadding]byte
+
+var smallBuffers = sync.Pool{New: func() any { return new(smallBuffer) }}
 
 // batch is the entries of one call. They land together.
 type batch struct {
@@ -63,9 +72,22 @@ func (g *group) prepare(line []*batch) {
 	for _, b := range line {
 		demand += b.size
 	}
-	if first := line[0].size; g.room() < max(first, min(2*demand, sharedGroup)) {
+	first := line[0].size
+	switch {
+	case g.room() >= max(first, min(2*demand, sharedGroup)):
+	case 2*demand <= smallGroup:
+		g.buffer = smallBuffers.Get().(*smallBuffer)[:groupHeaderSize]
+	default:
 		g.buffer = vfs.NewBuffer(groupHeaderSize + max(first, min(4*demand, sharedGroup)) + maxPadding)[:groupHeaderSize]
 	}
+}
+
+// drop gives up the buffer of a group that has no batches.
+func (g *group) drop() {
+	if cap(g.buffer) == len(smallBuffer{}) {
+		smallBuffers.Put((*smallBuffer)(g.buffer[:cap(g.buffer)]))
+	}
+	*g = group{}
 }
 
 // emptied returns a group with this one's buffer, unless a huge batch made that.

@@ -124,9 +124,9 @@ func (j *journal) writeGroup() {
 func (j *journal) dropBuffers() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.spare = group{}
+	j.spare.drop()
 	if len(j.next.batches) == 0 {
-		j.next = group{}
+		j.next.drop()
 	}
 }
 

@@ -47,6 +47,8 @@ type local struct {
 	// others are the names of its files besides the two copies.
 	others  []string
 	sources map[uint64]*source
+	// earlier has the sources from before the files were last looked at, while they are.
+	earlier map[uint64]*source
 	// top is what the two copies and the journal come to; AnyVersion if unreadable.
 	top     storage.Version
 	missing [2]bool
@@ -78,6 +80,9 @@ type source struct {
 	// state has pieces only if the version is in memory. They start with its ancestry.
 	state
 	paths []string
+	// parsed is the version as its first bytes gave it, and startSum their checksum.
+	parsed   lineage.Version
+	startSum uint32
 	// putBy says that some machine has put it by.
 	putBy bool
 	// chosen is set for a write that resolves a conflict, to the version that it repeats.

@@ -233,7 +233,7 @@ func (l *locals) clearAway(r *local) error {
 		from, isReplaced := r.sources[v.ID], l.isReplaced(r, v)
 		for _, path := range slices.Clone(from.paths) {
 			name := filepath.Base(path)
-			isOurs, isKept := strings.HasPrefix(name, l.keptPrefix(r.key)) && keptName.MatchString(name), keptName.MatchString(name)
+			isOurs, isKept := strings.HasPrefix(name, l.keptPrefix(r.key)) && isKeptName(name), isKeptName(name)
 			isCopy := path == l.store.layout.paths(r.key)[sideA] || path == l.store.layout.paths(r.key)[sideB]
 			switch {
 			case !strings.HasSuffix(name, ".sav"): // a person's backup, perhaps

@@ -23,6 +23,15 @@ var (
 	alteredName = regexp.MustCompile(`^(.+)(_[ab]|@[0-9a-f]{16}-[0-9a-f]{16})[^a-z0-9_]`)
 )
 
+// isKeptName is keptName.MatchString, which is too slow to ask at every look at a file.
+func isKeptName(name string) bool {
+	const digits = 16
+	rest, ok := strings.CutSuffix(name, ".sav")
+	mark := len(rest) - 2*digits - 2
+	isHex := func(at int) bool { return strings.Trim(rest[at:at+digits], "0123456789abcdef") == "" }
+	return ok && mark > 0 && rest[mark] == '@' && rest[mark+1+digits] == '-' && isHex(mark+1) && isHex(mark+2+digits)
+}
+
 // headSize holds nearly every ancestry and header, and costs one read.
 const headSize = probeSize - envelopeSize
 
@@ -138,7 +147,8 @@ func (s *Store) readFile(path string, bytes int) (c diskCopy, err error) {
 // for the sides, and the record cannot be read.
 func (l *locals) examine(r *local, inJournal bool) {
 	sources, versions := r.sources, r.Versions
-	r.sources, r.Versions = map[uint64]*source{}, nil
+	r.sources, r.Versions, r.earlier = map[uint64]*source{}, nil, sources
+	defer func() { r.earlier = nil }()
 	if r.err = l.gather(r, inJournal); r.err == nil {
 		r.err = l.compareHeads(r, sources)
 	}
@@ -177,7 +187,7 @@ func (l *locals) gather(r *local, inJournal bool) error {
 		}
 		if found, err := l.addFile(r, path, &c); err != nil {
 			return err
-		} else if found != nil && keptName.MatchString(name) {
+		} else if found != nil && isKeptName(name) {
 			found.putBy, found.KeptHere = true, found.KeptHere || strings.HasPrefix(name, l.keptPrefix(r.key))
 		} else if found != nil && strings.HasSuffix(name, ".sav") {
 			found.Displaced = true
@@ -259,16 +269,29 @@ func (r *local) add(st stamp, size int64, start []byte) *source {
 	if known := r.sources[id]; known != nil {
 		return known
 	}
-	v := &lineage.Version{ID: id, Ancestry: lineage.OfFirstFormat(st.sequence, id)}
-	if lineage.Size(start) > 0 {
-		var err error
-		if v.Ancestry, err = lineage.Parse(start); err != nil {
-			return nil
-		}
+	found := &source{state: state{stamp: st, size: size}, startSum: checksum(start)}
+	// Most looks find what the last one did, and parsing is most of their cost.
+	if earlier := r.earlier[id]; earlier != nil && earlier.parsed.Ancestry != nil && earlier.state.stamp == st && earlier.startSum == found.startSum {
+		found.parsed = earlier.parsed
+	} else if !parseVersion(&found.parsed, st, start) {
+		return nil
+	}
+	v := found.parsed
+	found.Version = &v
+	r.Versions, r.sources[id] = append(r.Versions, &v), found
+	return found
+}
+
+// parseVersion fills v in from its first bytes, and reports whether its ancestry is sound.
+func parseVersion(v *lineage.Version, st stamp, start []byte) bool {
+	var err error
+	if v.ID = uint64(st.id); lineage.Size(start) == 0 {
+		v.Ancestry = lineage.OfFirstFormat(st.sequence, v.ID)
+	} else if v.Ancestry, err = lineage.Parse(start); err != nil {
+		return false
 	}
 	describe(v, start[lineage.Size(start):])
-	r.Versions, r.sources[id] = append(r.Versions, v), &source{Version: v, state: state{stamp: st, size: size}}
-	return r.sources[id]
+	return true
 }
 
 // describe takes what sides are ranked by from a record's header, if it has one.
