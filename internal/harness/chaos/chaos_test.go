@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
@@ -30,14 +29,13 @@ func replay(t *testing.T, text string) error {
 }
 
 func TestRandomScenariosKeepThePromises(t *testing.T) {
-	var passed atomic.Int64
-	runs := lessIfShort(400)
-	if failure := Hunt(1, uint64(runs), runtime.GOMAXPROCS(0), func() { passed.Add(1) }); failure != nil {
+	played, runs := 0, lessIfShort(400)
+	for _, failure := range Hunt(1, uint64(runs), runtime.GOMAXPROCS(0), 1, func(*Failure) { played++ }) {
 		failure.Shrink()
-		t.Fatalf("%v\n%s", failure.Err, failure.Scenario())
+		t.Errorf("%v\n%s", failure.Err, failure.Scenario())
 	}
-	if int(passed.Load()) != runs {
-		t.Errorf("%d of %d runs were played", passed.Load(), runs)
+	if played != runs {
+		t.Errorf("%d of %d runs were played", played, runs)
 	}
 }
 

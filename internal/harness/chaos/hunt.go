@@ -1,13 +1,13 @@
 package chaos
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
@@ -34,26 +34,38 @@ type Failure struct {
 	Err   error
 }
 
-// Hunt plays the scenarios of runs seeds from first, on several goroutines, up
-// to the first failure. passed is called after each run that passes.
-func Hunt(first, runs uint64, workers int, passed func()) *Failure {
-	var next atomic.Uint64
-	var found atomic.Pointer[Failure]
+// Hunt plays the scenarios of runs seeds from first, on several goroutines, and
+// returns the failures by seed. It starts no run once it has found most of them.
+// ended is called after each run, one call at a time, with nil if that passed.
+func Hunt(first, runs uint64, workers, most int, ended func(*Failure)) (found []*Failure) {
+	var mu sync.Mutex
+	var begun uint64
+	next := func() (seed uint64, ok bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		begun++
+		return first + begun - 1, begun <= runs && len(found) < most
+	}
 	var all sync.WaitGroup
 	for range workers {
 		all.Go(func() {
-			for n := next.Add(1) - 1; n < runs && found.Load() == nil; n = next.Add(1) - 1 {
-				lines := Generate(first + n)
-				if err := play(lines); err != nil {
-					found.CompareAndSwap(nil, &Failure{first + n, lines, err})
+			for seed, ok := next(); ok; seed, ok = next() {
+				lines := Generate(seed)
+				err := play(lines)
+				mu.Lock()
+				if err == nil {
+					ended(nil)
 				} else {
-					passed()
+					found = append(found, &Failure{seed, lines, err})
+					ended(found[len(found)-1])
 				}
+				mu.Unlock()
 			}
 		})
 	}
 	all.Wait()
-	return found.Load()
+	slices.SortFunc(found, func(a, b *Failure) int { return cmp.Compare(a.Seed, b.Seed) })
+	return found
 }
 
 func play(lines []string) error {

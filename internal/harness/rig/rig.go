@@ -104,6 +104,21 @@ func (r *Rig) Events() []event.Event {
 	return slices.Clone(r.events)
 }
 
+// News returns the channel of the runtime's events, or nil. It is for waiting
+// until there is one, which must then be given to Heard before any other call.
+func (r *Rig) News() <-chan event.Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.source
+}
+
+// Heard adds an event that was taken from News.
+func (r *Rig) Heard(e event.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.events = append(r.events, e)
+}
+
 // TakeEvents is Events, and forgets them.
 func (r *Rig) TakeEvents() []event.Event {
 	events := r.Events()

@@ -31,7 +31,7 @@ func (s *Session) open() error {
 		<-opening.Done()
 	}
 	if opening.Err() == nil {
-		s.news, _ = s.rig.Runtime.Events()
+		s.news = s.rig.News()
 		if s.setup.Hooked {
 			s.objects.runtime = s.rig.Runtime
 		}

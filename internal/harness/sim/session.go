@@ -81,7 +81,7 @@ type Session struct {
 	pending  []*Step // async, and not yet waited for
 	untold   []*Step // not yet ended, as far as the timeline knows
 	previous *Step
-	news     <-chan event.Event // only says when the rig has events
+	news     <-chan event.Event // the rig's, until it is closed
 	events   []event.Event
 	recent   int // where the events since the last command begin
 	timeline []Entry
@@ -232,8 +232,10 @@ func (s *Session) pass(d time.Duration, done, stopped <-chan struct{}) {
 	defer limit.Stop()
 	for {
 		select {
-		case _, open := <-s.news:
-			if !open {
+		case e, open := <-s.news:
+			if open {
+				s.rig.Heard(e)
+			} else {
 				s.news = nil
 			}
 			synctest.Wait()
@@ -274,9 +276,6 @@ func (s *Session) Settle() {
 func (s *Session) collect() {
 	for _, m := range s.members {
 		m.refresh(s)
-	}
-	for len(s.news) > 0 {
-		<-s.news
 	}
 	for _, e := range s.rig.TakeEvents() {
 		s.events = append(s.events, e)
