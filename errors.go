@@ -44,7 +44,7 @@ var (
 	// comes together with the cause. The save is tried again, so do not repeat the change.
 	// It is lost if the server stops or loses the record first: see [Runtime.EditAccount].
 	ErrNotDurable = errs.NotDurable
-	// ErrPending: the Op has not ended.
+	// ErrPending: the Op has not ended, or the Answer has not come.
 	ErrPending = errs.Pending
 	// ErrClosed: the runtime or world has been closed, or the player has left.
 	ErrClosed = errs.Closed

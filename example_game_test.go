@@ -267,3 +267,37 @@ func ExamplePlayer_Restore() {
 	fmt.Println(goldIn(p), "gold, from before the", versions[0].Reason)
 	// Output: 500 gold, from before the reset
 }
+
+func ExampleAsk() {
+	ctx := context.Background()
+	rt, cleanUp := openScratch(savepoint.Config{Game: savepoint.Schema{gold}})
+	defer cleanUp()
+	game := rt.Game()
+	game.New("village")
+	game.Checkpoint()
+
+	listing := savepoint.Ask(ctx, game.Slots) // when the menu opens
+	drawMenu := func() {                      // each frame
+		slots, err := listing.Result()
+		if errors.Is(err, savepoint.ErrPending) {
+			return
+		}
+		for _, slot := range slots {
+			fmt.Println(slot.Label(), "in", slot.Level)
+		}
+	}
+
+	<-listing.Done()
+	drawMenu()
+	// Output: Checkpoint in village
+}
+
+func ExampleGame_ThumbnailWanted() {
+	rt, cleanUp := openScratch(savepoint.Config{Game: savepoint.Schema{gold}})
+	defer cleanUp()
+	game, screenshot := rt.Game(), func() []byte { return []byte("a small PNG") }
+
+	if give := game.ThumbnailWanted(); give != nil { // each frame, after drawing
+		give(screenshot())
+	}
+}

@@ -180,6 +180,12 @@ func (g *Game) HoldThumbnail(picture []byte) {
 	g.game.Describe(&messages.DescribeGame{Thumbnail: append([]byte{}, picture...)})
 }
 
+// ThumbnailWanted lets timed autosaves and checkpoints have a fresh picture. Call
+// it once a frame. It returns nil, unless such a save has just begun to wait: then
+// call give with the picture, from any goroutine. After half a second the save is
+// written without. No save waits in a game that has never called it.
+func (g *Game) ThumbnailWanted() (give func(picture []byte)) { return g.game.ThumbnailWanted() }
+
 // StartRun begins a new game that is bound to one slot, and saves it. Every
 // save of it goes there, and no older copy of it loads again.
 func (g *Game) StartRun(slot, level string) *Op {

@@ -148,7 +148,7 @@ func (c *Config) schema(kind event.Kind, limit int64, step func(Migration) func(
 
 func (h Hooks) ofGame() (hooks live.Hooks) {
 	if h.BeforeGameSave != nil {
-		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return h.BeforeGameSave(asState(s), cause) }
+		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return h.BeforeGameSave(beforeSave(s, cause), cause) }
 	}
 	if h.AfterGameLoad != nil {
 		hooks.AfterLoad = func(s *live.Scope) error { return h.AfterGameLoad(asState(s), s.Level()) }
@@ -159,7 +159,7 @@ func (h Hooks) ofGame() (hooks live.Hooks) {
 // hooksOf binds the hooks of players or worlds to one of them.
 func hooksOf[H Holder](holder H, before func(H, *State, event.Cause) error, after func(H, *State) error) (hooks live.Hooks) {
 	if before != nil {
-		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return before(holder, asState(s), cause) }
+		hooks.BeforeSave = func(s *live.Scope, cause event.Cause) error { return before(holder, beforeSave(s, cause), cause) }
 	}
 	if after != nil {
 		hooks.AfterLoad = func(s *live.Scope) error { return after(holder, asState(s)) }

@@ -64,6 +64,10 @@ type SlotInfo struct {
 	Err error
 }
 
+// Label returns the name as a menu should show it: as it was typed, or for the
+// runtime's own slots "Autosave 2", "Checkpoint" or "Resume". To translate those, go by Kind.
+func (s SlotInfo) Label() string { return rules.SlotLabel(s.Name) }
+
 func slotInfoOf(listed actors.ListedSlot) SlotInfo {
 	details := listed.Header.GetSlot()
 	return SlotInfo{

@@ -8,14 +8,30 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/platform"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // State is one holder's parts, for as long as the callback that got it runs.
 // Using it afterwards, or from another goroutine, is a mistake.
-type State struct{ scope *live.Scope }
+type State struct {
+	scope  *live.Scope
+	moment platform.Moment
+}
 
-func asState(s *live.Scope) *State { return &State{s} }
+func asState(s *live.Scope) *State { return &State{scope: s} }
+
+// beforeSave is asState for a before-save hook.
+func beforeSave(s *live.Scope, cause event.Cause) *State {
+	if cause != event.Lifecycle {
+		return asState(s)
+	}
+	return &State{scope: s, moment: s.Holder().Shared.Moment()}
+}
+
+// Moment tells a before-save hook whose cause is [event.Lifecycle] which moment
+// the save is for; Close counts as Quit. Anywhere else it is zero.
+func (s *State) Moment() platform.Moment { return s.moment }
 
 // newState is asState of a new scope, in one allocation.
 func newState() *State {
@@ -148,3 +164,34 @@ func (op *Op) Done() <-chan struct{} { return op.op.Done() }
 
 // Err returns the operation's result, or [ErrPending] until it has ended.
 func (op *Op) Err() error { return op.op.Err() }
+
+// Answer is the result of [Ask], once it has come.
+type Answer[T any] struct {
+	op    supervisors.Op
+	value T
+}
+
+// Ask runs a call that blocks, such as [Game.Slots], [Game.Thumbnail], a History
+// or [Runtime.Conflicts], on a goroutine of its own, so that a game loop can look
+// for the result each frame. Ending ctx cancels the call. Its panic is [ErrInvalidInput].
+func Ask[T any](ctx context.Context, question func(context.Context) (T, error)) *Answer[T] {
+	a := new(Answer[T])
+	go a.op.Run(func() error {
+		return errs.Guard(errs.InvalidInput, "the question", func() (err error) {
+			a.value, err = question(ctx)
+			return err
+		})
+	})
+	return a
+}
+
+// Result returns what the call returned, or [ErrPending] until it has. It never blocks.
+func (a *Answer[T]) Result() (value T, err error) {
+	if a.op.IsOpen() {
+		return value, ErrPending
+	}
+	return a.value, a.op.Err()
+}
+
+// Done returns a channel that is closed when the result has come.
+func (a *Answer[T]) Done() <-chan struct{} { return a.op.Done() }

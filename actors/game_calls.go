@@ -28,6 +28,7 @@ type Game struct {
 
 	published atomic.Pointer[Status]
 	capturing atomic.Bool // the before-save hook is running
+	camera    camera
 }
 
 func newGame(h *host, plan *GamePlan, roster *atomic.Pointer[roster]) *Game {

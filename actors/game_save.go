@@ -210,6 +210,8 @@ func (g *game) save(c *actorContext, r gameRequest, m *messages.SaveGame) {
 	}
 	if m.Thumbnail != nil {
 		save.Thumbnail = m.GetThumbnail()
+	} else {
+		save.FreshThumbnail = rules.WantsFreshThumbnail(m.GetCause())
 	}
 	for key, value := range m.GetTags() {
 		save.Details.Tags[text(key)] = text(value)

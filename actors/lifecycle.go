@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform"
 )
@@ -16,6 +17,8 @@ type lifecycleWatcher struct {
 	roster *atomic.Pointer[roster]
 	// lastSave is when a moment last saved, which starts the minimum gap.
 	lastSave time.Time
+	// told is the saves of the moment that the hooks are told of.
+	told *Op
 }
 
 func (w *lifecycleWatcher) Receive(c *actorContext) {
@@ -45,7 +48,17 @@ func (w *lifecycleWatcher) answer(c *actorContext, m *messages.MomentCame) {
 	}
 	w.lastSave = now
 	c.StopTimer()
+	w.tellHooks(c, platform.Moment(m.GetMoment()), op)
 	w.saveAll(c, event.Lifecycle, op, c.Ask(w.game, w.lifecycleSave(), w.begin(c, "save the game", "")))
+}
+
+// tellHooks publishes a moment for the before-save hooks. Several may come before
+// one Poll, and the hooks then learn the most final.
+func (w *lifecycleWatcher) tellHooks(c *actorContext, moment platform.Moment, saves *Op) {
+	if w.told == nil || !w.told.IsOpen() || rules.Finality(moment) >= rules.Finality(w.Moment()) {
+		w.told = saves
+		c.Do(func() { w.SetMoment(moment) })
+	}
 }
 
 func (h *host) lifecycleSave() *messages.SaveGame {

@@ -126,6 +126,7 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 	if w.result.Overtaken = memory.GetSaved()[key.Name] > w.order; w.result.GetOvertaken() {
 		return nil
 	}
+	thumbnail := w.thumbnailFor(m, root)
 	base, err := w.baseOf(key)
 	if err != nil {
 		return err
@@ -135,7 +136,6 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 	if err != nil {
 		return err
 	}
-	thumbnail := m.GetThumbnail()
 	if !whole {
 		if root, thumbnail, err = w.graft(m, root, key, header); err != nil {
 			return err

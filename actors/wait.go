@@ -45,16 +45,21 @@ func (s *System) await(ctx context.Context, poll bool, ops ...*Op) bool {
 // ahead without its owner is not one that their Continue finds.
 const ownerGrace = 500 * time.Millisecond
 
-// hurry releases what waits for a storage's preparation, or for the first player's profile.
-func (s *System) hurry() (stop func() bool) {
+// hurry releases what waits for a storage's preparation, a thumbnail, or the first player's profile.
+func (s *System) hurry() (stop func()) {
 	roster := s.roster.Load()
 	for _, store := range roster.stores {
 		store.vault.Hurry()
 	}
+	undo := s.Game.camera.hurry()
 	if !roster.searching {
-		return func() bool { return false }
+		return undo
 	}
-	return s.Clock.AfterFunc(ownerGrace, func() { s.Game.actor.Tell(&messages.Hurry{}) }).Stop
+	timer := s.Clock.AfterFunc(ownerGrace, func() { s.Game.actor.Tell(&messages.Hurry{}) })
+	return func() {
+		timer.Stop()
+		undo()
+	}
 }
 
 // Flush releases what waits, and returns once all asked for earlier has ended.

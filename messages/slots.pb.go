@@ -554,9 +554,11 @@ type SaveSlot struct {
 	Details   *SlotHeader `protobuf:"bytes,6,opt,name=details,proto3" json:"details,omitempty"`
 	Thumbnail []byte      `protobuf:"bytes,7,opt,name=thumbnail,proto3" json:"thumbnail,omitempty"`
 	// These are saved too.
-	Players       []*Profile `protobuf:"bytes,8,rep,name=players,proto3" json:"players,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Players []*Profile `protobuf:"bytes,8,rep,name=players,proto3" json:"players,omitempty"`
+	// The game is asked for a picture, and thumbnail is used only if none comes.
+	FreshThumbnail bool `protobuf:"varint,9,opt,name=fresh_thumbnail,json=freshThumbnail,proto3" json:"fresh_thumbnail,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SaveSlot) Reset() {
@@ -643,6 +645,13 @@ func (x *SaveSlot) GetPlayers() []*Profile {
 		return x.Players
 	}
 	return nil
+}
+
+func (x *SaveSlot) GetFreshThumbnail() bool {
+	if x != nil {
+		return x.FreshThumbnail
+	}
+	return false
 }
 
 // LoadSlot loads a slot, or with no name the newest one.
@@ -1706,7 +1715,7 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x06R\x04line\x12\x19\n" +
 	"\brun_slot\x18\x04 \x01(\tR\arunSlot\x12)\n" +
-	"\x06origin\x18\x05 \x01(\v2\x11.savepoint.HeaderR\x06origin\"\xb0\x02\n" +
+	"\x06origin\x18\x05 \x01(\v2\x11.savepoint.HeaderR\x06origin\"\xd9\x02\n" +
 	"\bSaveSlot\x12)\n" +
 	"\x06target\x18\x01 \x01(\x0e2\x11.savepoint.TargetR\x06target\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\tR\x04slot\x12&\n" +
@@ -1715,7 +1724,8 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\x04play\x18\x05 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12/\n" +
 	"\adetails\x18\x06 \x01(\v2\x15.savepoint.SlotHeaderR\adetails\x12\x1c\n" +
 	"\tthumbnail\x18\a \x01(\fR\tthumbnail\x12,\n" +
-	"\aplayers\x18\b \x03(\v2\x12.savepoint.ProfileR\aplayers\"U\n" +
+	"\aplayers\x18\b \x03(\v2\x12.savepoint.ProfileR\aplayers\x12'\n" +
+	"\x0ffresh_thumbnail\x18\t \x01(\bR\x0efreshThumbnail\"U\n" +
 	"\bLoadSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x14\n" +
 	"\x05parts\x18\x02 \x03(\tR\x05parts\x12\x1f\n" +

@@ -53,7 +53,7 @@ func TestThePlatformsListDescribesSlotsAndProfiles(t *testing.T) {
 		for _, want := range []platform.SaveInfo{
 			entry("Day 12", "By the lake", now+", played 1:05"),
 			entry("Plain", "cave", now+", played 1:05"),
-			entry("@checkpoint", "cave", now+", played 1:05"),
+			entry("Checkpoint", "cave", now+", played 1:05"),
 			entry("Player 1", "Profile", time.Now().Add(-65*time.Minute).Format("2006-01-02 15:04")),
 		} {
 			mustMatch(f, listed[want.Title], want)

@@ -35,11 +35,18 @@ type Shared struct {
 	Published func(holder event.Record, root *state.Root)
 
 	closed   atomic.Bool
+	moment   atomic.Uint32
 	watchdog watchdog
 	// gathering is held by Updates that wait for players while holding a turn.
 	// Worlds share it, having no player in common; the game has it alone.
 	gathering sync.RWMutex
 }
+
+// Moment returns the moment that lifecycle saves are now made for.
+func (s *Shared) Moment() platform.Moment { return platform.Moment(s.moment.Load()) }
+
+// SetMoment is called by the lifecycle watcher alone.
+func (s *Shared) SetMoment(moment platform.Moment) { s.moment.Store(uint32(moment)) }
 
 // ErrClosed is the answer of a runtime that has been closed.
 var ErrClosed = errs.New(errs.Closed, "the runtime has been closed; open another")

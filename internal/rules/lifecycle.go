@@ -35,6 +35,11 @@ func (l Lifecycle) Limit(moment platform.Moment) time.Duration {
 	return 0
 }
 
+// Finality ranks the moments that save, by how sure it is that play is over.
+func Finality(moment platform.Moment) int {
+	return slices.Index([]platform.Moment{platform.FocusLost, platform.Background, platform.Quit, platform.SessionEnd}, moment)
+}
+
 // Response is what a moment calls for.
 type Response struct {
 	Save   bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -32,6 +33,25 @@ var automatic = regexp.MustCompile(`^@(autosave-[0-9]+|checkpoint|resume)(:.*)?$
 
 // IsAutomatic reports whether a name leads to one of the runtime's own slots.
 func IsAutomatic(name string) bool { return automatic.MatchString(names.Fold(name)) }
+
+// SlotLabel returns a slot's name as a menu should show it.
+func SlotLabel(name string) string {
+	if !IsAutomatic(name) {
+		return name
+	}
+	match := automatic.FindStringSubmatch(names.Fold(name))
+	kind := cmp.Or(match[1], match[3]) // the second form is the name of a slot that cannot be read
+	return strings.ToUpper(kind[:1]) + strings.Replace(kind[1:], "-", " ", 1)
+}
+
+// ThumbnailWait is how long a save waits for a fresh thumbnail.
+const ThumbnailWait = 500 * time.Millisecond
+
+// WantsFreshThumbnail reports whether a save that was given no picture asks for
+// one. At a quit, or on leaving play, there may be no further frame to take it from.
+func WantsFreshThumbnail(cause messages.Cause) bool {
+	return cause == messages.Cause_CAUSE_TIMER || cause == messages.Cause_CAUSE_CHECKPOINT
+}
 
 // MostAutosaveSlots bounds Slots.AutosaveSlots.
 const MostAutosaveSlots = 100

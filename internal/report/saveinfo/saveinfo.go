@@ -4,7 +4,6 @@ package saveinfo
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -75,7 +74,7 @@ func describe(file platform.SaveFile) platform.SaveInfo {
 	info := platform.SaveInfo{Detail: time.Unix(0, header.GetSavedAt()).Format("2006-01-02 15:04")}
 	switch slot := header.GetSlot(); header.GetKind() {
 	case messages.RecordKind_RECORD_KIND_SLOT:
-		info.Title, info.Subtitle = cmp.Or(slot.GetTitle(), slotName(header.GetName())), cmp.Or(slot.GetLocation(), slot.GetLevel())
+		info.Title, info.Subtitle = cmp.Or(slot.GetTitle(), rules.SlotLabel(header.GetName())), cmp.Or(slot.GetLocation(), slot.GetLevel())
 		played := time.Duration(slot.GetPlayTime())
 		info.Detail += fmt.Sprintf(", played %d:%02d", played/time.Hour, played%time.Hour/time.Minute)
 	case messages.RecordKind_RECORD_KIND_PROFILE:
@@ -86,12 +85,4 @@ func describe(file platform.SaveFile) platform.SaveInfo {
 		info.Title = cmp.Or(header.GetName(), "Game data")
 	}
 	return info
-}
-
-// slotName leaves out what ties an automatic slot to its profile.
-func slotName(name string) string {
-	if rules.IsAutomatic(name) {
-		name, _, _ = strings.Cut(name, ":")
-	}
-	return name
 }
