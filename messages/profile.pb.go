@@ -1654,6 +1654,69 @@ func (*MailArrived) Descriptor() ([]byte, []int) {
 	return file_savepoint_profile_proto_rawDescGZIP(), []int{35}
 }
 
+// ClaimValue gives an account a unique value. It goes by way of the account's
+// actor, so that it keeps its place among the other calls about the account.
+type ClaimValue struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// The name of the Unique.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Value         string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimValue) Reset() {
+	*x = ClaimValue{}
+	mi := &file_savepoint_profile_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimValue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimValue) ProtoMessage() {}
+
+func (x *ClaimValue) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_profile_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimValue.ProtoReflect.Descriptor instead.
+func (*ClaimValue) Descriptor() ([]byte, []int) {
+	return file_savepoint_profile_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *ClaimValue) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *ClaimValue) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClaimValue) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
 var File_savepoint_profile_proto protoreflect.FileDescriptor
 
 const file_savepoint_profile_proto_rawDesc = "" +
@@ -1745,7 +1808,12 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\n" +
 	"RecordLost\"\x10\n" +
 	"\x0eRecordReverted\"\r\n" +
-	"\vMailArrivedB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
+	"\vMailArrived\"d\n" +
+	"\n" +
+	"ClaimValue\x12,\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\tR\x05valueB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
 
 var (
 	file_savepoint_profile_proto_rawDescOnce sync.Once
@@ -1759,7 +1827,7 @@ func file_savepoint_profile_proto_rawDescGZIP() []byte {
 	return file_savepoint_profile_proto_rawDescData
 }
 
-var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_savepoint_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_savepoint_profile_proto_goTypes = []any{
 	(*Address)(nil),          // 0: savepoint.Address
 	(*OpenRecord)(nil),       // 1: savepoint.OpenRecord
@@ -1797,11 +1865,12 @@ var file_savepoint_profile_proto_goTypes = []any{
 	(*RecordLost)(nil),       // 33: savepoint.RecordLost
 	(*RecordReverted)(nil),   // 34: savepoint.RecordReverted
 	(*MailArrived)(nil),      // 35: savepoint.MailArrived
-	(RecordKind)(0),          // 36: savepoint.RecordKind
-	(Cause)(0),               // 37: savepoint.Cause
+	(*ClaimValue)(nil),       // 36: savepoint.ClaimValue
+	(RecordKind)(0),          // 37: savepoint.RecordKind
+	(Cause)(0),               // 38: savepoint.Cause
 }
 var file_savepoint_profile_proto_depIdxs = []int32{
-	36, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
+	37, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
 	0,  // 1: savepoint.OpenRecord.address:type_name -> savepoint.Address
 	0,  // 2: savepoint.EraseRecord.address:type_name -> savepoint.Address
 	0,  // 3: savepoint.RelabelRecord.address:type_name -> savepoint.Address
@@ -1809,14 +1878,15 @@ var file_savepoint_profile_proto_depIdxs = []int32{
 	0,  // 5: savepoint.HoldRecord.address:type_name -> savepoint.Address
 	0,  // 6: savepoint.HoldRecords.addresses:type_name -> savepoint.Address
 	0,  // 7: savepoint.RetireRecord.address:type_name -> savepoint.Address
-	37, // 8: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
+	38, // 8: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
 	21, // 9: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
-	37, // 10: savepoint.SaveDue.cause:type_name -> savepoint.Cause
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	38, // 10: savepoint.SaveDue.cause:type_name -> savepoint.Cause
+	0,  // 11: savepoint.ClaimValue.address:type_name -> savepoint.Address
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_profile_proto_init() }
@@ -1832,7 +1902,7 @@ func file_savepoint_profile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_profile_proto_rawDesc), len(file_savepoint_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

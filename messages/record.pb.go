@@ -249,7 +249,16 @@ type Header struct {
 	// them. In a slot, it is the same in all the saves of one runtime.
 	Stint uint64 `protobuf:"fixed64,40,opt,name=stint,proto3" json:"stint,omitempty"`
 	// In an account: the names of the records that it has been moved from.
-	MovedFrom     []string `protobuf:"bytes,41,rep,name=moved_from,json=movedFrom,proto3" json:"moved_from,omitempty"`
+	MovedFrom []string `protobuf:"bytes,41,rep,name=moved_from,json=movedFrom,proto3" json:"moved_from,omitempty"`
+	// In an account: its index values. First comes the data version at which they
+	// were worked out, as a varint. Then each index has its name and its type, each
+	// after its length, and its value after its length plus one, or 0 for none.
+	Indexed []byte `protobuf:"bytes,60,opt,name=indexed,proto3" json:"indexed,omitempty"`
+	// The checksum of the list of sections that indexed was worked out from. If the
+	// preamble has another, indexed is void.
+	IndexedSum uint32 `protobuf:"fixed32,61,opt,name=indexed_sum,json=indexedSum,proto3" json:"indexed_sum,omitempty"`
+	// In the item "uniques" of an account's history: its unique values, by name.
+	Uniques       map[string]string `protobuf:"bytes,62,rep,name=uniques,proto3" json:"uniques,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +422,27 @@ func (x *Header) GetStint() uint64 {
 func (x *Header) GetMovedFrom() []string {
 	if x != nil {
 		return x.MovedFrom
+	}
+	return nil
+}
+
+func (x *Header) GetIndexed() []byte {
+	if x != nil {
+		return x.Indexed
+	}
+	return nil
+}
+
+func (x *Header) GetIndexedSum() uint32 {
+	if x != nil {
+		return x.IndexedSum
+	}
+	return 0
+}
+
+func (x *Header) GetUniques() map[string]string {
+	if x != nil {
+		return x.Uniques
 	}
 	return nil
 }
@@ -642,7 +672,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\xc2\x06\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\xf3\a\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -666,13 +696,20 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\vtime_in_use\x18\x11 \x01(\x03R\ttimeInUse\x12\x14\n" +
 	"\x05stint\x18( \x01(\x06R\x05stint\x12\x1d\n" +
 	"\n" +
-	"moved_from\x18) \x03(\tR\tmovedFrom\x1a?\n" +
+	"moved_from\x18) \x03(\tR\tmovedFrom\x12\x18\n" +
+	"\aindexed\x18< \x01(\fR\aindexed\x12\x1f\n" +
+	"\vindexed_sum\x18= \x01(\aR\n" +
+	"indexedSum\x128\n" +
+	"\auniques\x18> \x03(\v2\x1e.savepoint.Header.UniquesEntryR\auniques\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +
 	"\tRunsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12$\n" +
-	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01B\x0e\n" +
+	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01\x1a:\n" +
+	"\fUniquesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_readable_by\"\xe9\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
@@ -738,7 +775,7 @@ func file_savepoint_record_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_savepoint_record_proto_goTypes = []any{
 	(RecordKind)(0),    // 0: savepoint.RecordKind
 	(SlotKind)(0),      // 1: savepoint.SlotKind
@@ -748,22 +785,24 @@ var file_savepoint_record_proto_goTypes = []any{
 	(*Run)(nil),        // 5: savepoint.Run
 	nil,                // 6: savepoint.Header.CurrentSlotsEntry
 	nil,                // 7: savepoint.Header.RunsEntry
-	nil,                // 8: savepoint.SlotHeader.TagsEntry
+	nil,                // 8: savepoint.Header.UniquesEntry
+	nil,                // 9: savepoint.SlotHeader.TagsEntry
 }
 var file_savepoint_record_proto_depIdxs = []int32{
 	0, // 0: savepoint.Header.kind:type_name -> savepoint.RecordKind
 	4, // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
 	6, // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
 	7, // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
-	1, // 4: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
-	2, // 5: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
-	8, // 6: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
-	5, // 7: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	8, // 4: savepoint.Header.uniques:type_name -> savepoint.Header.UniquesEntry
+	1, // 5: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
+	2, // 6: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
+	9, // 7: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
+	5, // 8: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_record_proto_init() }
@@ -778,7 +817,7 @@ func file_savepoint_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_record_proto_rawDesc), len(file_savepoint_record_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

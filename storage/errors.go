@@ -18,7 +18,18 @@ var (
 	ErrInUse         = errs.InUse
 	ErrTakenOver     = errs.TakenOver
 	ErrConflict      = errs.Conflict
+	ErrBusy          = errs.Busy
 )
+
+// NotWhole returns the ErrBusy of a query of an index that has never been whole.
+func NotWhole(index IndexID) error {
+	return errs.New(errs.Busy, "the index %q has not been built yet; a running game that has it does that, so try again later", index.Name)
+}
+
+// NoEntry returns the ErrNotFound of a Rank.
+func NoEntry(index IndexID, account Key) error {
+	return errs.New(errs.NotFound, "%v has no value in the index %q", account, index.Name)
+}
 
 // RefusedError says that a commit did not land and never can, because of Keys.
 // It needs no Settle.

@@ -100,6 +100,14 @@ func CheckFile(what, name string) error {
 	return nil
 }
 
+// CheckIndex refuses a name that cannot be that of an Index or a Unique.
+func CheckIndex(what, name string) error {
+	if !namespace.MatchString(name) {
+		return errs.New(errs.InvalidInput, `the %s's name, %.80q, must be 1 to 64 of A-Z, a-z, 0-9, "_" and "-"`, what, name)
+	}
+	return nil
+}
+
 // IsExtension reports whether text may be the extension of exports.
 func IsExtension(text string) bool { return extension.MatchString(text) }
 

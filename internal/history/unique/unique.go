@@ -1,0 +1,281 @@
+// Package unique keeps values that have one owner, such as display names.
+//
+// They are ordinary records in the History space, so they need nothing of a store
+// but its check of versions, and every copy of a store has them. They are no part
+// of a profile, so restoring one brings back no value.
+//
+// An account has a list of its values, among its history. A value has a deed,
+// named by a hash, that says whose list to look in. An account owns a value if
+// both agree, and every commit that adds a value to a list also writes its deed.
+// So of two claims one is refused, and a deed whose list is gone binds nobody.
+package unique
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+const (
+	// Item is that of an account's list.
+	Item = "uniques"
+	// MaxValue is the most characters in a value.
+	MaxValue = 256
+
+	deedPrefix = "unique_"
+	// register is the name of the records that say which names are in use.
+	register = "uniques"
+)
+
+// Reader is a storage.Reader, or a vault.
+type Reader interface {
+	Read(context.Context, storage.Key) (storage.Record, error)
+}
+
+// IsKey reports whether a record is one of this package's.
+func IsKey(key storage.Key) bool {
+	return key.Space == storage.History && (key.Item == Item || key.Name == register || IsDeed(key))
+}
+
+// IsDeed reports whether a record is a value's deed.
+func IsDeed(key storage.Key) bool {
+	return key.Space == storage.History && strings.HasPrefix(key.Name, deedPrefix)
+}
+
+// Check refuses a bad name or value.
+func Check(name, value string) error {
+	return cmp.Or(names.CheckIndex("Unique", name), names.Check("unique value", value, MaxValue))
+}
+
+// fold returns the form that a value shares with those that differ from it only
+// in case or normalisation, of which full-width letters and ligatures are a kind.
+func fold(value string) string { return names.Fold(norm.NFKD.String(names.Fold(value))) }
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:20])
+}
+
+// deedKey spreads the deeds over 256 names, since a folder store gives each name a folder.
+func deedKey(name, value string) storage.Key {
+	digits := hash(name + "\x00" + fold(value))
+	return storage.Key{Space: storage.History, Name: deedPrefix + digits[:2], Item: digits[2:]}
+}
+
+func listKey(recordName string) storage.Key {
+	return storage.Key{Space: storage.History, Name: recordName, Item: Item}
+}
+
+// note is one of the package's records, which are all header.
+type note struct {
+	key     storage.Key
+	version storage.Version // AnyVersion if it is damaged
+	*messages.Header
+}
+
+// read gives a note with no header if there is none, and with ErrDamaged too.
+func read(ctx context.Context, from Reader, key storage.Key) (note, error) {
+	stored, err := from.Read(ctx, key)
+	var parsed *record.Record
+	if err == nil {
+		parsed, err = record.Parse(stored.Data, 0)
+	}
+	switch {
+	case errors.Is(err, errs.NotFound):
+		return note{key: key}, nil
+	case err != nil:
+		return note{key: key, version: storage.AnyVersion}, fmt.Errorf("reading %v: %w", key, err)
+	}
+	return note{key, stored.Version, parsed.Header}, nil
+}
+
+// readOrReplace is read for a note that is as good as absent if it is damaged.
+func readOrReplace(ctx context.Context, from Reader, key storage.Key) (note, error) {
+	n, err := read(ctx, from, key)
+	if errors.Is(err, errs.Damaged) {
+		err = nil
+	}
+	return n, err
+}
+
+// become returns the write that gives the note a header, or with nil removes it.
+func (n note) become(header *messages.Header) storage.Write {
+	write := storage.Write{Key: n.key, Base: n.version, Delete: header == nil}
+	if header != nil {
+		write.Data, _ = record.Build(header, nil, record.Body{}, 0) // its texts have been checked
+	}
+	return write
+}
+
+func (n note) lists(name string, deed storage.Key) bool {
+	value, has := n.GetUniques()[name]
+	return has && deedKey(name, value) == deed
+}
+
+// Held is a value and its owner.
+type Held struct {
+	Account string
+	Value   string // as it was claimed
+}
+
+// ownerOf returns a value's deed, and the list of its owner if it has one.
+func ownerOf(ctx context.Context, from Reader, name, value string) (deed note, list *note, err error) {
+	for last := storage.Absent; ; last = deed.version {
+		// A list that disagrees may have changed since the deed was read, and then so has the deed.
+		if deed, err = read(ctx, from, deedKey(name, value)); err != nil || deed.version == last || deed.Header == nil {
+			return deed, nil, err
+		}
+		found, err := read(ctx, from, listKey(deed.GetLabel()))
+		if err != nil || found.lists(name, deed.key) {
+			return deed, &found, err
+		}
+	}
+}
+
+// Owner returns who has a value, or ErrNotFound.
+func Owner(ctx context.Context, from Reader, name, value string) (Held, error) {
+	if err := Check(name, value); err != nil {
+		return Held{}, err
+	}
+	_, list, err := ownerOf(ctx, from, name, value)
+	if err == nil && list == nil {
+		err = errs.New(errs.NotFound, "no account has that value of %q", name)
+	}
+	if err != nil {
+		return Held{}, err
+	}
+	return Held{list.GetName(), list.GetUniques()[name]}, nil
+}
+
+// Of returns an account's values, by name.
+func Of(ctx context.Context, from Reader, account storage.Key) (map[string]string, error) {
+	list, err := read(ctx, from, listKey(account.Name))
+	return list.GetUniques(), err
+}
+
+// Names returns, sorted, the names under which values have ever been claimed.
+func Names(ctx context.Context, from storage.Reader) (all []string, err error) {
+	for key, err := range from.List(ctx, storage.History, register) {
+		if err != nil {
+			return nil, err
+		}
+		entry, err := readOrReplace(ctx, from, key)
+		if err != nil {
+			return nil, err
+		}
+		if entry.Header != nil {
+			all = append(all, entry.GetLabel())
+		}
+	}
+	slices.Sort(all)
+	return all, nil
+}
+
+// DeedHolder returns the account that a deed names.
+func DeedHolder(deed []byte) (account storage.Key, ok bool) {
+	parsed, err := record.Parse(deed, 0)
+	if err != nil {
+		return account, false
+	}
+	return storage.Key{Space: storage.Accounts, Name: parsed.Header.GetLabel()}, true
+}
+
+// Claim returns the commit that gives an account a value in place of its former
+// one, or ErrInUse. Like those that follow, the commit is refused with ErrConflict
+// if anything that it rests on has changed, and is then to be worked out again.
+func Claim(ctx context.Context, from Reader, name, account, value string) ([]storage.Write, error) {
+	own := names.Account(account).Name
+	list, err := readOrReplace(ctx, from, listKey(own))
+	if err != nil {
+		return nil, err
+	}
+	deed, owner, err := ownerOf(ctx, from, name, value)
+	switch {
+	case errors.Is(err, errs.Damaged) && (deed.GetLabel() == own || deed.Header == nil && list.lists(name, deed.key)):
+		// The half that is left says that the value is this account's, so the claim mends the other.
+	case err != nil:
+		return nil, err
+	case owner != nil && owner.key != list.key:
+		return nil, errs.New(errs.InUse, "another account has that value; choose another")
+	}
+	values := map[string]string{}
+	maps.Copy(values, list.GetUniques())
+	values[name] = value
+	writes := []storage.Write{
+		list.become(&messages.Header{Name: account, Uniques: values}),
+		deed.become(&messages.Header{Label: own}),
+	}
+	if former, has := list.GetUniques()[name]; has && deedKey(name, former) != deed.key {
+		if writes, err = passOn(ctx, from, writes, list, name, nil); err != nil {
+			return nil, err
+		}
+	}
+	entry, err := readOrReplace(ctx, from, storage.Key{Space: storage.History, Name: register, Item: hash(name)})
+	if entry.Header == nil {
+		writes = append(writes, entry.become(&messages.Header{Label: name}))
+	}
+	return writes, err
+}
+
+// passOn appends the write that changes the deed of one of a list's values, unless
+// that has become another account's.
+func passOn(ctx context.Context, from Reader, writes []storage.Write, list note, name string, to *messages.Header) ([]storage.Write, error) {
+	deed, err := readOrReplace(ctx, from, deedKey(name, list.GetUniques()[name]))
+	isWritten := slices.ContainsFunc(writes, func(w storage.Write) bool { return w.Key == deed.key })
+	if err == nil && !isWritten && (deed.GetLabel() == list.key.Name || deed.version == storage.AnyVersion) {
+		writes = append(writes, deed.become(to))
+	}
+	return writes, err
+}
+
+// Free returns the deletes of an account's deeds. Its list goes with its history.
+func Free(ctx context.Context, from Reader, account storage.Key) (writes []storage.Write, err error) {
+	list, err := readOrReplace(ctx, from, listKey(account.Name))
+	for _, name := range slices.Sorted(maps.Keys(list.GetUniques())) {
+		if writes, err = passOn(ctx, from, writes, list, name, nil); err != nil {
+			return nil, err
+		}
+	}
+	return writes, err
+}
+
+// Move returns the writes that give an account's values to another key. They
+// replace those that the key has under the same names.
+func Move(ctx context.Context, from Reader, account storage.Key, toKey string) (writes []storage.Write, err error) {
+	to := names.Account(toKey).Name
+	old, err := readOrReplace(ctx, from, listKey(account.Name))
+	if err != nil || old.Header == nil {
+		return nil, err
+	}
+	list, err := readOrReplace(ctx, from, listKey(to))
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	maps.Copy(values, list.GetUniques())
+	for _, name := range slices.Sorted(maps.Keys(old.GetUniques())) {
+		writes, err = passOn(ctx, from, writes, old, name, &messages.Header{Label: to})
+		if _, has := values[name]; has && err == nil {
+			writes, err = passOn(ctx, from, writes, list, name, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		values[name] = old.GetUniques()[name]
+	}
+	return append(writes, old.become(nil), list.become(&messages.Header{Name: toKey, Uniques: values})), nil
+}
