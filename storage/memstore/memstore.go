@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/indextable"
 )
 
 // Store keeps its records from one Open to the next. Its methods beyond the
@@ -22,7 +23,8 @@ import (
 type Store struct {
 	mu      sync.Mutex
 	records map[address]entry
-	landed  map[storage.Version]bool // false: settled as never landing
+	landed  map[storage.Version]bool     // false: settled as never landing
+	tables  map[string]*indextable.Table // by namespace
 	used    uint64
 	quota   uint64
 	hooks   Hooks
@@ -46,6 +48,7 @@ func New() *Store {
 	return &Store{
 		records: map[address]entry{},
 		landed:  map[storage.Version]bool{},
+		tables:  map[string]*indextable.Table{},
 		quota:   math.MaxInt64,
 		options: storage.Options{Namespace: storage.DefaultNamespace},
 	}
@@ -78,6 +81,9 @@ func (s *Store) Clone() *Store {
 	defer s.mu.Unlock()
 	clone := New()
 	clone.records, clone.used, clone.options = maps.Clone(s.records), s.used, s.options
+	for namespace, table := range s.tables {
+		clone.tables[namespace] = table.Clone()
+	}
 	return clone
 }
 
@@ -130,6 +136,7 @@ func (s *Store) apply(commit storage.Commit) error {
 			s.records[s.address(write.Key)] = entry{version: commit.ID, data: bytes.Join(write.Data, nil)}
 		}
 	}
+	s.index(commit)
 	s.used, s.landed[commit.ID] = used, true
 	return nil
 }

@@ -189,7 +189,9 @@ func indexesOrderAsAModelDoes(subject *subject) {
 		accounts = append(accounts, fmt.Sprint("p", i))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	pick := func(index storage.IndexID) *storage.IndexValue { return &choices[index][random.IntN(len(choices[index]))] }
+	pick := func(index storage.IndexID) *storage.IndexValue {
+		return &choices[index][random.IntN(len(choices[index]))]
+	}
 	var model map[storage.IndexID][]storage.IndexEntry
 	for range 2 {
 		var writes []storage.Write

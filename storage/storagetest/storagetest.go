@@ -42,6 +42,10 @@ func Run(t *testing.T, newStore func(t *testing.T) storage.Store) {
 		{"SnapshotHoldsOneInstant", snapshotHoldsOneInstant},
 		{"OneWriterMakesNoConflict", oneWriterMakesNoConflict},
 		{"OwnedWritesNeedAClaim", ownedWritesNeedAClaim},
+		{"IndexFollowsTheCommitsThatLand", indexFollowsTheCommitsThatLand},
+		{"IndexIsBuiltByMending", indexIsBuiltByMending},
+		{"EntriesGoStaleAndKeepTheirValues", entriesGoStaleAndKeepTheirValues},
+		{"IndexesOrderAsAModelDoes", indexesOrderAsAModelDoes},
 	} {
 		t.Run(check.name, func(t *testing.T) { check.run(open(t, newStore(t))) })
 	}
