@@ -8,7 +8,6 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/internal/backup"
-	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -173,37 +172,36 @@ func (rt *Runtime) Backup(ctx context.Context, to storage.Store) error {
 }
 
 func (rt *Runtime) backup(ctx context.Context, to storage.Store) error {
-	vault := rt.system.Vault()
 	if err := rt.system.Err(); err != nil {
 		return err
 	} else if to == nil {
 		return errs.New(errs.InvalidInput, "the destination is nil; give a store such as folder.New(dir)")
 	}
-	// Close waits for a snapshot, so it has to end the backup.
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(vault.Context(), func() { cancel(vault.Err()) })()
-
-	job := backup.Job{Namespace: rt.system.Settings.Namespace, Legs: []backup.Leg{{From: vault, To: to}}}
-	if _, apart := rt.store.(storage.PerUser); apart {
-		from, isFolder := rt.store.(*folder.PerUserStore)
-		into, toFolder := to.(*folder.PerUserStore)
-		if !isFolder || !toFolder {
-			return errs.New(errs.InvalidInput, "the storage keeps users apart, and can be backed up whole only from one folder.PerUser to another")
-		}
-		dirs, err := folder.UserDirs(vault.Context(), from.Dir())
-		if err != nil {
-			return err
-		}
-		for _, dir := range dirs {
-			person, err := bare.Open(vault.Context(), folder.New(dir), storage.Options{Namespace: job.Namespace, ReadOnly: true})
+	running := backup.RunningOf(rt)
+	_, apart := rt.store.(storage.PerUser)
+	if _, toFolder := to.(*folder.PerUserStore); running.CheckListable() != nil || apart && !toFolder {
+		return errs.New(errs.InvalidInput, "the storage keeps users apart, and can be backed up whole only from one folder.PerUser to another")
+	}
+	ctx, cancel := running.UntilClosed(ctx)
+	defer cancel()
+	return running.WithStorages(func(all []backup.Storage) error {
+		job := backup.Job{Namespace: running.Namespace}
+		for _, from := range all {
+			leg, err := backup.NewLeg(from.Name, from, to)
 			if err != nil {
 				return err
 			}
-			defer person.Close()
-			job.Legs = append(job.Legs, backup.PersonLeg(person.Vault, dir, into.Dir()))
+			job.Legs = append(job.Legs, leg)
 		}
+		result, err := backup.Copy(ctx, nil, job)
+		return errors.Join(err, result.Err())
+	})
+}
+
+func init() {
+	backup.RunningOf = func(runtime any) backup.Running {
+		rt := runtime.(*Runtime)
+		s := rt.system
+		return backup.Running{Namespace: s.Settings.Namespace, Store: rt.store, Vault: s.Vault(), Clock: s.Clock, Report: s.Report}
 	}
-	result, err := backup.Copy(ctx, nil, job)
-	return errors.Join(err, result.Err())
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -16,7 +17,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/record"
-	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
@@ -40,20 +40,37 @@ type Job struct {
 type Leg struct {
 	// Name is that of a person's folder, and otherwise empty.
 	Name string
-	From *vault.Vault
+	From Source
 	// To is not open.
 	To storage.Store
+	// Finish, unless nil, changes the copy once it has been read back, while it is still marked.
+	Finish func(*bare.Store) error
 }
 
-// PersonLeg returns the leg from one of folder.UserDirs to its place under another folder.
-func PersonLeg(from *vault.Vault, personDir, toDir string) Leg {
-	name := filepath.Base(personDir)
-	return Leg{Name: name, From: from, To: folder.New(filepath.Join(toDir, name))}
+// NewLeg returns the leg from a storage to its place in a store. If it is a
+// person's, which has a name, that store must be a folder.
+func NewLeg(name string, from Source, to storage.Store) (Leg, error) {
+	if name != "" {
+		located, ok := to.(storage.Located)
+		if !ok {
+			return Leg{}, errs.New(errs.InvalidInput, "the saves keep users apart, and a database cannot; give a folder")
+		}
+		to = folder.New(filepath.Join(located.Dir(), name))
+	}
+	return Leg{Name: name, From: from, To: to}, nil
+}
+
+// NameOf names a record in reports, as its files are named. person is a Leg's Name.
+func NameOf(person, namespace string, key storage.Key) string {
+	return path.Join(person, namespace+"_"+key.String())
 }
 
 // Progress is told when a stage begins, and returns what to call, from any
 // goroutine, after each of its steps.
 type Progress func(stage string, steps int) (step func())
+
+// Silent is a Progress that shows nothing.
+func Silent(string, int) func() { return func() {} }
 
 // Result is what a copy did.
 type Result struct {
@@ -78,7 +95,7 @@ func (r Result) Err() error {
 // Copy runs the jobs, and reads back what they wrote. progress may be nil.
 func Copy(ctx context.Context, progress Progress, jobs ...Job) (result Result, err error) {
 	if progress == nil {
-		progress = func(string, int) func() { return func() {} }
+		progress = Silent
 	}
 	var all, markers []*transfer
 	defer func() {
@@ -135,10 +152,8 @@ func (t *transfer) open(ctx context.Context) (err error) {
 }
 
 func (t *transfer) check(ctx context.Context, resuming bool) error {
-	if unfinished, err := t.From.Exists(ctx, Mark); err != nil {
+	if err := t.From.Check(ctx); err != nil {
 		return err
-	} else if unfinished {
-		return ErrUnfinished
 	}
 	held := false
 	for _, space := range storage.Spaces() {

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"sync"
 
@@ -21,10 +18,6 @@ const (
 	batchRecords = 1000
 	batchBytes   = 8 << 20
 )
-
-// unreadable stands for a record that has no readable copy. It is no record,
-// so it loads as ErrDamaged.
-var unreadable = []byte("This record was damaged in the store that it was copied from.\n")
 
 // transfer is a leg under way.
 type transfer struct {
@@ -50,8 +43,7 @@ func (t *transfer) run(ctx context.Context) error {
 	for _, key := range earlier {
 		t.earlier[key] = true
 	}
-	t.progress("reading", -1)
-	if err := t.From.Snapshot(ctx, func(from storage.Reader) error { return t.copyAll(ctx, from) }); err != nil {
+	if err := t.From.Send(ctx, t.progress, func(key storage.Key, data []byte) error { return t.put(ctx, key, data) }); err != nil {
 		return err
 	}
 	gone := slices.DeleteFunc(earlier, func(key storage.Key) bool {
@@ -77,60 +69,15 @@ func (t *transfer) run(ctx context.Context) error {
 	if err := t.open(ctx); err != nil {
 		return err
 	}
-	return t.readBack(ctx)
+	if err := t.readBack(ctx); err != nil || t.Finish == nil {
+		return err
+	}
+	return t.Finish(t.to)
 }
 
 func (t *transfer) destinationKeys(ctx context.Context) ([]storage.Key, error) {
 	keys, err := t.to.AllKeys(ctx)
 	return slices.DeleteFunc(keys, func(key storage.Key) bool { return key == Mark }), err
-}
-
-func (t *transfer) copyAll(ctx context.Context, from storage.Reader) error {
-	keys, err := bare.KeysOf(ctx, from)
-	if err != nil {
-		return err
-	}
-	step := t.progress("copying", len(keys))
-	return bare.SideBySide(ctx, len(keys), func(i int) error {
-		defer step()
-		// SideBySide's goroutines are outside the vault's guard, and the store may be the game's own.
-		return errs.Guard(errs.StorageFailed, "the store", func() error {
-			return t.copyOne(ctx, bare.Ledgers{Read: from.Read, Keys: keys}, keys[i])
-		})
-	})
-}
-
-func (t *transfer) copyOne(ctx context.Context, from bare.Ledgers, key storage.Key) error {
-	stored, err := from.Read(ctx, key)
-	if errors.Is(err, errs.Damaged) || err == nil && bytes.Equal(stored.Data, unreadable) {
-		t.mu.Lock()
-		t.result.Damaged = append(t.result.Damaged, path.Join(t.Name, t.namespace+"_"+key.String()))
-		t.mu.Unlock()
-		return t.put(ctx, key, unreadable)
-	}
-	if err == nil && stored.Forked {
-		err = t.keepRivals(ctx, key, stored.Data)
-	}
-	if err == nil && stored.Recovered {
-		stored.Data, err = bare.StandIn(ctx, stored.Data, from)
-	}
-	if err != nil {
-		return fmt.Errorf("copying %v: %w", key, err)
-	}
-	return t.put(ctx, key, stored.Data)
-}
-
-// keepRivals puts the losers of a fork into the copy's history, as the source
-// will into its own at the next save.
-func (t *transfer) keepRivals(ctx context.Context, key storage.Key, winner []byte) error {
-	copies, err := t.From.Copies(ctx, key)
-	for _, rival := range copies {
-		if err == nil && rival.Err == nil && !bytes.Equal(rival.Data, winner) {
-			sum := sha256.Sum256(rival.Data)
-			err = t.put(ctx, storage.Key{Space: storage.History, Name: key.Name, Item: fmt.Sprintf("%s%x", storage.ForkItem, sum[:8])}, rival.Data)
-		}
-	}
-	return err
 }
 
 // put has the destination hold data, with this batch or the last.
@@ -157,6 +104,9 @@ func (t *transfer) note(write storage.Write, sum [sha256.Size]byte, there bool) 
 		return nil
 	}
 	t.sums[write.Key] = sum
+	if bytes.Equal(write.Data[0], Unreadable) {
+		t.result.Damaged = append(t.result.Damaged, NameOf(t.Name, t.namespace, write.Key))
+	}
 	t.result.Records++
 	t.result.Bytes += int64(write.Size())
 	if there {

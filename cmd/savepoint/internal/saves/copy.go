@@ -26,38 +26,60 @@ func Copy(ctx context.Context, from, to Location, filter Filter, progress backup
 		return result, nil, err
 	}
 
-	var jobs []backup.Job
+	lost, err = withStorages(ctx, from, places, func(sets []storageSet) error {
+		jobs := make([]backup.Job, len(sets))
+		for i, set := range sets {
+			jobs[i].Namespace = set.prefix
+			for _, source := range set.storages {
+				leg, err := backup.NewLeg(source.Name, source, to.Store())
+				if err != nil {
+					return err
+				}
+				jobs[i].Legs = append(jobs[i].Legs, leg)
+			}
+		}
+		result, err = backup.Copy(ctx, progress, jobs...)
+		return err
+	})
+	return result, lost, err
+}
+
+// storageSet is the storages of one file prefix, starting with that which is nobody's.
+type storageSet struct {
+	prefix   string
+	storages []backup.Storage
+}
+
+// withStorages opens places for reading while use runs. It returns what their journals have lost.
+func withStorages(ctx context.Context, from Location, places []Place, use func([]storageSet) error) (lost []error, err error) {
+	var sets []storageSet
 	var opened []*Store
 	defer func() {
 		for _, s := range opened {
 			lost, err = append(lost, s.JournalDamage()...), errors.Join(err, s.Close())
 		}
 	}()
-	open := func(place Place) (*Store, error) {
+	open := func(set *storageSet, name string, place Place) error {
 		s, err := place.Read(ctx)
 		if err == nil {
-			opened = append(opened, s)
+			opened, set.storages = append(opened, s), append(set.storages, backup.Storage{Name: name, Vault: s.Vault})
 		}
-		return s, err
+		return err
 	}
 	for _, place := range places {
-		at := slices.IndexFunc(jobs, func(job backup.Job) bool { return job.Namespace == place.Prefix })
+		at := slices.IndexFunc(sets, func(set storageSet) bool { return set.prefix == place.Prefix })
 		if at < 0 {
 			// Also for one person: it holds the mark, and a ledger that counts for them.
-			machine, err := open(Place{Location: from, Prefix: place.Prefix})
-			if err != nil {
-				return result, nil, err
+			at, sets = len(sets), append(sets, storageSet{prefix: place.Prefix})
+			if err := open(&sets[at], "", Place{Location: from, Prefix: place.Prefix}); err != nil {
+				return nil, err
 			}
-			at, jobs = len(jobs), append(jobs, backup.Job{Namespace: place.Prefix, Legs: []backup.Leg{{From: machine.Vault, To: to.Store()}}})
 		}
 		if place.User != "" {
-			person, err := open(place)
-			if err != nil {
-				return result, nil, err
+			if err := open(&sets[at], personPrefix+place.User, place); err != nil {
+				return nil, err
 			}
-			jobs[at].Legs = append(jobs[at].Legs, backup.PersonLeg(person.Vault, place.Dir, to.Dir))
 		}
 	}
-	result, err = backup.Copy(ctx, progress, jobs...)
-	return result, nil, err
+	return nil, use(sets)
 }

@@ -1,0 +1,49 @@
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Erasures is the name in History under which erased accounts leave their traces.
+const Erasures = "erasures"
+
+// Erasure is the trace of an erased account, by which a recovery from an older
+// backup knows to erase it again. All of it is in the Item of an empty record.
+type Erasure struct {
+	// Salt has 16 hex digits, and Hash is what ErasureHash gives with it.
+	Salt, Hash string
+	UnixMilli  int64
+}
+
+// ErasureHash returns the hash of the name of an account's record.
+func ErasureHash(salt, name string) string {
+	sum := sha256.Sum256([]byte(salt + name))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Time returns when the account was erased.
+func (e Erasure) Time() time.Time { return time.UnixMilli(e.UnixMilli).UTC() }
+
+// Key returns the record that is the trace.
+func (e Erasure) Key() storage.Key {
+	return storage.Key{Space: storage.History, Name: Erasures, Item: fmt.Sprintf("%s-%s-%d", e.Salt, e.Hash, max(e.UnixMilli, 0))}
+}
+
+var erasureItem = regexp.MustCompile(`^([0-9a-f]{16})-([0-9a-f]{24})-([0-9]{1,18})$`)
+
+// ParseErasure reads the Item of a trace.
+func ParseErasure(item string) (Erasure, bool) {
+	match := erasureItem.FindStringSubmatch(item)
+	if match == nil {
+		return Erasure{}, false
+	}
+	at, _ := strconv.ParseInt(match[3], 10, 64) // 18 digits always fit
+	return Erasure{Salt: match[1], Hash: match[2], UnixMilli: at}, true
+}
