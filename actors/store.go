@@ -92,7 +92,7 @@ func (m *storeMaker) newStore(id uint64, person string, backing storage.Store, a
 	s.vault = vault.New(m.values, backing, vault.Options{
 		Store: storage.Options{
 			Namespace: m.Settings.Namespace, MaxRecordSize: m.Settings.MaxRecordSize, ReadableBy: m.kinds.Profile.OldestReader(),
-			Notify: s.notice, Logger: m.Report.Log,
+			Gap: max(m.Settings.History.ServerGap, time.Nanosecond), Notify: s.notice, Logger: m.Report.Log,
 		},
 		Prepare: m.Settings.Users.Prepare, PlatformInterface: m.Settings.Users.PlatformInterface, After: after,
 	})

@@ -9,6 +9,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -68,6 +69,9 @@ type Options struct {
 	MaxRecordSize int64
 	// ReadableBy is the oldest data version that can read what this runtime writes.
 	ReadableBy int64
+	// Gap is how far a store that keeps several copies of a record may let one fall
+	// behind the saves. Zero means an hour.
+	Gap time.Duration
 	// Notify, unless nil, takes the store's notices. It does not block.
 	Notify func(Notice)
 	// Logger may be nil.

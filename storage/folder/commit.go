@@ -129,7 +129,7 @@ func (s *Store) goesDirect(c *change, lone bool) bool {
 	if !c.outsideJournal || !c.readable || c.deleted {
 		return false
 	}
-	smallChangeOfLargeRecord := len(c.spans) > 0 && c.state.size >= int64(s.limits.body)
+	smallChangeOfLargeRecord := len(c.spans) > 0 && c.state.size >= int64(s.limits.patched)
 	// The journal is faster only while later saves can spare a record its fold.
 	large := c.literalSize >= int64(s.limits.body) || c.literalSize >= int64(s.limits.direct) && s.upkeep.overlay.Load() >= s.limits.crowded
 	return !smallChangeOfLargeRecord && (lone || large)
@@ -190,7 +190,8 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 		s.erased.add(w.Key.Name)
 	}
 	c.entry = r.entryFor(&c.state)
-	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete {
+	// A copy whose sync has failed is not the kept one, and no change may rest on it.
+	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete && (r.unfolded || r.keptID == w.Base && !s.doubts.has(w.Base)) {
 		c.difference(w.Previous, r.size)
 	}
 	c.keptSide, c.durable = r.kept, r.durable

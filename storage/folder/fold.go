@@ -14,6 +14,8 @@ type passKind uint8
 
 const (
 	noPass passKind = iota
+	// foldRipe folds the records that are not worth leaving in the journal, and retires nothing.
+	foldRipe
 	// turnOver retires the older generation and begins a new one.
 	turnOver
 	// foldAll also retires the generation that was active.
@@ -33,6 +35,9 @@ func (s *Store) pass(ctx context.Context, kind passKind) error {
 	j := s.journal
 	if j.damage != nil {
 		return s.setAside(ctx)
+	}
+	if kind == foldRipe {
+		return s.foldRipe(ctx)
 	}
 	carried, err := s.retire(ctx, kind != foldAndWipe)
 	if err != nil {
@@ -63,6 +68,39 @@ func (s *Store) pass(ctx context.Context, kind passKind) error {
 		err = j.other.wipe()
 	}
 	return cmp.Or(err, carried)
+}
+
+// canWait says that a held record's entries are small beside the record, so that
+// to fold it now would cost far more than its changes did.
+func (s *Store) canWait(r *record) bool {
+	return r.unfolded && !r.mustFold && len(r.rivals) == 0 && r.size >= int64(s.limits.patched) && r.logged < r.size
+}
+
+func (s *Store) isRipe(r *record) bool {
+	r.hold()
+	defer r.release()
+	return !s.canWait(r)
+}
+
+func (s *Store) allAreRipe() bool {
+	for _, records := range s.journal.listed() {
+		for _, r := range records {
+			if !s.isRipe(r) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *Store) foldRipe(ctx context.Context) (err error) {
+	s.journal.dropBuffers()
+	for _, records := range s.journal.listed() {
+		ripe := slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return !s.isRipe(r) })
+		_, failed := s.fold(ctx, ripe, 0)
+		err = cmp.Or(err, failed)
+	}
+	return err
 }
 
 // retire empties the older generation, if there is one. Records that cannot be
@@ -238,7 +276,7 @@ func (s *Store) finishFold(one *folding) {
 	if r.deletes != one.deletes {
 		return
 	}
-	r.litter, r.mustFold, r.covered = false, false, 0
+	r.litter, r.mustFold, r.covered, r.logged = false, false, 0, 0
 	if !one.entry.deleted {
 		r.kept, r.keptID, r.durable[one.target] = one.target, one.entry.id, true
 	} else if hasItems(r.key.Space) {

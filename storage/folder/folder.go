@@ -130,7 +130,7 @@ func (s *Store) openWriter(ctx context.Context) error {
 		return err
 	}
 	s.records, s.live, s.snapshots = newCache(s.limits.cachedRecords), newLiveIndex(), newSnapshots()
-	s.journal, s.upkeep = newJournal(s.fs, s.layout), newUpkeep()
+	s.journal, s.upkeep = newJournal(s.fs, s.layout), newUpkeep(s.limits.patience(s.options.Gap))
 	s.closing.Store(false)
 	s.astray.Store(false)
 	s.inherited.Store(0)

@@ -31,6 +31,8 @@ type journal struct {
 	busy          bool // somebody is using the active file
 	wanted        int  // callers who need the active file to themselves
 	lastWrite     time.Time
+	// shown counts the batches whose records show their entries.
+	shown uint64
 	// damaged is the file that must be set aside before the journal takes writes.
 	damaged *segment
 	damage  error
@@ -136,6 +138,7 @@ func (j *journal) published(g *segment, joined []*record) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	g.records = append(g.records, joined...)
+	j.shown++
 	if g.unpublished--; g.unpublished == 0 && g != j.active {
 		j.changed.Broadcast()
 	}
@@ -193,6 +196,13 @@ func (j *journal) retiring() *segment {
 		j.changed.Wait()
 	}
 	return j.other
+}
+
+// listed returns the records of each generation. One may be in both.
+func (j *journal) listed() [2][]*record {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return [2][]*record{j.other.records, j.active.records}
 }
 
 func (j *journal) removeBodies(bodies []uint64) (err error) {

@@ -109,7 +109,8 @@ func judge(key storage.Key, chain []entry, v *survey) verdict {
 
 // follow returns the last state that the entries lead to, and the copy, if any,
 // without which they would not.
-func follow(chain []entry, v *survey) (reached state, anchor side, ok bool) {
+func follow(chain []entry, v *survey) (_ state, anchor side, ok bool) {
+	var reached progress
 	anchor = noSide
 	for i := range chain {
 		e := &chain[i]
@@ -117,23 +118,20 @@ func follow(chain []entry, v *survey) (reached state, anchor side, ok bool) {
 			continue
 		}
 		if len(e.spans) == 0 {
-			reached, anchor, ok = state{stamp: e.stamp, deleted: e.deleted, pieces: e.literals, size: e.literalSize}, noSide, true
+			reached, anchor, ok = progress{state: state{stamp: e.stamp, deleted: e.deleted, pieces: e.literals, size: e.literalSize}}, noSide, true
 			continue
 		}
 		if ok && reached.version() == e.base {
-			if next, fits := e.applyTo(&reached); fits {
-				reached = next
-			}
+			reached.apply(e)
 		} else if at := v.holding(e.base); at != noSide {
-			base := v.copies[at].state()
-			if next, fits := e.applyTo(&base); fits {
-				reached, anchor, ok = next, at, true
+			if base := (progress{state: v.copies[at].state()}); base.apply(e) {
+				reached, anchor, ok = base, at, true
 			}
 		} else if at := v.holding(e.id); at != noSide && reached.id != e.id {
-			reached, anchor, ok = v.copies[at].state(), at, true
+			reached, anchor, ok = progress{state: v.copies[at].state()}, at, true
 		}
 	}
-	return reached, anchor, ok
+	return reached.result(), anchor, ok
 }
 
 // holding returns a valid copy at a version. Of two it prefers the older, since

@@ -163,6 +163,8 @@ var script = []step{
 	apart("large overwrites", edit{ann, 3500}, edit{slot, 4000}),
 	together("trade with a first save", edit{ann, tweak}, edit{bob, 700}, edit{letter, 300}),
 	apart("small saves", edit{arena, tweak}, edit{bob, 800}),
+	passing("fold the ripe", foldRipe),
+	together("changes after that", edit{arena, tweak}, edit{ann, tweak}),
 	passing("turn over", turnOver),
 	apart("saves in the next generation", edit{ann, tweak}, edit{bob, 900}),
 	passing("turn over, sparing a fold", turnOver),

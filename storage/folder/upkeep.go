@@ -19,7 +19,7 @@ type upkeep struct {
 
 	// The journal's mutex guards the rest.
 	schedule
-	asleep  bool // no timer is set
+	asleep  bool // no timer is set that is soon enough for another write
 	failure error
 }
 
@@ -27,10 +27,14 @@ type upkeep struct {
 type schedule struct {
 	since    time.Time // from when the journal has had entries
 	turnedAt time.Time
-	retryAt  time.Time
-	backOff  time.Duration
-	grown    bool // the files may be larger than their reserve
-	squeezed bool // a write found the disk full
+	// ripenedAt is when the ripe records were last folded, and ripened the load's shown before that.
+	ripenedAt time.Time
+	ripened   uint64
+	patience  time.Duration
+	retryAt   time.Time
+	backOff   time.Duration
+	grown     bool // the files may be larger than their reserve
+	squeezed  bool // a write found the disk full
 }
 
 // load is how the journal stands.
@@ -39,9 +43,13 @@ type load struct {
 	overlay       int64
 	damaged       bool
 	lastWrite     time.Time
+	shown         uint64
 }
 
 func (l load) pending() bool { return l.active > 0 || l.older > 0 || l.damaged }
+
+// waits says that the journal holds only what an earlier pass has left there on purpose.
+func (c *schedule) waits(l load) bool { return l.shown == c.ripened && !c.ripenedAt.IsZero() }
 
 // next returns the pass that is due, or else when to ask again: zero for never.
 func (c *schedule) next(now time.Time, l load, bounds limits) (passKind, time.Time) {
@@ -63,33 +71,41 @@ func (c *schedule) next(now time.Time, l load, bounds limits) (passKind, time.Ti
 		return foldAndWipe, now
 	case !l.pending():
 		return noPass, l.lastWrite.Add(trimTime)
-	case quiet >= bounds.quiet || l.overlay >= bounds.overlay || now.Sub(c.since) >= age:
+	case l.overlay >= bounds.overlay || now.Sub(c.since) >= c.patience:
 		return foldAll, now
+	case c.waits(l):
+		return noPass, c.since.Add(c.patience)
+	case quiet >= bounds.quiet || now.Sub(c.since) >= age && now.Sub(c.ripenedAt) >= age:
+		return foldRipe, now
 	case l.active >= bounds.generationSize(l.overlay):
 		return turnOver, now
 	}
 	return noPass, l.lastWrite.Add(bounds.quiet)
 }
 
-func (c *schedule) ran(now time.Time, kind passKind, ok bool) {
+func (c *schedule) ran(now time.Time, kind passKind, before load, ok bool) {
 	if !ok {
 		c.backOff = min(max(2*c.backOff, firstRetry), longestRetry)
 		c.retryAt = now.Add(c.backOff)
 		return
 	}
 	c.backOff = 0
+	if kind == foldRipe {
+		c.ripenedAt, c.ripened = now, before.shown
+		return
+	}
 	if kind == turnOver {
 		c.turnedAt = now
 		return
 	}
-	c.since = time.Time{}
+	c.since, c.ripenedAt = time.Time{}, time.Time{}
 	if kind == foldAndWipe {
 		c.grown, c.squeezed = false, false
 	}
 }
 
-func newUpkeep() *upkeep {
-	return &upkeep{passing: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+func newUpkeep(patience time.Duration) *upkeep {
+	return &upkeep{schedule: schedule{patience: patience}, passing: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
 }
 
 func (s *Store) startUpkeep() {
@@ -114,7 +130,7 @@ func (u *upkeep) rouse() {
 // journalLoad needs the journal's mutex.
 func (s *Store) journalLoad() load {
 	j := s.journal
-	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite}
+	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite, j.shown}
 }
 
 func (s *Store) keepUp() {
@@ -128,9 +144,12 @@ func (s *Store) keepUp() {
 		s.journal.locked(func() {
 			l := s.journalLoad()
 			kind, at = u.next(time.Now(), l, s.limits)
-			u.asleep = !l.pending()
+			u.asleep = !l.pending() || u.waits(l)
 		})
-		if kind == foldAll {
+		if kind == foldRipe && s.allAreRipe() {
+			kind = foldAll
+		}
+		if kind == foldAll || kind == foldRipe {
 			s.locals.putByHeld() // first, since the journal has stood in for the spare copies so far
 		}
 		if kind != noPass {
@@ -151,6 +170,8 @@ func (s *Store) keepUp() {
 }
 
 func (s *Store) runPass(ctx context.Context, kind passKind) {
+	var before load
+	s.journal.locked(func() { before = s.journalLoad() })
 	err := errDisplaced // and whoever has the folder now may have newer files
 	if s.holdsLock() {
 		err = s.pass(ctx, kind)
@@ -161,7 +182,7 @@ func (s *Store) runPass(ctx context.Context, kind passKind) {
 	s.reportUpkeep(err)
 	s.journal.locked(func() {
 		s.upkeep.failure = err
-		s.upkeep.ran(time.Now(), kind, err == nil)
+		s.upkeep.ran(time.Now(), kind, before, err == nil)
 		s.journal.changed.Broadcast()
 	})
 }
