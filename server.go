@@ -136,10 +136,10 @@ func (rt *Runtime) WorldServer(ctx context.Context, name string) (server Server,
 }
 
 // Rekey moves an account to a key that has none, as when a guest signs in: its
-// profile, history and mail, in one commit. Letters to the old key follow it until
+// profile, history, mail and slots, in one commit. Letters to the old key follow it until
 // somebody joins under that key, and Adopt never runs for it again.
 //
-// It is [ErrInUse] if either key is joined, or the new one has an account. Leave,
+// It is [ErrInUse] if either key is joined, or the new one has an account or slots. Leave,
 // Rekey and Join take effect in that order, with no need to wait between them.
 func (rt *Runtime) Rekey(from, to string) *Op { return asOp(rt.system.Rekey(from, to)) }
 

@@ -17,6 +17,7 @@ import (
 // is being written goes on; a later call waits for that.
 func (s *System) Close(ctx context.Context) error {
 	s.Polls.Poll() // what the game asked for last is not yet refused
+	s.salvage()
 	if s.Shared.Close() {
 		go s.closed.Run(s.windDown)
 	} else if !s.closed.IsOpen() {
@@ -30,6 +31,21 @@ func (s *System) Close(ctx context.Context) error {
 	err := s.pastLimit(ctx, platform.Quit)
 	s.giveUp()
 	return err
+}
+
+// salvage puts the objects that no hook can save into history.
+func (s *System) salvage() {
+	for _, store := range s.roster.Load().stores {
+		for _, holder := range store.records.All() {
+			if holder.Stranded() != nil {
+				s.Polls.Add(&Op{}, func() error {
+					holder.Salvage()
+					return nil
+				})
+			}
+		}
+	}
+	s.Polls.Poll()
 }
 
 // giveUp says that nobody waits any longer: no hook runs, and no failed save is tried again.

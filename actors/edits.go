@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -53,7 +54,7 @@ func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages
 	select {
 	case <-lent.Done():
 	case <-ctx.Done():
-		return errNeverEdited(ctx, at)
+		return errNeverEdited(ctx, at, s.whoHoldsUp(at))
 	}
 	if err := lent.Err(); err != nil {
 		return err
@@ -80,14 +81,29 @@ func (s *System) atPoll(ctx context.Context, at *messages.Address, edit func() e
 	case <-ran.Done():
 	case <-ctx.Done():
 		if !decided.Swap(true) {
-			return errNeverEdited(ctx, at)
+			return errNeverEdited(ctx, at, "its hooks need a Poll, and none came")
 		}
 	}
 	return ran.Result()
 }
 
-func errNeverEdited(ctx context.Context, at *messages.Address) error {
-	return fmt.Errorf("stopped waiting for %s, and changed nothing: %w", describe(at), context.Cause(ctx))
+func errNeverEdited(ctx context.Context, at *messages.Address, why string) error {
+	return fmt.Errorf("stopped waiting for %s, and changed nothing; %s: %w", describe(at), why, context.Cause(ctx))
+}
+
+// whoHoldsUp says why an edit has not got its record. The caller's time is up
+// already, so the store has only a moment to answer.
+func (s *System) whoHoldsUp(at *messages.Address) string {
+	const moment = 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(s.machine.ctx(), moment)
+	defer cancel()
+	switch owner, err := s.machine.vault.Owner(ctx, keyOf(at)); {
+	case err == nil && !owner.Here:
+		return fmt.Sprintf("server %q has it, so check that that server calls Poll and can save", owner.Server)
+	case err != nil && !errors.Is(err, errs.NotFound):
+		return "the storage does not answer"
+	}
+	return "its load, or an earlier edit or save on this server, has not ended"
 }
 
 // Owner returns the name of the server that has an account or world open, and

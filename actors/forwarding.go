@@ -51,14 +51,14 @@ func (f forwarding) pointTo(to string) storage.Write {
 }
 
 // writeAfresh commits what plan gives, and plans again if a record has changed since it was read.
-func (s *store) writeAfresh(plan func() ([]storage.Write, error)) error {
+func (s *store) writeAfresh(plan func() ([]storage.Write, error), along ...commit.Companion) error {
 	const mostTries = 20
 	for try := 1; ; try++ {
 		writes, err := plan()
 		if err != nil || len(writes) == 0 {
 			return err
 		}
-		switch err := s.queue.Write(writes...); {
+		switch err := s.queue.Do(&commit.Job{Writes: writes, Along: along}); {
 		case err == nil:
 			s.lettersLanded(writes)
 			return nil

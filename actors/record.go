@@ -288,7 +288,7 @@ func (r *liveRecord) Lost(reason error) {
 	r.Unhook()
 	r.Shared.Report.Fail("keeping "+r.name(), reason)
 	if undone, ok := errors.AsType[*commit.Undone](reason); ok {
-		r.shelve(undone.Held)
+		r.Dropped(undone.Held)
 	}
 	r.actor.Ask(&messages.RecordLost{}, supervisors.Ended(reason))
 }
@@ -296,7 +296,7 @@ func (r *liveRecord) Lost(reason error) {
 // Reverted implements commit.Owner.
 func (r *liveRecord) Reverted(group []string, held commit.Held) {
 	r.Unhook()
-	r.shelve(held)
+	r.Dropped(held)
 	r.unsavedSince.Store(0)
 	r.Shared.Report.Reverted.Add(1)
 	r.Shared.Report.Warn("a record went back to what is stored, after a failover or because its group lost a member", r.Record(), event.Reverted{Record: r.Record(), Group: group})

@@ -111,17 +111,21 @@ func (s *store) lookForFailover() {
 	}
 }
 
-// doubtAll has every claimed record compared with what is stored.
+// doubtAll has every record, and the slot that holds the game, compared with what is stored.
 func (s *store) doubtAll(doubt commit.Doubt) {
-	var claimed []*liveRecord
+	var stored []*liveRecord
 	for _, holder := range s.records.All() {
-		if holder.Owned {
+		if holder.Key != (storage.Key{}) {
 			holder.Doubt(doubt)
-			claimed = append(claimed, recordOf(holder))
+			stored = append(stored, recordOf(holder))
 		}
 	}
-	for _, r := range claimed {
+	for _, r := range stored {
 		r.actor.Tell(&messages.StoreRewound{})
+	}
+	if s.slots != nil {
+		check := &messages.CheckSlots{Restored: doubt == commit.Restored}
+		s.slots.writer.Ask(&messages.SlotRequest{Action: &messages.SlotRequest_Check{Check: check}}, s.requests.Begin("check the slots", ""))
 	}
 }
 
@@ -137,8 +141,8 @@ func (r *liveRecord) Recall(stored storage.Record, err error) (commit.Stored, er
 	return commit.Stored{}, err
 }
 
-// shelve puts state that was dropped into history, in the background.
-func (r *liveRecord) shelve(held commit.Held) {
+// Dropped implements commit.Owner. It puts the state into history, in the background.
+func (r *liveRecord) Dropped(held commit.Held) {
 	if held.Root == nil || r.Key == (storage.Key{}) {
 		return
 	}

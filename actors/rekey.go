@@ -7,10 +7,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -36,10 +38,14 @@ func (s *System) Rekey(fromKey, toKey string) *Op {
 		return err
 	})
 	held.Then(func(err error) {
-		if err != nil {
+		switch slots := s.machine.slots; {
+		case err != nil:
 			moved.Finish(err)
-		} else {
-			s.machine.io.Do(moved, func() error { return s.machine.rekey(fromKey, toKey) })
+		case slots != nil && s.Settings.Profiles.Keys == rules.ByProvider:
+			// Accounts have slots, which only their writer may change.
+			slots.writer.Ask(&messages.SlotRequest{Action: &messages.SlotRequest_Move{Move: &messages.MoveAccount{From: fromKey, To: toKey}}}, moved)
+		default:
+			s.machine.io.Do(moved, func() error { return s.machine.rekey(fromKey, toKey, nil) })
 		}
 	})
 	both := []*messages.Address{AccountAt(fromKey), AccountAt(toKey)}
@@ -50,7 +56,9 @@ func (s *System) Rekey(fromKey, toKey string) *Op {
 	return op
 }
 
-func (s *store) rekey(fromKey, toKey string) error {
+// rekey moves an account in one commit, with the writes that more gives, unless
+// that is nil, and the entries along.
+func (s *store) rekey(fromKey, toKey string, more func() ([]storage.Write, error), along ...commit.Companion) error {
 	from, to := names.Account(fromKey), names.Account(toKey)
 	// In one order on every server, so that no two wait for each other.
 	for _, name := range slices.Sorted(slices.Values([]string{from.Name, to.Name})) {
@@ -69,7 +77,14 @@ func (s *store) rekey(fromKey, toKey string) error {
 	if err := cmp.Or(s.storeLetters(from.Name), s.storeLetters(to.Name), s.forwardMail(to.Name)); err != nil {
 		return err
 	}
-	err := s.writeAfresh(func() ([]storage.Write, error) { return s.moveAccount(from, to, toKey) })
+	err := s.writeAfresh(func() ([]storage.Write, error) {
+		writes, err := s.moveAccount(from, to, toKey)
+		if err != nil || more == nil {
+			return writes, err
+		}
+		others, err := more()
+		return append(writes, others...), err
+	}, along...)
 	if err == nil {
 		s.forwardSoon(from.Name) // a letter may have landed since they were listed
 	}

@@ -2,11 +2,13 @@ package actors
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -60,4 +62,61 @@ func (w *SlotWork) commitSlot(job *commit.Job, write storage.Write, forked bool)
 		w.reportFork(w.about(event.Slot, w.result.GetSlot()))
 	}
 	return err
+}
+
+// saveID tells one save of the game from the others. A slot's counter only rises.
+type saveID struct{ playthrough, counter uint64 }
+
+func idOf(header *messages.Header) saveID {
+	return saveID{header.GetSlot().GetPlaythrough(), header.GetSlot().GetCounter()}
+}
+
+// lookFor reports whether a save is missing from all the records that held it,
+// and whether that is because one of them has gone back to before it.
+func (s *slots) lookFor(id saveID, records []string) (missing, wentBack bool, err error) {
+	for _, name := range records {
+		head, err := s.vault.Head(s.ctx(), storage.Key{Space: storage.Local, Name: name}, false)
+		switch found := idOf(head.Header); {
+		case vault.Unreadable(err):
+		case err != nil && !errors.Is(err, errs.NotFound):
+			return false, false, err
+		case err == nil && found == id:
+			return false, false, nil
+		case found.counter < id.counter:
+			wentBack = true
+		}
+	}
+	return len(records) > 0, wentBack, nil
+}
+
+func (w *slotWriter) startCheck(c *actorContext, r slotRequest) {
+	id, heldIn := w.durableSave, w.heldIn
+	w.run(c, r, func(work *SlotWork, _ *beside) (err error) {
+		work.result.GameMissing, work.result.WentBack, err = work.lookFor(id, heldIn)
+		return err
+	})
+}
+
+// checkEnded makes the last save again if a failover has taken it. One that was
+// committed with players is not, since they go back and it would be half a commit.
+// The game is unsaved then, as it is after a restore, until its next save.
+func (w *slotWriter) checkEnded(c *actorContext, r slotRequest, m *messages.SlotsChanged, err error) {
+	made := w.made
+	again := slices.Contains(w.heldIn, made.record) && len(made.GetSave().GetPlayers()) == 0 && !r.GetCheck().GetRestored()
+	if m.GetGameMissing() || err != nil {
+		w.heldIn = nil
+	}
+	switch {
+	case m.GetWentBack() && again:
+		retry := retryOf(made)
+		retry.callers[0].op = r.callers[0].op
+		w.line = slices.Insert(w.line, 0, retry)
+		return
+	case m.GetWentBack():
+		about := w.about(event.Slot, w.durableSlot)
+		c.Do(func() {
+			w.Report.Warn("the store has lost the game's last save, so the game counts as unsaved", about, event.Reverted{Record: about})
+		})
+	}
+	w.end(c, r, "", nil) // a failure shows at the next save, which is no longer skipped
 }

@@ -47,6 +47,8 @@ func (w *SlotWork) serve(request *messages.SlotRequest) (root *state.Root, err e
 		err = explainSlot("pinning a version of", action.Pin.GetSlot(), w.pin(action.Pin))
 	case *messages.SlotRequest_Import:
 		err = w.importSlot(action.Import)
+	case *messages.SlotRequest_Move:
+		err = w.moveAccountAndSlots(action.Move)
 	case *messages.SlotRequest_Export:
 		err = w.exportFile(action.Export.GetSlot(), action.Export.GetFile())
 	}

@@ -56,6 +56,8 @@ type slotWriter struct {
 	offered slotRequest
 	found   *messages.SlotsChanged
 	memory  *messages.SlotMemory
+	// moved is the last account to be moved while its game was the one in play.
+	moved movedOwner
 	saved
 }
 
@@ -123,6 +125,7 @@ func (w *slotWriter) admit(c *actorContext, m *messages.SlotRequest) {
 	who := caller{op: c.Op}
 	save := m.GetSave()
 	if save != nil {
+		m = w.moved.follow(m)
 		// An automatic save is announced only once it turns out to be needed.
 		if who.cause = event.Cause(save.GetCause()); isAsked(save.GetCause()) {
 			w.announce(c, &who)
@@ -132,7 +135,7 @@ func (w *slotWriter) admit(c *actorContext, m *messages.SlotRequest) {
 		}
 	}
 	// What the runtime asks for itself is never refused.
-	if len(w.line) >= rules.MaxBacklog && m.GetBegin() == nil && m.GetRetry() == nil && (save == nil || isAsked(save.GetCause())) {
+	if len(w.line) >= rules.MaxBacklog && m.GetBegin() == nil && m.GetRetry() == nil && m.GetCheck() == nil && (save == nil || isAsked(save.GetCause())) {
 		w.end(c, slotRequest{SlotRequest: m, callers: []caller{who}}, save.GetSlot(), errOverloaded)
 		return
 	}
@@ -203,6 +206,8 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 		w.startSave(c, r)
 	case r.GetRetry() != nil:
 		w.startRetries(c, r)
+	case r.GetCheck() != nil:
+		w.startCheck(c, r)
 	case (r.GetLoad() != nil || r.GetBegin() != nil) && !r.checked && len(w.retries) > 0:
 		// It makes the failed saves stale. Those that nobody chose, and so nobody will
 		// repeat, get a last try: there may be room by now.
@@ -248,6 +253,11 @@ func (w *slotWriter) changed(c *actorContext, m *messages.SlotsChanged) {
 	case r.GetLoad() != nil && err == nil:
 		w.offer(c, r, m)
 		return
+	case r.GetCheck() != nil:
+		w.checkEnded(c, r, m, err)
+		return
+	case r.GetMove() != nil && err == nil:
+		w.accountMoved(r.GetMove(), m.GetMoved())
 	case r.GetDelete() != nil:
 		// Even if it has failed: the slot may be gone, and a retry would bring it back.
 		w.slotReplaced(r, m.GetRecord(), r.GetDelete().GetSlot())

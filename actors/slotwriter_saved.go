@@ -22,6 +22,12 @@ type saved struct {
 	instance     uint64
 	durableOrder uint64
 	heldIn       []string
+	// A shared store can lose a slot's save. durableSave tells the save that holds
+	// the state from others, and durableSlot names its slot. made is its request,
+	// unless the state was loaded.
+	durableSave saveID
+	durableSlot string
+	made        slotRequest
 	// fresh is a new game as it began. No timer rotates the autosaves for that.
 	fresh *state.Root
 
@@ -137,9 +143,13 @@ func (w *slotWriter) startSave(c *actorContext, r slotRequest) {
 	if last := w.lastSaved(r); last != nil && !r.checked && !r.retried {
 		// Comparing may call the game's marshallers, so it is not done here.
 		w.current = r
-		compared := &messages.GameCompared{}
+		compared, heldIn, id := &messages.GameCompared{}, w.heldIn, w.durableSave
 		c.Go(w.steps, compared, func(*beside) error {
-			compared.Same = state.Same(last, r.root)
+			if compared.Same = state.Same(last, r.root); compared.GetSame() && w.vault.IsShared() {
+				// The store may have gone back, and nobody have noticed yet.
+				missing, _, err := w.lookFor(id, heldIn)
+				compared.Same = !missing && err == nil
+			}
 			return nil
 		})
 		return
@@ -207,8 +217,10 @@ func (w *slotWriter) saveEnded(c *actorContext, r slotRequest, m *messages.Slots
 	})
 	switch {
 	case m.GetOvertaken():
-	case err == nil && save.GetParts() == nil && r.order > w.durableOrder:
+	case err == nil && save.GetParts() == nil && r.order >= w.durableOrder:
 		w.holds(r, save.GetPlay(), m.GetRecord())
+		w.durableSave, w.durableSlot = saveID{save.GetPlay().GetId(), w.memory.GetCounterBase() + r.order}, m.GetSlot()
+		w.made = slotRequest{SlotRequest: r.SlotRequest, root: r.root, order: r.order, record: m.GetRecord()}
 	case r.root != w.durable:
 		w.notIn(m.GetRecord()) // also after a failure, since the commit may have landed
 	}
@@ -265,6 +277,7 @@ func (w *slotWriter) gameBegins(r slotRequest) {
 		w.fresh = r.root
 	} else if r.root != nil {
 		w.holds(r, r.GetBegin().GetPlay(), r.record)
+		w.durableSave, w.durableSlot = idOf(r.GetBegin().GetPlay().GetOrigin()), r.GetBegin().GetSlot()
 	}
 }
 

@@ -100,6 +100,8 @@ type SlotRequest struct {
 	//	*SlotRequest_Pin
 	//	*SlotRequest_Read
 	//	*SlotRequest_Retry
+	//	*SlotRequest_Check
+	//	*SlotRequest_Move
 	Action        isSlotRequest_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -262,6 +264,24 @@ func (x *SlotRequest) GetRetry() *RetrySlots {
 	return nil
 }
 
+func (x *SlotRequest) GetCheck() *CheckSlots {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Check); ok {
+			return x.Check
+		}
+	}
+	return nil
+}
+
+func (x *SlotRequest) GetMove() *MoveAccount {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Move); ok {
+			return x.Move
+		}
+	}
+	return nil
+}
+
 type isSlotRequest_Action interface {
 	isSlotRequest_Action()
 }
@@ -310,6 +330,14 @@ type SlotRequest_Retry struct {
 	Retry *RetrySlots `protobuf:"bytes,13,opt,name=retry,proto3,oneof"`
 }
 
+type SlotRequest_Check struct {
+	Check *CheckSlots `protobuf:"bytes,20,opt,name=check,proto3,oneof"`
+}
+
+type SlotRequest_Move struct {
+	Move *MoveAccount `protobuf:"bytes,21,opt,name=move,proto3,oneof"`
+}
+
 func (*SlotRequest_Save) isSlotRequest_Action() {}
 
 func (*SlotRequest_Load) isSlotRequest_Action() {}
@@ -331,6 +359,10 @@ func (*SlotRequest_Pin) isSlotRequest_Action() {}
 func (*SlotRequest_Read) isSlotRequest_Action() {}
 
 func (*SlotRequest_Retry) isSlotRequest_Action() {}
+
+func (*SlotRequest_Check) isSlotRequest_Action() {}
+
+func (*SlotRequest_Move) isSlotRequest_Action() {}
 
 // Owner is a first local player's profile. It is absent if nobody has joined. As
 // a message, it tells those who wait for an assignment what that has found.
@@ -808,6 +840,105 @@ func (*SlotsUnsure) Descriptor() ([]byte, []int) {
 	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
 }
 
+// CheckSlots follows a failover or a restore of a shared store. It looks whether
+// the game is still in its slot, and saves it again where that is safe.
+type CheckSlots struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Restored      bool                   `protobuf:"varint,1,opt,name=restored,proto3" json:"restored,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckSlots) Reset() {
+	*x = CheckSlots{}
+	mi := &file_savepoint_slots_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckSlots) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckSlots) ProtoMessage() {}
+
+func (x *CheckSlots) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckSlots.ProtoReflect.Descriptor instead.
+func (*CheckSlots) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CheckSlots) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
+// MoveAccount moves an account, with its slots, to another key. The sender holds both keys.
+type MoveAccount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          string                 `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To            string                 `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveAccount) Reset() {
+	*x = MoveAccount{}
+	mi := &file_savepoint_slots_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveAccount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveAccount) ProtoMessage() {}
+
+func (x *MoveAccount) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveAccount.ProtoReflect.Descriptor instead.
+func (*MoveAccount) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *MoveAccount) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *MoveAccount) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
 type DeleteSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
@@ -817,7 +948,7 @@ type DeleteSlot struct {
 
 func (x *DeleteSlot) Reset() {
 	*x = DeleteSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +960,7 @@ func (x *DeleteSlot) String() string {
 func (*DeleteSlot) ProtoMessage() {}
 
 func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +973,7 @@ func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSlot.ProtoReflect.Descriptor instead.
 func (*DeleteSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeleteSlot) GetSlot() string {
@@ -862,7 +993,7 @@ type RenameSlot struct {
 
 func (x *RenameSlot) Reset() {
 	*x = RenameSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +1005,7 @@ func (x *RenameSlot) String() string {
 func (*RenameSlot) ProtoMessage() {}
 
 func (x *RenameSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1018,7 @@ func (x *RenameSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameSlot.ProtoReflect.Descriptor instead.
 func (*RenameSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RenameSlot) GetFrom() string {
@@ -916,7 +1047,7 @@ type ImportSlot struct {
 
 func (x *ImportSlot) Reset() {
 	*x = ImportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +1059,7 @@ func (x *ImportSlot) String() string {
 func (*ImportSlot) ProtoMessage() {}
 
 func (x *ImportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -941,7 +1072,7 @@ func (x *ImportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSlot.ProtoReflect.Descriptor instead.
 func (*ImportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ImportSlot) GetSlot() string {
@@ -975,7 +1106,7 @@ type ExportSlot struct {
 
 func (x *ExportSlot) Reset() {
 	*x = ExportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[11]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1118,7 @@ func (x *ExportSlot) String() string {
 func (*ExportSlot) ProtoMessage() {}
 
 func (x *ExportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[11]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1131,7 @@ func (x *ExportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSlot.ProtoReflect.Descriptor instead.
 func (*ExportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExportSlot) GetSlot() string {
@@ -1027,7 +1158,7 @@ type RestoreSlot struct {
 
 func (x *RestoreSlot) Reset() {
 	*x = RestoreSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[12]
+	mi := &file_savepoint_slots_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1170,7 @@ func (x *RestoreSlot) String() string {
 func (*RestoreSlot) ProtoMessage() {}
 
 func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[12]
+	mi := &file_savepoint_slots_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1183,7 @@ func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSlot.ProtoReflect.Descriptor instead.
 func (*RestoreSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RestoreSlot) GetSlot() string {
@@ -1080,7 +1211,7 @@ type PinSlot struct {
 
 func (x *PinSlot) Reset() {
 	*x = PinSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[13]
+	mi := &file_savepoint_slots_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1223,7 @@ func (x *PinSlot) String() string {
 func (*PinSlot) ProtoMessage() {}
 
 func (x *PinSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[13]
+	mi := &file_savepoint_slots_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1236,7 @@ func (x *PinSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinSlot.ProtoReflect.Descriptor instead.
 func (*PinSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PinSlot) GetSlot() string {
@@ -1141,7 +1272,7 @@ type ReadSlots struct {
 
 func (x *ReadSlots) Reset() {
 	*x = ReadSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[14]
+	mi := &file_savepoint_slots_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1153,7 +1284,7 @@ func (x *ReadSlots) String() string {
 func (*ReadSlots) ProtoMessage() {}
 
 func (x *ReadSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[14]
+	mi := &file_savepoint_slots_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1166,7 +1297,7 @@ func (x *ReadSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSlots.ProtoReflect.Descriptor instead.
 func (*ReadSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReadSlots) GetStorage() uint64 {
@@ -1191,7 +1322,7 @@ type SlotsReturned struct {
 
 func (x *SlotsReturned) Reset() {
 	*x = SlotsReturned{}
-	mi := &file_savepoint_slots_proto_msgTypes[15]
+	mi := &file_savepoint_slots_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1334,7 @@ func (x *SlotsReturned) String() string {
 func (*SlotsReturned) ProtoMessage() {}
 
 func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[15]
+	mi := &file_savepoint_slots_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1347,7 @@ func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsReturned.ProtoReflect.Descriptor instead.
 func (*SlotsReturned) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
 }
 
 // RetrySlots tries the saves that failed again. It is also the writer's timer.
@@ -1228,7 +1359,7 @@ type RetrySlots struct {
 
 func (x *RetrySlots) Reset() {
 	*x = RetrySlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[16]
+	mi := &file_savepoint_slots_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1240,7 +1371,7 @@ func (x *RetrySlots) String() string {
 func (*RetrySlots) ProtoMessage() {}
 
 func (x *RetrySlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[16]
+	mi := &file_savepoint_slots_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1253,7 +1384,7 @@ func (x *RetrySlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetrySlots.ProtoReflect.Descriptor instead.
 func (*RetrySlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
 }
 
 // Hurry stops saves from waiting for their owner to be found.
@@ -1265,7 +1396,7 @@ type Hurry struct {
 
 func (x *Hurry) Reset() {
 	*x = Hurry{}
-	mi := &file_savepoint_slots_proto_msgTypes[17]
+	mi := &file_savepoint_slots_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1408,7 @@ func (x *Hurry) String() string {
 func (*Hurry) ProtoMessage() {}
 
 func (x *Hurry) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[17]
+	mi := &file_savepoint_slots_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1421,7 @@ func (x *Hurry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hurry.ProtoReflect.Descriptor instead.
 func (*Hurry) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
 }
 
 // GameCompared says whether the state to save is the one that counts as saved.
@@ -1303,7 +1434,7 @@ type GameCompared struct {
 
 func (x *GameCompared) Reset() {
 	*x = GameCompared{}
-	mi := &file_savepoint_slots_proto_msgTypes[18]
+	mi := &file_savepoint_slots_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1446,7 @@ func (x *GameCompared) String() string {
 func (*GameCompared) ProtoMessage() {}
 
 func (x *GameCompared) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[18]
+	mi := &file_savepoint_slots_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1459,7 @@ func (x *GameCompared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GameCompared.ProtoReflect.Descriptor instead.
 func (*GameCompared) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GameCompared) GetSame() bool {
@@ -1353,14 +1484,20 @@ type SlotsChanged struct {
 	// What a whole load found. Its state is the root beside this message.
 	Play *Playthrough `protobuf:"bytes,6,opt,name=play,proto3" json:"play,omitempty"`
 	// A power cut may yet take the copy that was loaded.
-	Unsynced      bool `protobuf:"varint,7,opt,name=unsynced,proto3" json:"unsynced,omitempty"`
+	Unsynced bool `protobuf:"varint,7,opt,name=unsynced,proto3" json:"unsynced,omitempty"`
+	// What a check found: the game is in none of its slots, and one of those has
+	// gone back to an earlier save.
+	GameMissing bool `protobuf:"varint,20,opt,name=game_missing,json=gameMissing,proto3" json:"game_missing,omitempty"`
+	WentBack    bool `protobuf:"varint,21,opt,name=went_back,json=wentBack,proto3" json:"went_back,omitempty"`
+	// The records of the slots that moved with an account, by their former records.
+	Moved         map[string]string `protobuf:"bytes,22,rep,name=moved,proto3" json:"moved,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SlotsChanged) Reset() {
 	*x = SlotsChanged{}
-	mi := &file_savepoint_slots_proto_msgTypes[19]
+	mi := &file_savepoint_slots_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1509,7 @@ func (x *SlotsChanged) String() string {
 func (*SlotsChanged) ProtoMessage() {}
 
 func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[19]
+	mi := &file_savepoint_slots_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1522,7 @@ func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsChanged.ProtoReflect.Descriptor instead.
 func (*SlotsChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SlotsChanged) GetMemory() *SlotMemory {
@@ -1437,6 +1574,27 @@ func (x *SlotsChanged) GetUnsynced() bool {
 	return false
 }
 
+func (x *SlotsChanged) GetGameMissing() bool {
+	if x != nil {
+		return x.GameMissing
+	}
+	return false
+}
+
+func (x *SlotsChanged) GetWentBack() bool {
+	if x != nil {
+		return x.WentBack
+	}
+	return false
+}
+
+func (x *SlotsChanged) GetMoved() map[string]string {
+	if x != nil {
+		return x.Moved
+	}
+	return nil
+}
+
 // LoadTaken says whether the game has taken what a load found.
 type LoadTaken struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1446,7 +1604,7 @@ type LoadTaken struct {
 
 func (x *LoadTaken) Reset() {
 	*x = LoadTaken{}
-	mi := &file_savepoint_slots_proto_msgTypes[20]
+	mi := &file_savepoint_slots_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1616,7 @@ func (x *LoadTaken) String() string {
 func (*LoadTaken) ProtoMessage() {}
 
 func (x *LoadTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[20]
+	mi := &file_savepoint_slots_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1629,7 @@ func (x *LoadTaken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadTaken.ProtoReflect.Descriptor instead.
 func (*LoadTaken) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
 }
 
 // SlotMemory is what a writer has learnt of its storage. Each piece of work is
@@ -1492,7 +1650,7 @@ type SlotMemory struct {
 
 func (x *SlotMemory) Reset() {
 	*x = SlotMemory{}
-	mi := &file_savepoint_slots_proto_msgTypes[21]
+	mi := &file_savepoint_slots_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1504,7 +1662,7 @@ func (x *SlotMemory) String() string {
 func (*SlotMemory) ProtoMessage() {}
 
 func (x *SlotMemory) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[21]
+	mi := &file_savepoint_slots_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1517,7 +1675,7 @@ func (x *SlotMemory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotMemory.ProtoReflect.Descriptor instead.
 func (*SlotMemory) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SlotMemory) GetCounterBase() uint64 {
@@ -1558,7 +1716,7 @@ type CurrentSlot struct {
 
 func (x *CurrentSlot) Reset() {
 	*x = CurrentSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[22]
+	mi := &file_savepoint_slots_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1728,7 @@ func (x *CurrentSlot) String() string {
 func (*CurrentSlot) ProtoMessage() {}
 
 func (x *CurrentSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[22]
+	mi := &file_savepoint_slots_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1741,7 @@ func (x *CurrentSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CurrentSlot.ProtoReflect.Descriptor instead.
 func (*CurrentSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CurrentSlot) GetSlot() string {
@@ -1615,7 +1773,7 @@ type ActiveRun struct {
 
 func (x *ActiveRun) Reset() {
 	*x = ActiveRun{}
-	mi := &file_savepoint_slots_proto_msgTypes[23]
+	mi := &file_savepoint_slots_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1627,7 +1785,7 @@ func (x *ActiveRun) String() string {
 func (*ActiveRun) ProtoMessage() {}
 
 func (x *ActiveRun) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[23]
+	mi := &file_savepoint_slots_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1640,7 +1798,7 @@ func (x *ActiveRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActiveRun.ProtoReflect.Descriptor instead.
 func (*ActiveRun) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{23}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ActiveRun) GetInstance() uint64 {
@@ -1682,7 +1840,7 @@ var File_savepoint_slots_proto protoreflect.FileDescriptor
 
 const file_savepoint_slots_proto_rawDesc = "" +
 	"\n" +
-	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\xf3\x04\n" +
+	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\xd0\x05\n" +
 	"\vSlotRequest\x12&\n" +
 	"\x05owner\x18\x01 \x01(\v2\x10.savepoint.OwnerR\x05owner\x12\x18\n" +
 	"\ahurried\x18\x02 \x01(\bR\ahurried\x12\x19\n" +
@@ -1698,7 +1856,9 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	" \x01(\v2\x16.savepoint.RestoreSlotH\x00R\arestore\x12&\n" +
 	"\x03pin\x18\v \x01(\v2\x12.savepoint.PinSlotH\x00R\x03pin\x12*\n" +
 	"\x04read\x18\f \x01(\v2\x14.savepoint.ReadSlotsH\x00R\x04read\x12-\n" +
-	"\x05retry\x18\r \x01(\v2\x15.savepoint.RetrySlotsH\x00R\x05retryB\b\n" +
+	"\x05retry\x18\r \x01(\v2\x15.savepoint.RetrySlotsH\x00R\x05retry\x12-\n" +
+	"\x05check\x18\x14 \x01(\v2\x15.savepoint.CheckSlotsH\x00R\x05check\x12,\n" +
+	"\x04move\x18\x15 \x01(\v2\x16.savepoint.MoveAccountH\x00R\x04moveB\b\n" +
 	"\x06action\"\x90\x01\n" +
 	"\x05Owner\x12\x1e\n" +
 	"\n" +
@@ -1734,7 +1894,13 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\tBeginGame\x12*\n" +
 	"\x04play\x18\x01 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\tR\x04slot\"\r\n" +
-	"\vSlotsUnsure\" \n" +
+	"\vSlotsUnsure\"(\n" +
+	"\n" +
+	"CheckSlots\x12\x1a\n" +
+	"\brestored\x18\x01 \x01(\bR\brestored\"1\n" +
+	"\vMoveAccount\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\" \n" +
 	"\n" +
 	"DeleteSlot\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\tR\x04slot\"0\n" +
@@ -1767,7 +1933,7 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"RetrySlots\"\a\n" +
 	"\x05Hurry\"\"\n" +
 	"\fGameCompared\x12\x12\n" +
-	"\x04same\x18\x01 \x01(\bR\x04same\"\xf4\x01\n" +
+	"\x04same\x18\x01 \x01(\bR\x04same\"\xa8\x03\n" +
 	"\fSlotsChanged\x12-\n" +
 	"\x06memory\x18\x01 \x01(\v2\x15.savepoint.SlotMemoryR\x06memory\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\tR\x04slot\x12\x16\n" +
@@ -1775,7 +1941,14 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\rformer_record\x18\x04 \x01(\tR\fformerRecord\x12\x1c\n" +
 	"\tovertaken\x18\x05 \x01(\bR\tovertaken\x12*\n" +
 	"\x04play\x18\x06 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12\x1a\n" +
-	"\bunsynced\x18\a \x01(\bR\bunsynced\"\v\n" +
+	"\bunsynced\x18\a \x01(\bR\bunsynced\x12!\n" +
+	"\fgame_missing\x18\x14 \x01(\bR\vgameMissing\x12\x1b\n" +
+	"\twent_back\x18\x15 \x01(\bR\bwentBack\x128\n" +
+	"\x05moved\x18\x16 \x03(\v2\".savepoint.SlotsChanged.MovedEntryR\x05moved\x1a8\n" +
+	"\n" +
+	"MovedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\v\n" +
 	"\tLoadTaken\"\xf1\x02\n" +
 	"\n" +
 	"SlotMemory\x12&\n" +
@@ -1820,7 +1993,7 @@ func file_savepoint_slots_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_slots_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_savepoint_slots_proto_goTypes = []any{
 	(Target)(0),           // 0: savepoint.Target
 	(*SlotRequest)(nil),   // 1: savepoint.SlotRequest
@@ -1831,62 +2004,68 @@ var file_savepoint_slots_proto_goTypes = []any{
 	(*LoadSlot)(nil),      // 6: savepoint.LoadSlot
 	(*BeginGame)(nil),     // 7: savepoint.BeginGame
 	(*SlotsUnsure)(nil),   // 8: savepoint.SlotsUnsure
-	(*DeleteSlot)(nil),    // 9: savepoint.DeleteSlot
-	(*RenameSlot)(nil),    // 10: savepoint.RenameSlot
-	(*ImportSlot)(nil),    // 11: savepoint.ImportSlot
-	(*ExportSlot)(nil),    // 12: savepoint.ExportSlot
-	(*RestoreSlot)(nil),   // 13: savepoint.RestoreSlot
-	(*PinSlot)(nil),       // 14: savepoint.PinSlot
-	(*ReadSlots)(nil),     // 15: savepoint.ReadSlots
-	(*SlotsReturned)(nil), // 16: savepoint.SlotsReturned
-	(*RetrySlots)(nil),    // 17: savepoint.RetrySlots
-	(*Hurry)(nil),         // 18: savepoint.Hurry
-	(*GameCompared)(nil),  // 19: savepoint.GameCompared
-	(*SlotsChanged)(nil),  // 20: savepoint.SlotsChanged
-	(*LoadTaken)(nil),     // 21: savepoint.LoadTaken
-	(*SlotMemory)(nil),    // 22: savepoint.SlotMemory
-	(*CurrentSlot)(nil),   // 23: savepoint.CurrentSlot
-	(*ActiveRun)(nil),     // 24: savepoint.ActiveRun
-	nil,                   // 25: savepoint.SlotMemory.CurrentEntry
-	nil,                   // 26: savepoint.SlotMemory.SavedEntry
-	(*Address)(nil),       // 27: savepoint.Address
-	(*Header)(nil),        // 28: savepoint.Header
-	(Cause)(0),            // 29: savepoint.Cause
-	(*SlotHeader)(nil),    // 30: savepoint.SlotHeader
+	(*CheckSlots)(nil),    // 9: savepoint.CheckSlots
+	(*MoveAccount)(nil),   // 10: savepoint.MoveAccount
+	(*DeleteSlot)(nil),    // 11: savepoint.DeleteSlot
+	(*RenameSlot)(nil),    // 12: savepoint.RenameSlot
+	(*ImportSlot)(nil),    // 13: savepoint.ImportSlot
+	(*ExportSlot)(nil),    // 14: savepoint.ExportSlot
+	(*RestoreSlot)(nil),   // 15: savepoint.RestoreSlot
+	(*PinSlot)(nil),       // 16: savepoint.PinSlot
+	(*ReadSlots)(nil),     // 17: savepoint.ReadSlots
+	(*SlotsReturned)(nil), // 18: savepoint.SlotsReturned
+	(*RetrySlots)(nil),    // 19: savepoint.RetrySlots
+	(*Hurry)(nil),         // 20: savepoint.Hurry
+	(*GameCompared)(nil),  // 21: savepoint.GameCompared
+	(*SlotsChanged)(nil),  // 22: savepoint.SlotsChanged
+	(*LoadTaken)(nil),     // 23: savepoint.LoadTaken
+	(*SlotMemory)(nil),    // 24: savepoint.SlotMemory
+	(*CurrentSlot)(nil),   // 25: savepoint.CurrentSlot
+	(*ActiveRun)(nil),     // 26: savepoint.ActiveRun
+	nil,                   // 27: savepoint.SlotsChanged.MovedEntry
+	nil,                   // 28: savepoint.SlotMemory.CurrentEntry
+	nil,                   // 29: savepoint.SlotMemory.SavedEntry
+	(*Address)(nil),       // 30: savepoint.Address
+	(*Header)(nil),        // 31: savepoint.Header
+	(Cause)(0),            // 32: savepoint.Cause
+	(*SlotHeader)(nil),    // 33: savepoint.SlotHeader
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
 	2,  // 0: savepoint.SlotRequest.owner:type_name -> savepoint.Owner
 	5,  // 1: savepoint.SlotRequest.save:type_name -> savepoint.SaveSlot
 	6,  // 2: savepoint.SlotRequest.load:type_name -> savepoint.LoadSlot
 	7,  // 3: savepoint.SlotRequest.begin:type_name -> savepoint.BeginGame
-	9,  // 4: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
-	10, // 5: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
-	11, // 6: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
-	12, // 7: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
-	13, // 8: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
-	14, // 9: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
-	15, // 10: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
-	17, // 11: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
-	3,  // 12: savepoint.Owner.profile:type_name -> savepoint.Profile
-	27, // 13: savepoint.Profile.address:type_name -> savepoint.Address
-	28, // 14: savepoint.Playthrough.origin:type_name -> savepoint.Header
-	0,  // 15: savepoint.SaveSlot.target:type_name -> savepoint.Target
-	29, // 16: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
-	4,  // 17: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
-	30, // 18: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
-	3,  // 19: savepoint.SaveSlot.players:type_name -> savepoint.Profile
-	4,  // 20: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
-	22, // 21: savepoint.SlotsChanged.memory:type_name -> savepoint.SlotMemory
-	4,  // 22: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
-	25, // 23: savepoint.SlotMemory.current:type_name -> savepoint.SlotMemory.CurrentEntry
-	26, // 24: savepoint.SlotMemory.saved:type_name -> savepoint.SlotMemory.SavedEntry
-	24, // 25: savepoint.SlotMemory.run:type_name -> savepoint.ActiveRun
-	23, // 26: savepoint.SlotMemory.CurrentEntry.value:type_name -> savepoint.CurrentSlot
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	11, // 4: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
+	12, // 5: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
+	13, // 6: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
+	14, // 7: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
+	15, // 8: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
+	16, // 9: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
+	17, // 10: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
+	19, // 11: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
+	9,  // 12: savepoint.SlotRequest.check:type_name -> savepoint.CheckSlots
+	10, // 13: savepoint.SlotRequest.move:type_name -> savepoint.MoveAccount
+	3,  // 14: savepoint.Owner.profile:type_name -> savepoint.Profile
+	30, // 15: savepoint.Profile.address:type_name -> savepoint.Address
+	31, // 16: savepoint.Playthrough.origin:type_name -> savepoint.Header
+	0,  // 17: savepoint.SaveSlot.target:type_name -> savepoint.Target
+	32, // 18: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
+	4,  // 19: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
+	33, // 20: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
+	3,  // 21: savepoint.SaveSlot.players:type_name -> savepoint.Profile
+	4,  // 22: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
+	24, // 23: savepoint.SlotsChanged.memory:type_name -> savepoint.SlotMemory
+	4,  // 24: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
+	27, // 25: savepoint.SlotsChanged.moved:type_name -> savepoint.SlotsChanged.MovedEntry
+	28, // 26: savepoint.SlotMemory.current:type_name -> savepoint.SlotMemory.CurrentEntry
+	29, // 27: savepoint.SlotMemory.saved:type_name -> savepoint.SlotMemory.SavedEntry
+	26, // 28: savepoint.SlotMemory.run:type_name -> savepoint.ActiveRun
+	25, // 29: savepoint.SlotMemory.CurrentEntry.value:type_name -> savepoint.CurrentSlot
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_slots_proto_init() }
@@ -1908,15 +2087,17 @@ func file_savepoint_slots_proto_init() {
 		(*SlotRequest_Pin)(nil),
 		(*SlotRequest_Read)(nil),
 		(*SlotRequest_Retry)(nil),
+		(*SlotRequest_Check)(nil),
+		(*SlotRequest_Move)(nil),
 	}
-	file_savepoint_slots_proto_msgTypes[21].OneofWrappers = []any{}
+	file_savepoint_slots_proto_msgTypes[23].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_slots_proto_rawDesc), len(file_savepoint_slots_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   26,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,10 +1,12 @@
 package acceptance
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
@@ -70,4 +72,21 @@ func TestEditThatIsDroppedByATakeoverIsReportedAsLost(t *testing.T) {
 		}
 	}
 	mustMatch(a, lost, []event.Record{{Kind: event.Profile, Key: "bob"}})
+}
+
+func TestEditThatRunsOutOfTimeNamesTheServerThatHoldsItUp(t *testing.T) {
+	a, b, _ := twoServers(t, serverConfig(), 0)
+	a.account("ann")
+	server, err := a.Runtime.AccountServer(t.Context(), "ann")
+	a.ok(err)
+	a.ok(a.Runtime.EditWorld(t.Context(), "bank", func(*savepoint.State) error {
+		a.until("an error that names the server", func() bool {
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			defer cancel()
+			err := b.Runtime.EditWorld(ctx, "bank", giveGold(1))
+			b.is(err, context.DeadlineExceeded)
+			return strings.Contains(err.Error(), server.Name)
+		})
+		return nil
+	}))
 }

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -74,7 +75,11 @@ func TestAPanicInAnAfterLoadHookFailsThatLoadAlone(t *testing.T) {
 func TestObjectsThatMissedALetterAreNotDroppedUnseen(t *testing.T) {
 	refusal := errors.New("not now")
 	for name, then := range map[string]func(*fixture, purses, *savepoint.Player){
-		"leave": func(f *fixture, _ purses, ann *savepoint.Player) { f.fails(ann.Leave(), refusal) },
+		"leave": func(f *fixture, _ purses, ann *savepoint.Player) {
+			left := ann.Leave()
+			f.frames(time.Second)
+			f.fails(left, refusal)
+		},
 		"close": func(f *fixture, _ purses, _ *savepoint.Player) { f.is(f.Runtime.Close(f.Context()), refusal) },
 		"reload": func(f *fixture, o purses, ann *savepoint.Player) {
 			f.flushed(ann.Reload())
@@ -99,7 +104,20 @@ func TestObjectsThatMissedALetterAreNotDroppedUnseen(t *testing.T) {
 				f.done(goldMail.Send(f.Runtime, "ann", 7))
 				f.frames(5 * time.Second)
 				f.is(f.Runtime.Health(), refusal)
+				o[ann] = 500
 				then(f, o, ann)
+				f.pass(time.Second)
+				f.crash()
+				ann = f.hookedAccount("ann")
+				mustMatch(f, o[ann], 7)
+				versions, err := ann.History(f.Context())
+				f.ok(err)
+				kept := slices.IndexFunc(versions, func(v savepoint.Version) bool { return v.Reason == "reverted" })
+				if kept < 0 {
+					f.Fatal("what the objects had gained is not in history")
+				}
+				f.flushed(ann.Restore(versions[kept].ID))
+				mustMatch(f, o[ann], 500)
 			})
 		})
 	}

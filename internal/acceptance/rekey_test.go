@@ -143,3 +143,63 @@ func TestRekeyAndForwardingAreWholeWhereverThePowerIsCut(t *testing.T) {
 		})
 	}
 }
+
+func TestRekeyMovesAnAccountsSlotsWithTheirHistory(t *testing.T) {
+	config, key := serverConfig(), ""
+	config.ProfileKeys = savepoint.ByProvider
+	config.Profiles.Provider = func(int, string) string { return key }
+	onBothStores(t, config, func(f *fixture) {
+		g := f.game()
+		play := func(as string, amount int, slots ...string) *savepoint.Player {
+			key = as
+			p := f.join(savepoint.LocalUser(0))
+			f.give(p, amount)
+			f.done(g.New("field"))
+			for _, slot := range slots {
+				f.saveGold(slot, amount)
+			}
+			return p
+		}
+		f.done(play("bea", 1, "shared name").Leave())
+		guest := play("guest", 2, "shared name", "own name")
+		f.done(g.New("cave"))
+		f.give(g, 3)
+		f.done(g.Checkpoint())
+		f.done(g.New("cave"))
+		f.give(g, 4)
+		f.done(g.Checkpoint()) // it puts the other playthrough's into history
+		f.saveGold("own name", 5)
+		f.give(g, 6)
+		guest.Leave()
+		f.done(f.Runtime.Rekey("guest", "ann"))
+
+		f.restart()
+		key = "ann"
+		f.has(f.join(savepoint.LocalUser(0)), 2)
+		g = f.game()
+		current, err := g.CurrentSlot(f.Context())
+		f.ok(err)
+		mustMatch(f, current, "own name")
+		f.done(g.Continue())
+		f.has(g, 6)
+		for slot, want := range map[string]int{"shared name": 2, "own name": 5, "@checkpoint:ann": 4} {
+			f.done(g.Load(slot))
+			f.has(g, want)
+		}
+		versions, err := g.History(f.Context(), "@checkpoint:ann")
+		f.ok(err)
+		f.done(g.Restore("@checkpoint:ann", versions[0].ID))
+		f.done(g.Continue())
+		f.has(g, 3)
+		infos, err := g.Slots(f.Context())
+		f.ok(err)
+		for _, info := range infos {
+			if info.ProfileKey != "ann" && info.ProfileKey != "bea" || strings.Contains(info.Name, "guest") {
+				f.Errorf("%q is left to %q", info.Name, info.ProfileKey)
+			}
+		}
+		f.done(f.Runtime.Erase("bea"))
+		f.fundedAccount("cy", 1).Leave()
+		f.fails(f.Runtime.Rekey("cy", "bea"), savepoint.ErrInUse)
+	})
+}

@@ -16,6 +16,9 @@ func (b *backlog) add(j *Job) {
 	}
 	b.newest = j
 	b.len++
+	if j.Entry != nil {
+		j.Entry.jobs++
+	}
 }
 
 func (b *backlog) remove(j *Job) {
@@ -31,6 +34,21 @@ func (b *backlog) remove(j *Job) {
 	}
 	j.older, j.newer = nil, nil
 	b.len--
+	if j.Entry != nil {
+		j.Entry.jobs--
+	}
+}
+
+// earlierOfEntry returns a job of the same entry that was asked before j and has not ended, or nil.
+func (j *Job) earlierOfEntry() *Job {
+	if j.Entry == nil || j.Entry.jobs < 2 {
+		return nil
+	}
+	earlier := j.older
+	for earlier != nil && earlier.Entry != j.Entry {
+		earlier = earlier.older
+	}
+	return earlier
 }
 
 // Backlog returns the number of jobs that have not ended, and how long the

@@ -98,7 +98,7 @@ func (j *Job) encodePin(p *pin) error {
 	p.header.Partners = rules.Partners(p.header.Partners).Besides(p.header.CommittedWith)
 	e.Queue.Shelf.Rules.NoteSave(e.Key.Space, p.header, stored, p.keep)
 	e.Schema.Stamp(p.header, stored)
-	if j.isSolo() {
+	if j.isSolo(e) {
 		p.header.Stint = e.stint
 	}
 	for _, amend := range p.owed.amends {

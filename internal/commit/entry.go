@@ -46,6 +46,7 @@ type Entry struct {
 	group   *group
 	flight  *Job // under way, or in doubt
 	wanted  *Job // waits for several entries, and goes before those that want one
+	jobs    int  // of its own, that have not ended
 	size    int
 	// unplacedIn is the header of a loaded version with fields that the game's
 	// types lack. That version goes into history before a save replaces it.
@@ -65,6 +66,8 @@ type Owner interface {
 	Unhook()
 	// Reverted says that the state went back to what is stored.
 	Reverted(group []string, held Held)
+	// Dropped gives state that could not become the entry's, for its history.
+	Dropped(Held)
 	// Recall turns what a read of the record gave into state.
 	Recall(storage.Record, error) (Stored, error)
 	// Lost says that another server has the record.

@@ -106,7 +106,11 @@ func (q *Queue) obstacle(j *Job) (found *Job) {
 		return other
 	}
 	if found == nil && len(j.Along) == 0 && j.Entry != nil {
-		return j.Entry.wanted
+		found = j.Entry.wanted
+	}
+	if found == nil && (j.Discard || j.Cause == event.Leave) {
+		// The state is dropped after this job, so a save that is parked has to go first.
+		found = j.earlierOfEntry()
 	}
 	return found
 }

@@ -19,6 +19,9 @@ import (
 // instant. A record that has changed only on its own since then can be written
 // again. Any other would bring back half of a trade, and so has to go back too.
 //
+// Nobody owns the settings or the ledger of runs, so another server may have
+// written those since, which is no loss. The later save counts then.
+//
 // Nothing here relies on being told in time. A write names the version that it
 // builds on, and the removal of a letter names the letter's, so the store refuses
 // a commit that rests on something lost.
@@ -35,7 +38,7 @@ const (
 	Restored
 )
 
-// standing is how an Owned entry stands to what is stored. Queue.mu guards it.
+// standing is how an entry stands to what a shared store has. Queue.mu guards it.
 type standing struct {
 	// A stint begins at a load, and at each commit with a group or a letter. anchor
 	// is the version that it began at, and its later versions have stint in their header.
@@ -43,6 +46,8 @@ type standing struct {
 	anchor storage.Version
 	// seen is Queue.landings as of when the record was last seen to be stored.
 	seen uint64
+	// wrote says that this server has saved the record.
+	wrote bool
 	// setback, unless nil, reverts the entry and its group at their next job.
 	setback *setback
 }
@@ -61,13 +66,19 @@ type Held struct {
 func (e *Entry) Doubt(doubt Doubt) {
 	e.Queue.mu.Lock()
 	defer e.Queue.mu.Unlock()
+	if !e.Owned && doubt == MaybeLost && !e.wrote && e.flight == nil {
+		return // no save of this server's is at stake
+	}
 	if doubt == NoDoubt || doubt > e.owed.doubt {
 		e.owed.doubt = doubt
 	}
 }
 
+// canGoBack reports whether the entry's record is in a store that may lose commits.
+func (e *Entry) canGoBack() bool { return e.Key != storage.Key{} && e.Queue.vault.IsShared() }
+
 func (e *Entry) beginStint() {
-	if e.Owned {
+	if e.canGoBack() {
 		e.stint, e.anchor = rand.Uint64()|1, e.version
 	}
 }
@@ -87,8 +98,10 @@ func (e *Entry) takeSetback() {
 	}
 }
 
-func (j *Job) isSolo() bool {
-	return len(j.pins) == 1 && len(j.pins[0].owed.writes) == 0 && len(j.Writes) == 0
+// isSolo reports whether the job's save of an entry could be made again by
+// itself. The settings are committed with slots, but are never half of a trade.
+func (j *Job) isSolo(e *Entry) bool {
+	return e.Schema.Kind == event.Settings || len(j.pins) == 1 && len(j.pins[0].owed.writes) == 0 && len(j.Writes) == 0
 }
 
 // noteStored follows a job that has succeeded. It needs q.mu.
@@ -97,7 +110,8 @@ func (q *Queue) noteStored(j *Job, p *pin) {
 		q.landings++
 		p.entry.seen = q.landings
 	}
-	if p.write && !j.isSolo() {
+	p.entry.wrote = p.entry.wrote || p.write
+	if p.write && !j.isSolo(p.entry) {
 		p.entry.beginStint()
 	}
 }
@@ -105,7 +119,7 @@ func (q *Queue) noteStored(j *Job, p *pin) {
 // mustCheck is also true for a save that was asked for and has nothing to write.
 // It would otherwise vouch for a version that a failover has just taken.
 func (j *Job) mustCheck(p *pin) bool {
-	if !p.entry.Owned || p.version == storage.AnyVersion {
+	if !p.entry.canGoBack() || p.version == storage.AnyVersion {
 		return false
 	}
 	vouches := p.entry == j.Entry && (j.Cause == event.Request || j.Cause == event.Leave)
@@ -121,7 +135,7 @@ func (q *Queue) checkStored(j *Job) bool {
 		if !p.check {
 			continue
 		}
-		back, err := q.compare(p)
+		back, err := q.compare(p, p.entry == j.Entry && j.Cause == event.Request)
 		switch {
 		case vault.Unreadable(err) || errors.Is(err, errs.NotFound):
 			held := Held{p.entry.Root(), p.entry.Header()}
@@ -159,8 +173,8 @@ func (u *Undone) Error() string { return u.Err.Error() }
 func (u *Undone) Unwrap() error { return u.Err }
 
 // compare returns what an entry has to go back to. Otherwise it readies the pin
-// to write whatever the store has lost.
-func (q *Queue) compare(p *pin) (*setback, error) {
+// to write whatever the store has lost. asked says that the game has asked for this save.
+func (q *Queue) compare(p *pin, asked bool) (*setback, error) {
 	e, ctx, restored := p.entry, q.vault.Context(), p.owed.doubt == Restored
 	version, err := q.vault.Version(ctx, e.Key)
 	switch {
@@ -170,6 +184,10 @@ func (q *Queue) compare(p *pin) (*setback, error) {
 		return &setback{}, nil
 	case version == p.version:
 		return nil, nil
+	case !e.Owned && !restored:
+		if settled, err := q.compareUnowned(p, asked); settled || err != nil {
+			return nil, err
+		}
 	}
 	found, err := e.Owner.Recall(q.vault.Read(ctx, e.Key))
 	if version == storage.Absent && e.anchor == storage.Absent && errors.Is(err, errs.NotFound) && !restored {
@@ -181,9 +199,42 @@ func (q *Queue) compare(p *pin) (*setback, error) {
 	case restored || found.Version != e.anchor && found.Header.GetStint() != e.stint:
 		return &setback{found}, nil
 	}
-	p.version, p.write, p.owed.rewrite, e.pieces = found.Version, true, true, nil
-	p.owed.doubt = MaybeLost // in case this commit fails
+	p.writeOver(found.Version)
 	return nil, nil
+}
+
+// writeOver has the pin replace a version other than the one that it built on.
+func (p *pin) writeOver(version storage.Version) {
+	p.version, p.write, p.owed.rewrite, p.entry.pieces = version, true, true, nil
+	p.owed.doubt = MaybeLost // in case this commit fails
+}
+
+// compareUnowned settles the cases in which another server may have written the
+// record. It leaves the rest to the rule for owned records.
+func (q *Queue) compareUnowned(p *pin, asked bool) (settled bool, err error) {
+	e := p.entry
+	stored, err := q.vault.Read(q.vault.Context(), e.Key)
+	if errors.Is(err, errs.NotFound) && e.Schema.Kind == event.Settings {
+		p.writeOver(storage.Absent)
+		return true, nil
+	} else if errors.Is(err, errs.NotFound) {
+		return false, nil
+	} else if err != nil && !vault.Unreadable(err) {
+		return false, err
+	}
+	head, _, _ := record.ParseHead(stored.Data) // one that cannot be read is somebody else's
+	older := head.Header != nil && head.Header.GetSavedAt() < e.Header().GetSavedAt()
+	switch {
+	case head.Header != nil && (stored.Version == e.anchor || head.Header.GetStint() == e.stint):
+		return false, nil
+	case older && e.Schema.Kind != event.Settings:
+		return false, nil
+	case older || asked:
+		p.writeOver(storage.AnyVersion)
+		p.keep, p.owed.keep = rules.LostFork, rules.LostFork
+		e.Owner.Forked()
+	}
+	return true, nil
 }
 
 // doubtAfter reports whether a commit was refused because an Owned record, or a
@@ -196,6 +247,8 @@ func (j *Job) doubtAfter(refused *storage.RefusedError) (doubted bool) {
 	for i := range j.pins {
 		switch p := &j.pins[i]; {
 		case !p.entry.Owned:
+			// Unless the store has gone back since the job began, this is a fork.
+			doubted = doubted || p.entry.owed.doubt != NoDoubt && p.version != storage.AnyVersion && slices.Contains(refused.Keys, p.entry.Key)
 		case slices.Contains(refused.Keys, p.entry.Key):
 			p.owed.doubt, doubted = max(p.owed.doubt, MaybeLost), true
 		case slices.ContainsFunc(p.owed.writes, isRefused):

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -29,6 +30,8 @@ type objects struct {
 	failure  atomic.Pointer[error] // of the last capture or refresh
 	reserved atomic.Pointer[Op]
 	wanted   atomic.Bool // a save has been asked for since the last capture
+	// stranded is the handle whose objects are in play, but have missed a change.
+	stranded atomic.Pointer[Handle]
 }
 
 // WantCapture notes that a save needs the objects, even if they leave without saving.
@@ -95,6 +98,25 @@ func (h *Holder) Stranded() error {
 	return h.HookFailure()
 }
 
+// Salvage puts objects that have missed a change into history, before they are
+// dropped or filled again. It runs on the game's goroutine.
+func (h *Holder) Salvage() {
+	handle, base := h.objects.stranded.Swap(nil), h.Root()
+	if handle == nil || base == nil {
+		return
+	}
+	var root *state.Root
+	err := errs.Guard(errs.InvalidInput, "the before-save hook", func() (err error) {
+		root, err = Detached(base, true, func(s *Scope) error { return handle.Hooks.BeforeSave(s, event.Leave) })
+		return err
+	})
+	if err != nil {
+		h.Shared.Report.Fail("keeping the objects of "+report.Name(h.Record())+" in history", err)
+	} else if !state.Same(base, root) {
+		h.Owner.Dropped(commit.Held{Root: root, Header: h.Header()})
+	}
+}
+
 // Hooked reports whether the newest state is in the game's objects.
 func (h *Holder) Hooked() bool {
 	handle := h.objects.of.Load()
@@ -140,6 +162,7 @@ func (h *Handle) Grant(holder *Holder, isNew bool) (err error) {
 	case !h.Has(holder):
 		return nil // it has left, or was taken over
 	default:
+		holder.Salvage()
 		holder.Unhook()
 		if err = holder.Show(h.Hooks, root); err != nil {
 			err = fmt.Errorf("loading %s: %w", report.Name(holder.Record()), err)
@@ -166,6 +189,7 @@ func (h *Handle) Refresh(holder *Holder) {
 		if h.Hooks.BeforeSave != nil && h.Has(holder) {
 			err = fmt.Errorf("%w; what its objects gain is not saved until Reload", err)
 			holder.objects.failure.Store(&err)
+			holder.objects.stranded.Store(h)
 		}
 		h.Shared.Report.Fail("refreshing "+report.Name(holder.Record()), err)
 	}
@@ -206,8 +230,19 @@ func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
 	}
 	if err := holder.Stranded(); err != nil {
 		holder.Unhook()
-		return supervisors.Ended(err)
+		if discard || holder.objects.stranded.Load() != h {
+			holder.objects.stranded.Store(nil)
+			return supervisors.Ended(err)
+		}
+		salvaged := &Op{}
+		h.Reserve(holder, salvaged)
+		h.Shared.Polls.Add(salvaged, func() error {
+			holder.Salvage()
+			return err
+		})
+		return salvaged
 	}
+	holder.objects.stranded.CompareAndSwap(h, nil) // the state was lost meanwhile
 	if holder.objects.of.Load() != h {
 		return succeeded
 	}
