@@ -11,13 +11,17 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// Config sets up a runtime. It needs Dir or Storage; every other zero value is
+// Config sets up a runtime. It needs one of App, Dir and Storage; every other zero value is
 // a safe default. Where a duration or amount can be off, negative means off. A
 // setting out of range takes its default, with a diagnostic.
 type Config struct {
-	// Dir is the folder for the saves. It is made if need be.
+	// App is the game's name: 1 to 64 letters, digits, "_", "-" and inner spaces.
+	// The saves go under it in the platform's own place for a game's data, which
+	// in a browser is IndexedDB. Never change it once the game has shipped.
+	App string
+	// Dir stands in for App: the folder for the saves. It is made if need be.
 	Dir string
-	// Storage stands in for Dir: folder.PerUser(dir), postgres.New(url), or the game's own.
+	// Storage stands in for either: folder.PerUser(dir), postgres.New(url), or the game's own.
 	Storage storage.Store
 
 	// The parts of each kind of holder.
@@ -69,7 +73,8 @@ type Config struct {
 // after-load hook as a View, also for a new game, a new player and a new level.
 //
 // They run only inside [Runtime.Poll], Flush, Report and Close, so on the
-// game's goroutine. Saves and loads wait for that: call Poll once a frame.
+// game's goroutine. Saves and loads wait for that: call Poll once a frame. In a
+// browser they also run when the page is hidden, since no frame comes then.
 type Hooks struct {
 	BeforeGameSave    func(s *State, cause event.Cause) error
 	AfterGameLoad     func(s *State, level string) error

@@ -9,11 +9,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/adrg/xdg"
-
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/place"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -59,6 +58,9 @@ func timeLimit(f *findings, name string, value, standard time.Duration) time.Dur
 // settings fills in the defaults.
 func (c *Config) settings(f *findings) (*rules.Settings, error) {
 	namespace, err := names.Namespace(cmp.Or(c.FilePrefix, storage.DefaultNamespace), c.Instance)
+	if c.App != "" {
+		err = cmp.Or(names.CheckFile("name in Config.App", c.App), err)
+	}
 	s := &rules.Settings{
 		Namespace:         namespace,
 		MaxRecordSize:     inRange(f, "MaxRecordSize", c.MaxRecordSize, 256*mebibyte, 1<<10, 2048*mebibyte),
@@ -146,7 +148,9 @@ func (s SharingConfig) settings(f *findings) rules.Sharing {
 		sharing.Extension = extension
 	}
 	if err := names.CheckFile("Sharing.InDocuments", s.InDocuments); err == nil {
-		sharing.Documents = filepath.Join(xdg.UserDirs.Documents, s.InDocuments)
+		if documents := place.Documents(); documents != "" {
+			sharing.Documents = filepath.Join(documents, s.InDocuments)
+		}
 	} else if s.InDocuments != "" {
 		f.add(event.SettingOutOfRange, "%v; exports go by the saves", err)
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,9 +15,9 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/report/saveinfo"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/place"
 	"github.com/savepoint-runtime/savepoint/platform"
 	"github.com/savepoint-runtime/savepoint/storage"
-	"github.com/savepoint-runtime/savepoint/storage/folder"
 )
 
 // Runtime is an open save system.
@@ -31,21 +29,17 @@ type Runtime struct {
 }
 
 // Open checks the Config, opens the storage and starts the runtime. ctx bounds
-// only the opening. A folder that another process holds is [ErrInUse].
+// only the opening. Saves that another process or tab has open are [ErrInUse].
 func Open(ctx context.Context, c Config) (*Runtime, error) {
 	var f findings
 	plan, err := c.plan(&f)
 	if err != nil {
 		return nil, err
 	}
-	if plan.Store = c.Storage; (c.Dir == "") == (c.Storage == nil) {
-		return nil, errs.New(errs.InvalidInput, "set Config.Dir or Config.Storage, and not both")
-	} else if c.Dir != "" {
-		if err := checkDir(c.Dir); err != nil {
-			return nil, err
-		}
-		plan.Store = folder.New(c.Dir)
+	if plan.Store, err = place.Store(c.App, c.Dir, c.Storage); err != nil {
+		return nil, err
 	}
+	plan.Page = place.Page()
 	_, located := plan.Store.(storage.Located)
 	sharing := &plan.Settings.Sharing
 	sharing.HasFiles = (located || sharing.Documents != "") && (c.Platform == nil || c.Platform.HasFiles())
@@ -73,18 +67,6 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 		return nil, err
 	}
 	return &Runtime{system: system, store: plan.Store, hooks: c.Hooks, game: Game{system.Game, &plan.Game.Schema}}, nil
-}
-
-// checkDir refuses what would make a folder that nobody meant. It never repeats
-// a URL, which may hold a password.
-func checkDir(dir string) error {
-	switch {
-	case strings.HasPrefix(dir, "postgres://"), strings.HasPrefix(dir, "postgresql://"):
-		return errs.New(errs.InvalidInput, "Config.Dir is a database's URL; set Config.Storage to postgres.New(url) in its place")
-	case strings.HasPrefix(filepath.ToSlash(dir)+"/", "~/"):
-		return errs.New(errs.InvalidInput, `Config.Dir is %q, and only a shell expands "~"; start it with os.UserHomeDir or os.UserConfigDir`, dir)
-	}
-	return nil
 }
 
 // guardedClock is the game's own Clock. The runtime asks it everywhere, so the

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -20,6 +21,8 @@ import (
 
 // save writes a state into its slot, in one commit with the players who share its storage.
 func (w *SlotWork) save(m *messages.SaveSlot, root *state.Root) error {
+	defer pause.Restore(pause.Allow())
+	pause.Point() // so that none of the work is added to the frame that asked for it
 	job, roster := &commit.Job{Cause: event.Cause(m.GetCause())}, w.game.roster.Load()
 	for _, profile := range m.GetPlayers() {
 		switch player := roster.recordOf(profile); {

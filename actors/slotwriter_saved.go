@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
@@ -145,6 +146,7 @@ func (w *slotWriter) startSave(c *actorContext, r slotRequest) {
 		w.current = r
 		compared, heldIn, id := &messages.GameCompared{}, w.heldIn, w.durableSave
 		c.Go(w.steps, compared, func(*beside) error {
+			defer pause.Restore(pause.Allow())
 			if compared.Same = state.Same(last, r.root); compared.GetSame() && w.vault.IsShared() {
 				// The store may have gone back, and nobody have noticed yet.
 				missing, _, err := w.lookFor(id, heldIn)

@@ -27,6 +27,8 @@ type Plan struct {
 	Report   *report.Reporter
 	Store    storage.Store
 	Sources  []platform.Source
+	// Page, unless nil, is the web page that the game runs in.
+	Page platform.Source
 	// PrimaryPlace is that of the platform's primary user.
 	PrimaryPlace int
 	// Provider, unless nil, gives a joining player's account key.
@@ -111,7 +113,10 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 		return nil, errors.Join(fmt.Errorf("opening the storage: %w", context.Cause(ctx)), s.tearDown())
 	}
 	for _, source := range plan.Sources {
-		s.unwatch = append(s.unwatch, source.Watch(listener{s}))
+		s.unwatch = append(s.unwatch, source.Watch(listener{system: s}))
+	}
+	if plan.Page != nil {
+		s.unwatch = append(s.unwatch, plan.Page.Watch(listener{system: s, polls: true}))
 	}
 	if probes.Started != nil {
 		probes.Started(probe.Controls{Outline: s.tree.Outline, Abort: s.abort})

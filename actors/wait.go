@@ -169,14 +169,19 @@ func nameAll(all []string) string {
 }
 
 // listener is the system as the platform sees it.
-type listener struct{ system *System }
+type listener struct {
+	system *System
+	// polls has its moments run the hooks. A hidden web page draws no frame that
+	// would call Poll, and with its one thread the game is not running meanwhile.
+	polls bool
+}
 
 func (l listener) Moment(ctx context.Context, moment platform.Moment) error {
 	s := l.system
-	err := s.Moment(ctx, moment, false)
+	err := s.Moment(ctx, moment, l.polls)
 	if errors.Is(err, errs.Busy) {
 		// It has waited out the load or Travel that stopped its save, and nobody can ask again.
-		err = s.Moment(ctx, moment, false)
+		err = s.Moment(ctx, moment, l.polls)
 	}
 	limit := s.Settings.Lifecycle.Limit(moment)
 	if !errors.Is(err, errs.Closed) || limit == 0 {

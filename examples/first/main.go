@@ -16,7 +16,7 @@ var wallet = savepoint.NewPart[purse]("wallet")
 
 func main() {
 	ctx := context.Background()
-	rt, err := savepoint.Open(ctx, savepoint.Config{Dir: "saves", Profile: savepoint.Schema{wallet}})
+	rt, err := savepoint.Open(ctx, savepoint.Config{App: "First", Profile: savepoint.Schema{wallet}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,14 +1,15 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"testing"
 )
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "first")
-	if err == nil {
-		err = os.Chdir(dir)
+	for _, home := range []string{"XDG_DATA_HOME", "HOME", "AppData"} {
+		err = errors.Join(err, os.Setenv(home, dir))
 	}
 	if err != nil {
 		panic(err)

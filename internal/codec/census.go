@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 )
 
 // inlineDepth is how deep any walk follows shared pointers and maps by
@@ -113,6 +115,7 @@ func (c *census) take(t *Type, p unsafe.Pointer) *fault {
 }
 
 func (c *census) walk(t *Type, p unsafe.Pointer, room int) *fault {
+	pause.Step()
 	if !c.matters(t, room) {
 		return nil
 	}

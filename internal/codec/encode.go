@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 )
 
 // Writer encodes values. It can be reused, to save allocations.
@@ -169,7 +171,11 @@ func (w *Writer) target(r reference, room int) *fault {
 	return w.entriesThenSort(r.t, m, room-1)
 }
 
-func (w *Writer) overLimit() bool { return w.Limit > 0 && int64(len(w.Out)) > w.Limit }
+// overLimit is asked at every container and element, so it is also where encoding pauses.
+func (w *Writer) overLimit() bool {
+	pause.Step()
+	return w.Limit > 0 && int64(len(w.Out)) > w.Limit
+}
 
 func (w *Writer) container(t *Type, p unsafe.Pointer, room int) *fault {
 	switch {
@@ -247,7 +253,10 @@ func (w *Writer) sort(entries []entry) *fault {
 		return nil
 	}
 	start, out := entries[0].start, w.Out
-	compare := func(a, b entry) int { return bytes.Compare(out[a.start:a.keyEnd], out[b.start:b.keyEnd]) }
+	compare := func(a, b entry) int {
+		pause.Step()
+		return bytes.Compare(out[a.start:a.keyEnd], out[b.start:b.keyEnd])
+	}
 	slices.SortFunc(entries, compare)
 	w.spare = w.spare[:0]
 	for i, e := range entries {
@@ -300,6 +309,7 @@ func (t *Type) sortedEntries(m reflect.Value, room int) ([]keyed, *fault) {
 	var keys Writer
 	sorted, key := make([]keyed, 0, m.Len()), t.key.newCell()
 	for entries := m.MapRange(); entries.Next(); {
+		pause.Step()
 		start, value := len(keys.Out), t.elem.newCell()
 		key.SetIterKey(entries)
 		value.SetIterValue(entries)
@@ -308,7 +318,10 @@ func (t *Type) sortedEntries(m reflect.Value, room int) ([]keyed, *fault) {
 		}
 		sorted = append(sorted, keyed{keys.Out[start:], value.p})
 	}
-	slices.SortFunc(sorted, func(a, b keyed) int { return bytes.Compare(a.key, b.key) })
+	slices.SortFunc(sorted, func(a, b keyed) int {
+		pause.Step()
+		return bytes.Compare(a.key, b.key)
+	})
 	for i := 1; i < len(sorted); i++ {
 		if bytes.Equal(sorted[i-1].key, sorted[i].key) {
 			return nil, keysAlike()

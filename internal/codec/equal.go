@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"time"
 	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 )
 
 // Equal reports whether two values would be saved alike, and so also share
@@ -48,6 +50,7 @@ func (c *comparison) pair(a, b unsafe.Pointer) (consistent, isNew bool) {
 }
 
 func (c *comparison) equal(t *Type, a, b unsafe.Pointer, room int) bool {
+	pause.Step()
 	if room < 0 {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -26,6 +27,7 @@ func (j *Job) skipUnchanged() {
 
 // keepHistory shelves the stored versions that the job's writes call for.
 func (q *Queue) keepHistory(j *Job) {
+	defer pause.Restore(pause.Allow())
 	j.skipUnchanged()
 	for i := range j.pins {
 		if p := &j.pins[i]; p.write && p.err == nil && j.err == nil {
@@ -47,6 +49,7 @@ func (p *pin) hasManyPartners() bool {
 
 // encode makes the job's commit, and reports whether it writes anything.
 func (j *Job) encode() bool {
+	defer pause.Restore(pause.Allow())
 	j.skipUnchanged()
 	for i := range j.pins {
 		if p := &j.pins[i]; p.write && p.err == nil && j.err == nil {

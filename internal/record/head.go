@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
@@ -44,7 +45,7 @@ var (
 	le         = binary.LittleEndian
 )
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+func checksum(data []byte) uint32 { return pause.Checksum(0, castagnoli, data) }
 
 // Head is what a list needs of a record.
 type Head struct {

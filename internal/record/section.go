@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 )
 
@@ -91,7 +92,7 @@ func newSection(label Label, content []byte, share, compress bool) *Section {
 			scratch = scratchPool.Get().(*[]byte)
 			defer scratchPool.Put(scratch)
 		}
-		*scratch = s2.Encode(*scratch, content)
+		*scratch = compressed(*scratch, content)
 		if len(*scratch) <= len(content)-len(content)/8 {
 			payload, packed, share = *scratch, true, false
 		}
@@ -116,7 +117,7 @@ func newSection(label Label, content []byte, share, compress bool) *Section {
 
 // seal sets the checksum of a section that is being made.
 func (s *Section) seal() {
-	le.PutUint32(s.sum[:], crc32.Update(checksum(s.stored[sumSize:]), castagnoli, s.shared))
+	le.PutUint32(s.sum[:], pause.Checksum(checksum(s.stored[sumSize:]), castagnoli, s.shared))
 	copy(s.stored, s.sum[:])
 }
 

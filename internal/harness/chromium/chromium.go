@@ -49,12 +49,7 @@ func NewProfile(t testing.TB) string {
 // StartIn is Start with a profile that an earlier browser may have used.
 func StartIn(t testing.TB, profile string, flags ...string) *Browser {
 	t.Helper()
-	path, err := find()
-	if err != nil && os.Getenv("SAVEPOINT_REQUIRE_CHROMIUM") != "1" {
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
+	path := require(t)
 	cmd := exec.Command(path, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--disable-dev-shm-usage", "--no-startup-window", "--remote-debugging-pipe", "--user-data-dir="+profile)
@@ -89,6 +84,17 @@ func StartIn(t testing.TB, profile string, flags ...string) *Browser {
 func (b *Browser) Kill() {
 	_ = b.process.Kill()
 	<-b.exited
+}
+
+func require(t testing.TB) (path string) {
+	t.Helper()
+	path, err := find()
+	if err != nil && os.Getenv("SAVEPOINT_REQUIRE_CHROMIUM") != "1" {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 func find() (string, error) {
