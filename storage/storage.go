@@ -48,7 +48,8 @@ type Reader interface {
 	Read(context.Context, Key) (Record, error)
 
 	// Peek is Read of at most the first n bytes. It does not read, and so need
-	// not verify, the rest.
+	// not verify, the rest. Of a record that was written with Previous, it may
+	// give no more than the first piece, which holds the header.
 	Peek(ctx context.Context, key Key, n int) (Record, error)
 
 	// List yields, in any order, the key of every record in a space, readable

@@ -39,8 +39,9 @@ type grant struct {
 
 type claim struct {
 	grant
-	reading int  // calls of Claim that have yet to return
-	kept    bool // one of them has told its caller that the claim holds
+	layout  layout // as of the last read or commit
+	reading int    // calls of Claim that have yet to return
+	kept    bool   // one of them has told its caller that the claim holds
 }
 
 // request is a call of Claim. Its claim or err is set before done closes.
@@ -221,6 +222,24 @@ func (c *claims) epoch(key storage.Key) int64 {
 		return held.epoch
 	}
 	return claimGone
+}
+
+// layout returns how an owned record is stored, if that is known.
+func (c *claims) layout(key storage.Key) layout {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if held := c.held[key]; held != nil {
+		return held.layout
+	}
+	return layout{}
+}
+
+func (c *claims) setLayout(key storage.Key, stored layout) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if held := c.held[key]; held != nil {
+		held.layout = stored
+	}
 }
 
 // owns reports whether the caller has been told that it owns key.

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -35,6 +37,17 @@ type batch struct {
 	commits, starts, sizes, checksums []int32
 	versions, bases, epochs           []int64
 	bodies                            []byte
+	// logs and totals are null, or left out, for a write that is no delta.
+	logs, totals []pgtype.Int4
+}
+
+// plan is how a write is sent.
+type plan struct {
+	delta []byte // nil for a whole record, or a delete
+	// log is the length of the log before it, and next the layout after it. For a
+	// whole record, the checksum is filled in as it is sent.
+	log  int32
+	next layout
 }
 
 var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -44,9 +57,10 @@ func (s *session) commit(ctx context.Context, commits []storage.Commit, results 
 	var members []int
 	var total int
 	var failed error
+	plans := make([][]plan, len(commits))
 	flush := func() {
 		if failed == nil {
-			failed = s.send(ctx, commits, members, total, results)
+			failed = s.send(ctx, commits, plans, members, total, results)
 		} else {
 			s.lanes.remember(commits, members, nil)
 		}
@@ -58,7 +72,8 @@ func (s *session) commit(ctx context.Context, commits []storage.Commit, results 
 		members, total = nil, 0
 	}
 	for i, commit := range commits {
-		size, err := checkCommit(commit)
+		plans[i] = make([]plan, len(commit.Writes))
+		size, err := s.planCommit(commit, plans[i])
 		if err != nil {
 			results[i] = err
 			s.lanes.remember(commits, []int{i}, nil)
@@ -74,20 +89,38 @@ func (s *session) commit(ctx context.Context, commits []storage.Commit, results 
 	}
 }
 
-func checkCommit(commit storage.Commit) (size int, err error) {
+// planCommit checks a commit, fills in a plan for each write, and returns how much there is to send.
+func (s *session) planCommit(commit storage.Commit, plans []plan) (sent int, err error) {
 	if commit.ID == storage.Absent || commit.ID == storage.AnyVersion {
 		return 0, errs.New(errs.InvalidInput, "the commit of %s has a reserved id; give it a random one", describe(commit))
 	}
-	for _, write := range commit.Writes {
+	var size int // as if all were whole, which each has to be now and then
+	for i := range commit.Writes {
+		write := &commit.Writes[i]
 		if err := checkKey(write.Key); err != nil {
 			return 0, err
 		}
-		size += write.Size() + writeOverhead
+		whole := write.Size()
+		plans[i] = s.planWrite(commit.ID, write, whole)
+		size, sent = size+whole+writeOverhead, sent+cmp.Or(len(plans[i].delta), whole)+writeOverhead
 	}
 	if size > maxCommitBytes {
 		return 0, errs.New(errs.InvalidInput, "%s: %d bytes are more than PostgreSQL takes at once; save less together", describe(commit), size)
 	}
-	return size, nil
+	return sent, nil
+}
+
+// planWrite gives deltas to owned records alone, since the claim remembers their layout.
+func (s *session) planWrite(id storage.Version, write *storage.Write, size int) plan {
+	if !write.Owned || write.Delete || len(write.Data) == 0 || !takesDeltas(write.Data[0]) {
+		return plan{}
+	}
+	was := s.claims.layout(write.Key)
+	delta := was.deltaFor(write, size)
+	if delta == nil {
+		return plan{next: layout{version: id, size: int32(size), base: int32(size)}}
+	}
+	return plan{delta, was.log, layout{id, int32(size), was.base, was.log + int32(len(delta)), crc32.Update(was.sum, castagnoli, delta)}}
 }
 
 func describe(commit storage.Commit) string {
@@ -102,7 +135,7 @@ func describe(commit storage.Commit) string {
 
 // send runs the members of commits in one transaction, and fills in the results
 // of those refused. After an error it leaves what Settle needs.
-func (s *session) send(ctx context.Context, commits []storage.Commit, members []int, size int, results []error) error {
+func (s *session) send(ctx context.Context, commits []storage.Commit, plans [][]plan, members []int, size int, results []error) error {
 	var sent *attempt
 	var refused []int32
 	call := func(ctx context.Context, conn *pgx.Conn) error {
@@ -112,16 +145,16 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, members []
 		buffer := bodyBuffers.Get().(*[]byte)
 		b := batch{bodies: slices.Grow((*buffer)[:0], size)}
 		for _, i := range members {
-			s.addCommit(&b, int32(i), commits[i])
+			s.addCommit(&b, int32(i), commits[i], plans[i])
 		}
 		if size <= batchBytes {
 			*buffer = b.bodies
 			defer bodyBuffers.Put(buffer)
 		}
 		sent = s.lanes.take(b.commits)
-		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, logs => $14, totals => $15)`,
 			s.id, sent.lane, sent.turn, b.keys, b.commits, b.versions, b.bases, b.epochs,
-			b.starts, b.sizes, b.checksums, b.bodies, b.mailed).Scan(&refused)
+			b.starts, b.sizes, b.checksums, b.bodies, b.mailed, b.logs, b.totals).Scan(&refused)
 	}
 	err := s.onceEntered(ctx, func() error { return s.data.use(ctx, s.timing.transfer(size), call) })
 	if err != nil {
@@ -138,17 +171,33 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, members []
 		defer s.entering.Unlock()
 	}
 	explainRefusals(commits, sent.commitOf, refused, results)
+	for _, i := range members {
+		for j, write := range commits[i].Writes {
+			if results[i] != nil {
+				plans[i][j].next = layout{} // the layout itself may be at fault, so the next try is whole
+			}
+			if write.Owned {
+				s.claims.setLayout(write.Key, plans[i][j].next)
+			}
+		}
+	}
 	return nil
 }
 
-func (s *session) addCommit(b *batch, number int32, commit storage.Commit) {
-	for _, write := range commit.Writes {
-		start, size := len(b.bodies), -1
-		if !write.Delete {
+func (s *session) addCommit(b *batch, number int32, commit storage.Commit, plans []plan) {
+	for i, write := range commit.Writes {
+		start, size, plan := len(b.bodies), -1, &plans[i]
+		switch {
+		case plan.delta != nil:
+			b.bodies, size = append(b.bodies, plan.delta...), len(plan.delta)
+			nulls := make([]pgtype.Int4, len(b.keys)-len(b.logs))
+			b.logs = append(append(b.logs, nulls...), pgtype.Int4{Int32: plan.log, Valid: true})
+			b.totals = append(append(b.totals, nulls...), pgtype.Int4{Int32: plan.next.size, Valid: true})
+		case !write.Delete:
 			for _, piece := range write.Data {
 				b.bodies = append(b.bodies, piece...)
 			}
-			size = len(b.bodies) - start
+			size, plan.next.sum = len(b.bodies)-start, crc32.Checksum(b.bodies[start:], castagnoli)
 			if write.Key.Space == storage.Mail {
 				b.mailed = append(b.mailed, s.keys.encode(storage.Key{Space: storage.Accounts, Name: write.Key.Name}))
 			}
@@ -164,7 +213,7 @@ func (s *session) addCommit(b *batch, number int32, commit storage.Commit) {
 		b.epochs = append(b.epochs, epoch)
 		b.starts = append(b.starts, int32(start))
 		b.sizes = append(b.sizes, int32(size))
-		b.checksums = append(b.checksums, int32(crc32.Checksum(b.bodies[start:], castagnoli)))
+		b.checksums = append(b.checksums, int32(plan.next.sum))
 	}
 }
 

@@ -23,7 +23,9 @@ func (s *session) claim(ctx context.Context, key storage.Key, how manner) (recor
 	select {
 	case <-r.done:
 		if err = r.err; err == nil {
-			record, err = s.reader.Read(ctx, key)
+			var stored layout
+			record, stored, err = s.reader.readWhole(ctx, key)
+			s.claims.setLayout(key, stored)
 		}
 	case <-ctx.Done():
 		err = failure("waiting for "+key.String(), ctx.Err())

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -114,11 +116,17 @@ func (s *session) takeHint(ctx context.Context, conn *pgx.Conn) error {
 	if err != nil {
 		return err
 	}
-	switch hint.Payload {
+	switch word, claim, _ := strings.Cut(hint.Payload, " "); word {
 	case "free":
 		s.exchangeDue.raise()
 	case "wanted":
-		s.wantedHint.raise()
+		// A late hint must not oust a player who has come back since, under another epoch.
+		epoch, encoded, _ := strings.Cut(claim, " ")
+		if key := s.keys.decode(encoded); s.claims.owns(key) && epoch == strconv.FormatInt(s.claims.epoch(key), 10) {
+			s.notify(storage.Notice{Kind: storage.Wanted, Key: key})
+		} else {
+			s.wantedHint.raise()
+		}
 	default:
 		s.notifyOwner(storage.MailArrived, hint.Payload)
 	}

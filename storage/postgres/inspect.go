@@ -28,7 +28,7 @@ func (s *Store) Copies(ctx context.Context, key storage.Key) ([]storage.Copy, er
 		if err != nil && sqlState(err) != dataCorrupted {
 			return nil, failure("reading "+key.String(), err)
 		}
-		found.Data = got.data
+		found.Data = append(got.base.data, got.log.data...)
 	case err != nil:
 		return nil, err
 	}

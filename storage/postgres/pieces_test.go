@@ -20,7 +20,8 @@ func wantStoredBytes(t *testing.T, url string, want int) {
 	t.Helper()
 	must(t, pgtest.Exec(url, fmt.Sprintf(`DO $$ DECLARE
 		stored bigint := (SELECT coalesce(sum(length(data)), 0) FROM (
-			SELECT data FROM savepoint_records UNION ALL SELECT data FROM savepoint_pieces) everything);
+			SELECT data FROM savepoint_records UNION ALL SELECT data FROM savepoint_pieces
+			UNION ALL SELECT data FROM savepoint_tips UNION ALL SELECT data FROM savepoint_deltas) everything);
 	BEGIN ASSERT stored = %d, stored || ' bytes are stored'; END $$`, want)))
 }
 

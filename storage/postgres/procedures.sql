@@ -67,78 +67,81 @@ BEGIN
     DELETE FROM savepoint_claims WHERE key = ANY (keys) AND (server = 0) IS TRUE;
 END $$;
 
--- The size of the pieces that a record is cut into.
-CREATE OR REPLACE FUNCTION savepoint_piece(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN size <= 60000 THEN 3750 ELSE size END
-$$;
-
--- Where a record's last piece starts. It is 0 for a deleted one too.
-CREATE OR REPLACE FUNCTION savepoint_last_start(size integer) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
-    SELECT (size - 1) / savepoint_piece(size) * savepoint_piece(size)
-$$;
-
 -- Applies commits. The arrays have one element for each write: a size of -1
 -- deletes, a base of -1 fits any version, and an epoch of 0 is a write without
 -- a claim. refused lists the writes at fault by position, negated where the
 -- fault is ownership. mailed names the accounts whose owners get a hint.
+--
+-- A write is a delta unless its element of logs is null. That is the length of the
+-- log that it builds on, and totals has the size of the record that it makes.
+-- Servers of the first release give nothing after mailed.
 CREATE OR REPLACE PROCEDURE savepoint_commit(
     me bigint, my_lane integer, my_turn bigint,
     keys text[], commits integer[], versions bigint[], bases bigint[], epochs bigint[],
     starts integer[], sizes integer[], checksums integer[], bodies bytea, mailed text[],
-    INOUT refused integer[] DEFAULT NULL
+    INOUT refused integer[] DEFAULT NULL,
+    logs integer[] DEFAULT NULL, totals integer[] DEFAULT NULL
 ) LANGUAGE plpgsql AS $$
 DECLARE
-    unowned text[] := ARRAY(SELECT k FROM unnest(keys, epochs) w (k, e) WHERE e = 0);
+    unowned text[] := '{}';
     failed integer[];
-    shrunk text[];
-    shrunk_by integer[];
+    former integer[];
+    halved text[];
+    halved_by integer[];
+    has_bases boolean;
+    has_deltas boolean;
 BEGIN
     CALL savepoint_begin();
     PERFORM savepoint_check_run(me);
     PERFORM savepoint_take_turn(me, my_lane, my_turn);
+    IF 0 = ANY (epochs) THEN
+        unowned := ARRAY(SELECT k FROM unnest(keys, epochs) w (k, e) WHERE e = 0);
+    END IF;
     PERFORM savepoint_lock(me, keys, unowned);
 
     SELECT coalesce(array_agg(CASE WHEN entitled THEN i ELSE -i END) FILTER (WHERE NOT (entitled AND based)), '{}'),
         coalesce(array_agg(commit_no) FILTER (WHERE NOT (entitled AND based)), '{}'),
-        array_agg(key) FILTER (WHERE shrinks), array_agg(commit_no) FILTER (WHERE shrinks)
-    INTO refused, failed, shrunk, shrunk_by
+        array_agg(was ORDER BY i), array_agg(key) FILTER (WHERE halves), array_agg(commit_no) FILTER (WHERE halves),
+        bool_or(log IS NULL), bool_or(log IS NOT NULL)
+    INTO refused, failed, former, halved, halved_by, has_bases, has_deltas
     FROM (
-        SELECT w.i, w.key, w.commit_no,
+        SELECT w.i, w.key, w.commit_no, w.log, r.size AS was,
             c.epoch = w.epoch AND c.server = CASE w.epoch WHEN 0 THEN 0 ELSE me END AS entitled,
-            w.base IN (-1, coalesce(r.version, 0)) AS based,
-            savepoint_last_start(w.size) < savepoint_last_start(r.size) AS shrinks
-        FROM unnest(keys, commits, bases, epochs, sizes) WITH ORDINALITY w (key, commit_no, base, epoch, size, i)
+            w.base IN (-1, coalesce(r.version, 0)) AND (w.log IS NULL OR w.log = coalesce(
+                (SELECT length FROM savepoint_tips WHERE key = w.key AND version = r.version), 0)) AS based,
+            w.log IS NULL AND w.size < r.size / 2 AS halves
+        FROM unnest(keys, commits, bases, epochs, sizes, logs) WITH ORDINALITY w (key, commit_no, base, epoch, size, log, i)
         CROSS JOIN LATERAL (SELECT server, epoch FROM savepoint_claims WHERE key = w.key LIMIT 1) c
         LEFT JOIN LATERAL (SELECT version, size FROM savepoint_records WHERE key = w.key LIMIT 1) r ON true
+        OFFSET 0
     ) checked;
 
-    DELETE FROM savepoint_pieces WHERE key = ANY (ARRAY(
-        SELECT k FROM unnest(shrunk, shrunk_by) w (k, commit_no) WHERE commit_no <> ALL (failed)));
+    -- From here on, each step passes over the commits in failed.
+    IF halved IS NOT NULL THEN -- deletes are among these
+        PERFORM savepoint_clear(ARRAY(SELECT k FROM unnest(halved, halved_by) w (k, commit_no) WHERE commit_no <> ALL (failed)));
+    END IF;
+    IF has_bases THEN
+        PERFORM savepoint_put_bases(keys, commits, versions, starts, sizes, checksums, logs, former, bodies, failed);
+    END IF;
+    IF has_deltas THEN
+        PERFORM savepoint_put_deltas(keys, commits, versions, starts, sizes, checksums, logs, totals, bodies, failed);
+    END IF;
+    IF -1 = ANY (sizes) THEN
+        DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
+            SELECT k FROM unnest(keys, commits, sizes) w (k, commit_no, size) WHERE size < 0 AND commit_no <> ALL (failed)));
+    END IF;
 
-    INSERT INTO savepoint_records
-    SELECT key, version, checksum, size, substring(bodies FROM start + 1 FOR least(size, savepoint_piece(size)))
-    FROM unnest(keys, commits, versions, starts, sizes, checksums) w (key, commit_no, version, start, size, checksum)
-    WHERE size >= 0 AND commit_no <> ALL (failed)
-    ON CONFLICT (key) DO UPDATE
-    SET version = excluded.version, checksum = excluded.checksum, size = excluded.size, data = excluded.data;
-
-    INSERT INTO savepoint_pieces
-    SELECT key, cut, substring(bodies FROM w.start + cut + 1 FOR least(size - cut, savepoint_piece(size)))
-    FROM unnest(keys, commits, starts, sizes) w (key, commit_no, start, size),
-        generate_series(savepoint_piece(size), size - 1, savepoint_piece(size)) cut
-    WHERE commit_no <> ALL (failed)
-    ON CONFLICT (key, start) DO UPDATE SET data = excluded.data;
-
-    DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
-        SELECT k FROM unnest(keys, commits, sizes) w (k, commit_no, size) WHERE size < 0 AND commit_no <> ALL (failed)));
-
-    PERFORM savepoint_tidy(unowned);
+    IF cardinality(unowned) > 0 THEN
+        PERFORM savepoint_tidy(unowned);
+    END IF;
     UPDATE savepoint_lanes SET refusals = refused WHERE server = me AND lane = my_lane;
     COMMIT;
 
     -- Hints go afterwards: transactions that notify wait for each other's syncs.
-    PERFORM pg_notify('savepoint_' || server, key) FROM savepoint_claims WHERE key = ANY (mailed);
-    COMMIT;
+    IF cardinality(mailed) > 0 THEN
+        PERFORM pg_notify('savepoint_' || server, key) FROM savepoint_claims WHERE key = ANY (mailed);
+        COMMIT;
+    END IF;
 END $$;
 
 -- Returns what savepoint_commit answered in a turn. If it has not run, refused

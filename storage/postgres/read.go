@@ -2,10 +2,13 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"hash/crc32"
 	"iter"
 	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,8 +35,10 @@ type reader struct {
 	timing  timing
 	maxSize int64
 	run     runner
-	rows    batcher[fetch, row]
-	pages   batcher[span, []string]
+	// beforeUpgrade says that the tables were those of the first release when last seen.
+	beforeUpgrade atomic.Bool
+	rows          batcher[fetch, row]
+	pages         batcher[span, []string]
 }
 
 // fetch asks for the first length bytes of a record, if they are at most limit.
@@ -43,10 +48,44 @@ type fetch struct {
 }
 
 type row struct {
-	found          bool
-	version        int64
-	size, checksum int32
-	data           []byte
+	found   bool
+	version int64
+	size    int32 // of the record
+	// A record with no log has an empty one.
+	base, log stretch
+}
+
+// stretch is a base or a log, of which data is the start.
+type stretch struct {
+	length, checksum int32
+	data             []byte
+}
+
+// contents returns the first n bytes of the record, or fewer if it has a log, and
+// whether they are sound. Only a whole record can be held to its checksums.
+func (r *row) contents(n int32) (data []byte, sound bool) {
+	base, log := r.base, r.log
+	switch {
+	case n < r.size && log.length > 0:
+		return firstPiece(log.data, int(n))
+	case n < r.size:
+		return base.data, len(base.data) == int(n)
+	case len(base.data) != int(base.length) || int32(crc32.Checksum(base.data, castagnoli)) != base.checksum:
+		return nil, false
+	case log.length == 0:
+		return base.data, true
+	}
+	return replay(base.data, log.data, uint32(base.checksum), uint32(log.checksum), int(r.size))
+}
+
+func (r *row) layout() layout {
+	switch {
+	case !takesDeltas(r.base.data):
+		return layout{}
+	case r.log.length == 0:
+		return layout{storage.Version(r.version), r.size, r.base.length, 0, uint32(r.base.checksum)}
+	}
+	return layout{storage.Version(r.version), r.size, r.base.length, r.log.length, uint32(r.log.checksum)}
 }
 
 // newReader returns a reader whose queries end with ctx.
@@ -55,6 +94,7 @@ func (s *session) newReader(ctx context.Context, workers *sync.WaitGroup, run ru
 	if r.maxSize <= 0 {
 		r.maxSize = math.MaxInt32
 	}
+	r.beforeUpgrade.Store(s.beforeUpgrade.Load())
 	r.rows.spawn, r.pages.spawn = workers.Go, workers.Go
 	r.rows.query = func(fetches []fetch) ([]row, error) { return r.fetchRows(ctx, r.timing.call, fetches) }
 	r.pages.query = func(spans []span) ([][]string, error) { return r.fetchPages(ctx, spans) }
@@ -62,31 +102,39 @@ func (s *session) newReader(ctx context.Context, workers *sync.WaitGroup, run ru
 }
 
 func (r *reader) Read(ctx context.Context, key storage.Key) (storage.Record, error) {
+	record, _, err := r.readWhole(ctx, key)
+	return record, err
+}
+
+func (r *reader) readWhole(ctx context.Context, key storage.Key) (storage.Record, layout, error) {
 	return r.read(ctx, key, math.MaxInt32, int32(min(r.maxSize, math.MaxInt32)))
 }
 
 func (r *reader) Peek(ctx context.Context, key storage.Key, n int) (storage.Record, error) {
-	return r.read(ctx, key, int32(min(max(n, 0), math.MaxInt32)), math.MaxInt32)
+	record, _, err := r.read(ctx, key, int32(min(max(n, 0), math.MaxInt32)), math.MaxInt32)
+	return record, err
 }
 
-func (r *reader) read(ctx context.Context, key storage.Key, length, limit int32) (storage.Record, error) {
+func (r *reader) read(ctx context.Context, key storage.Key, length, limit int32) (none storage.Record, unknown layout, err error) {
 	if err := checkKey(key); err != nil {
-		return storage.Record{}, err
+		return none, unknown, err
 	}
 	got, err := r.fetchRow(ctx, fetch{r.keys.encode(key), length, limit})
 	switch {
 	case sqlState(err) == dataCorrupted:
-		return storage.Record{}, errs.New(errs.Damaged, "%v: %w; restore it from history or a backup", key, err)
+		return none, unknown, errs.New(errs.Damaged, "%v: %w; restore it from history or a backup", key, err)
 	case err != nil:
-		return storage.Record{}, failure("reading "+key.String(), err)
+		return none, unknown, failure("reading "+key.String(), err)
 	case !got.found:
-		return storage.Record{}, errs.New(errs.NotFound, "there is no record %v", key)
+		return none, unknown, errs.New(errs.NotFound, "there is no record %v", key)
 	case min(got.size, length) > limit:
-		return storage.Record{}, errs.New(errs.InvalidInput, "%v has %d bytes; raise MaxRecordSize from %d to read it", key, got.size, limit)
-	case len(got.data) < int(min(got.size, length)), length >= got.size && int32(crc32.Checksum(got.data, castagnoli)) != got.checksum:
-		return storage.Record{}, errs.New(errs.Damaged, "%v does not match its checksum; restore it from history or a backup", key)
+		return none, unknown, errs.New(errs.InvalidInput, "%v has %d bytes; raise MaxRecordSize from %d to read it", key, got.size, limit)
 	}
-	return storage.Record{Version: storage.Version(got.version), Data: got.data, Size: int64(got.size)}, nil
+	data, sound := got.contents(length)
+	if !sound {
+		return none, unknown, errs.New(errs.Damaged, "%v does not match its checksum; restore it from history or a backup", key)
+	}
+	return storage.Record{Version: storage.Version(got.version), Data: data, Size: int64(got.size)}, got.layout(), nil
 }
 
 // fetchRow goes alone where a batch will not do: the record is large, or one in
@@ -97,39 +145,61 @@ func (r *reader) fetchRow(ctx context.Context, want fetch) (row, error) {
 	if large := size > largeRead && size <= want.limit; !large && sqlState(err) != dataCorrupted {
 		return got, err
 	}
-	rows, err := r.fetchRows(ctx, r.timing.transfer(int(size)), []fetch{want})
+	rows, err := r.fetchRows(ctx, r.timing.transfer(int(max(size, got.base.length))+int(got.log.length)), []fetch{want})
 	return rows[0], err
 }
 
 // LIMIT 1 keeps the planner to one index probe for each key. LIMIT 15 is the most
 // pieces there are: on a guess of thousands, it would compile each query first.
+// A part of a record that has a log comes from the start of the log alone.
 const fetchSQL = `
-SELECT w.i, r.* FROM unnest($1::text[], $2::integer[], $3::integer[]) WITH ORDINALITY w (key, length, most, i),
-LATERAL (
-	SELECT version, size, checksum,
-		CASE WHEN least(size, w.length) > w.most THEN NULL
-			WHEN least(size, w.length) <= savepoint_piece(size) THEN substring(data FROM 1 FOR least(octet_length(data), w.length))
-			ELSE substring(data || (
-				SELECT coalesce(string_agg(data, '' ORDER BY start), '') FROM (
-					SELECT start, data FROM savepoint_pieces WHERE key = w.key AND start < w.length ORDER BY start LIMIT 15) pieces
-			) FROM 1 FOR least(size, w.length)) END
-	FROM savepoint_records WHERE key = w.key LIMIT 1) r`
+SELECT w.i, r.version, coalesce(t.size, r.size), r.size, r.checksum,
+	CASE WHEN least(coalesce(t.size, r.size), w.length) > w.most OR w.length < t.size THEN NULL
+		WHEN least(r.size, n.wanted) <= savepoint_piece(r.size) THEN substring(r.data FROM 1 FOR least(octet_length(r.data), n.wanted))
+		ELSE substring(r.data || (
+			SELECT coalesce(string_agg(data, '' ORDER BY start), '') FROM (
+				SELECT start, data FROM savepoint_pieces WHERE key = w.key AND start < n.wanted ORDER BY start LIMIT 15) pieces
+		) FROM 1 FOR least(r.size, n.wanted)) END,
+	coalesce(t.length, 0), coalesce(t.checksum, 0), %s
+FROM unnest($1::text[], $2::integer[], $3::integer[]) WITH ORDINALITY w (key, length, most, i)
+CROSS JOIN LATERAL (SELECT version, size, checksum, data FROM savepoint_records WHERE key = w.key LIMIT 1) r
+LEFT JOIN LATERAL (%s LIMIT 1) t ON true
+CROSS JOIN LATERAL (SELECT CASE WHEN t.size IS NULL THEN w.length ELSE r.size END) n (wanted)`
+
+var (
+	fetchNow = fmt.Sprintf(fetchSQL, fmt.Sprintf(`CASE WHEN w.length > 0 AND t.size IS NOT NULL AND least(t.size, w.length) <= w.most
+		THEN t.data || savepoint_log(w.key, t.length, CASE WHEN w.length < t.size THEN w.length + %d ELSE t.length END) END`, firstStepAt),
+		`SELECT size, length, checksum, data FROM savepoint_tips WHERE key = w.key AND version = r.version`)
+	// The first release has no logs. A length of -1 says that the tables have been upgraded since.
+	fetchBeforeUpgrade = fmt.Sprintf(fetchSQL, `NULL::bytea`,
+		`SELECT NULL::integer AS size, -1 AS length, 0 AS checksum FROM savepoint_schema WHERE version > 1`)
+)
 
 func (r *reader) fetchRows(ctx context.Context, limit time.Duration, fetches []fetch) ([]row, error) {
 	keys, lengths, limits := make([]string, len(fetches)), make([]int32, len(fetches)), make([]int32, len(fetches))
 	for i, f := range fetches {
 		keys[i], lengths[i], limits[i] = f.key, f.length, f.limit
 	}
-	found := make([]row, len(fetches))
-	return found, r.run(ctx, limit, func(ctx context.Context, conn *pgx.Conn) error {
-		rows, _ := conn.Query(ctx, fetchSQL, keys, lengths, limits) // the rows carry its error
+	sql, found := fetchNow, make([]row, len(fetches))
+	if r.beforeUpgrade.Load() {
+		sql = fetchBeforeUpgrade
+	}
+	err := r.run(ctx, limit, func(ctx context.Context, conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, sql, keys, lengths, limits) // the rows carry its error
 		position, next := 0, row{found: true}
-		_, err := pgx.ForEachRow(rows, []any{&position, &next.version, &next.size, &next.checksum, &next.data}, func() error {
+		base, log := &next.base, &next.log
+		columns := []any{&position, &next.version, &next.size, &base.length, &base.checksum, &base.data, &log.length, &log.checksum, &log.data}
+		_, err := pgx.ForEachRow(rows, columns, func() error {
 			found[position-1] = next
 			return nil
 		})
 		return err
 	})
+	if sql != fetchNow && slices.ContainsFunc(found, func(got row) bool { return got.log.length < 0 }) {
+		r.beforeUpgrade.Store(false)
+		return r.fetchRows(ctx, limit, fetches)
+	}
+	return found, err
 }
 
 // List holds no connection while it yields, so its caller can use the store.

@@ -21,6 +21,8 @@ var (
 	tables2SQL string
 	//go:embed procedures.sql
 	proceduresSQL string
+	//go:embed records.sql
+	recordsSQL string
 	//go:embed claims.sql
 	claimsSQL string
 	//go:embed leases.sql
@@ -71,13 +73,14 @@ func (s *session) prepareSchema(ctx context.Context) error {
 	if version > schemaVersion {
 		return errs.New(errs.NewerVersion, "the PostgreSQL tables are at version %d and this build knows %d; upgrade Savepoint", version, schemaVersion)
 	}
+	s.beforeUpgrade.Store(version == 1)
 	return nil
 }
 
 // install goes on trying for a while if others are using the tables.
 func (s *session) install(ctx context.Context) error {
 	const patience = 30 * time.Second
-	install := statement(fmt.Sprintf(installSQL, tablesSQL, tables2SQL+proceduresSQL+claimsSQL+leasesSQL))
+	install := statement(fmt.Sprintf(installSQL, tablesSQL, tables2SQL+recordsSQL+proceduresSQL+claimsSQL+leasesSQL))
 	for began := time.Now(); ; {
 		err := s.data.use(ctx, s.timing.call, install)
 		busy := sqlState(err) == lockNotAvailable || sqlState(err) == deadlockDetected

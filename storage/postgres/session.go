@@ -32,6 +32,9 @@ type session struct {
 	reader  *reader
 	owners  batcher[string, *storage.Owner]
 
+	// beforeUpgrade says that a read-only store has found the tables of the first release.
+	beforeUpgrade atomic.Bool
+
 	lease  lease
 	claims *claims
 	lanes  lanes

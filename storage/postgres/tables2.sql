@@ -28,6 +28,32 @@ CREATE TABLE savepoint_waiters (
     PRIMARY KEY (key, server)
 );
 
+-- The size, checksum and data of a record are those of its base. Later saves may
+-- be in a log of deltas, which counts while its tip has the record's version.
+--
+-- The log runs from newest to oldest, and is cut into pages of 3,750 bytes, counted
+-- from its oldest end. What is left over is the tip's data. A save thus adds to the
+-- front of one row, and PostgreSQL logs only that front. Rows are used again after
+-- a new base, so they leave nothing for vacuum either.
+CREATE TABLE savepoint_tips (
+    key      text COLLATE "C" PRIMARY KEY,
+    version  bigint NOT NULL,
+    checksum integer NOT NULL, -- of the base and all the deltas
+    size     integer NOT NULL, -- of the record
+    length   integer NOT NULL, -- of the log
+    data     bytea NOT NULL
+) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
+
+CREATE TABLE savepoint_deltas (
+    key  text COLLATE "C" NOT NULL,
+    page integer NOT NULL,
+    data bytea NOT NULL,
+    PRIMARY KEY (key, page)
+) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
+
+ALTER TABLE savepoint_tips ALTER data SET STORAGE PLAIN;
+ALTER TABLE savepoint_deltas ALTER data SET STORAGE PLAIN;
+
 -- run is savepoint_run() as of when the server last entered. readable_by is the
 -- oldest data version that can read what it writes.
 ALTER TABLE savepoint_servers ADD run text, ADD name text, ADD readable_by bigint;
@@ -37,3 +63,5 @@ ALTER TABLE savepoint_servers ADD run text, ADD name text, ADD readable_by bigin
 ALTER TABLE savepoint_claims ADD since timestamptz, ADD brief boolean NOT NULL DEFAULT false, DROP heir;
 
 DROP PROCEDURE IF EXISTS savepoint_enter(bigint, interval);
+DROP PROCEDURE IF EXISTS savepoint_commit(
+    bigint, integer, bigint, text[], integer[], bigint[], bigint[], bigint[], integer[], integer[], integer[], bytea, text[], integer[]);

@@ -63,6 +63,7 @@ const (
 	Upsert16      = "upsert-16"
 	Upsert64      = "upsert-64"
 	UpsertBatched = "upsert-batched"
+	JSONB         = "jsonb"
 
 	// Raw, after a peer's name, turns its compression off.
 	Raw = "-raw"
@@ -79,9 +80,10 @@ var engines = map[string]tuning{
 	SQLiteBatched: {open: openSQLite, lanes: 1, batch: 1000},
 	Files:         {open: openFiles, lanes: 128, batch: 1, neverBatch: true},
 	JSONFile:      {open: openFiles, lanes: 128, batch: 1, neverBatch: true, json: true},
-	Upsert16:      {open: openPostgres(16), lanes: 16, batch: 1},
-	Upsert64:      {open: openPostgres(64), lanes: 64, batch: 1},
-	UpsertBatched: {open: openPostgres(4), lanes: 4, batch: 256},
+	Upsert16:      {open: openPostgres(16, "bytea"), lanes: 16, batch: 1},
+	Upsert64:      {open: openPostgres(64, "bytea"), lanes: 64, batch: 1},
+	UpsertBatched: {open: openPostgres(4, "bytea"), lanes: 4, batch: 256},
+	JSONB:         {open: openPostgres(16, "jsonb"), lanes: 16, batch: 1, json: true},
 }
 
 // Open opens a contender by name.

@@ -8,20 +8,27 @@ import (
 )
 
 // postgresEngine is a table of profiles, with no ownership and no fencing.
-type postgresEngine struct{ pool *pgxpool.Pool }
+type postgresEngine struct {
+	pool   *pgxpool.Pool
+	column string // the type of the data
+}
 
-func openPostgres(connections int) func(context.Context, Setup) (engine, error) {
+func openPostgres(connections int, column string) func(context.Context, Setup) (engine, error) {
 	return func(ctx context.Context, setup Setup) (engine, error) {
 		pool, err := pgxpool.New(ctx, fmt.Sprint(setup.URL, "&pool_max_conns=", connections))
 		if err != nil {
 			return nil, err
 		}
-		// Values arrive compressed, and vacuum must keep up with them.
-		_, err = pool.Exec(ctx, `
-			CREATE TABLE IF NOT EXISTS saves (key bytea PRIMARY KEY, data bytea NOT NULL)
-				WITH (toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);
-			ALTER TABLE saves ALTER data SET STORAGE EXTERNAL`)
-		return closeAfter(postgresEngine{pool}, err)
+		create := `CREATE TABLE IF NOT EXISTS saves (key bytea PRIMARY KEY, data jsonb NOT NULL)`
+		if column == "bytea" {
+			// Values arrive compressed, and vacuum must keep up with them.
+			create = `
+				CREATE TABLE IF NOT EXISTS saves (key bytea PRIMARY KEY, data bytea NOT NULL)
+					WITH (toast_tuple_target = 4080, autovacuum_vacuum_scale_factor = 0.02);
+				ALTER TABLE saves ALTER data SET STORAGE EXTERNAL`
+		}
+		_, err = pool.Exec(ctx, create)
+		return closeAfter(postgresEngine{pool, column}, err)
 	}
 }
 
@@ -35,7 +42,7 @@ func (e postgresEngine) commit(ctx context.Context, entries []entry) (err error)
 	for i, entry := range entries {
 		keys[i], values[i] = entry.key, entry.value
 	}
-	_, err = e.pool.Exec(ctx, `INSERT INTO saves SELECT unnest($1::bytea[]), unnest($2::bytea[])`+replace, keys, values)
+	_, err = e.pool.Exec(ctx, `INSERT INTO saves SELECT unnest($1::bytea[]), unnest($2::`+e.column+`[])`+replace, keys, values)
 	return err
 }
 

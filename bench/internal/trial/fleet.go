@@ -102,3 +102,17 @@ func awaitRenewal(ctx context.Context, url string) error {
 	}
 	return err
 }
+
+// walWritten returns the bytes that PostgreSQL has logged, or 0 for a row without it.
+func (r *run) walWritten(ctx context.Context) (written float64, err error) {
+	if !r.Row.Postgres {
+		return 0, nil
+	}
+	conn, err := pgx.Connect(ctx, r.setup.URL)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, `SELECT (pg_current_wal_insert_lsn() - '0/0')::float8`).Scan(&written)
+	return written, err
+}

@@ -59,6 +59,10 @@ func (r *run) saves(ctx context.Context) error {
 	if r.Row.Measure != workload.Saves {
 		r.rest()
 	}
+	walBefore, err := r.walWritten(ctx)
+	if err != nil {
+		return err
+	}
 	meter := r.startMeter()
 	var latencies []time.Duration
 	span, err := r.timed("load", func() (err error) {
@@ -72,6 +76,11 @@ func (r *run) saves(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if wal, err := r.walWritten(ctx); err != nil {
+		return err
+	} else if r.Row.Postgres {
+		r.figures[workload.WAL] = (wal - walBefore) / 1024 / float64(len(latencies))
 	}
 	if r.Row.Rate > 0 {
 		span = max(span, r.Row.Duration)

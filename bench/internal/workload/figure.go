@@ -17,6 +17,7 @@ const (
 	CPU         Figure = "cpu_us_per_op"
 	Written     Figure = "written_kib_per_op"
 	DiskWritten Figure = "disk_kib_per_op"
+	WAL         Figure = "wal_kib_per_op"
 	PeakMemory  Figure = "peak_memory_mib"
 	Samples     Figure = "samples"
 	TickSaving  Figure = "tick_saving_p99_ms"
@@ -55,7 +56,7 @@ var Figures = []struct {
 	{Deposits, "Deposits/s"}, {LeastShare, "Share of the server with the fewest, %"},
 	{Span, "Time, ms"}, {SpanClosed, "With Close, ms"}, {SpanOpened, "With Open, ms"}, {SpanRestart, "With Close and the next Open, ms"},
 	{P50, "p50, ms"}, {P99, "p99, ms"}, {Longest, "Longest, ms"}, {CloseTime, "Close, ms"},
-	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {DiskWritten, "To the disk, KiB each"}, {PeakMemory, "Peak memory, MiB"},
+	{CPU, "CPU, µs each"}, {Written, "Written, KiB each"}, {DiskWritten, "To the disk, KiB each"}, {WAL, "WAL, KiB each"}, {PeakMemory, "Peak memory, MiB"},
 	{TickSaving, "Tick p99 while saving, ms"}, {TickQuiet, "Tick p99 with no save, ms"}, {TickPlain, "Tick p99 of a plain Go map, ms"},
 	{WholeEncode, "Encoding the whole world, ms"}, {WorldSaves, "Saves during the ticks"},
 	{TickOfWhole, "Tick p99 ÷ whole encoding"}, {TickOfQuiet, "Tick p99 ÷ that with no save"}, {TickOfPlain, "Tick p99 ÷ the plain map's"},

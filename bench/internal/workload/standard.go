@@ -49,7 +49,7 @@ func Standard(payloads string) ([]Row, error) {
 	return slices.Concat([]Row{small}, mixed, []Row{
 		medium,
 		saves("1m", Random, 200, 50, mib, 2, "90% of the log"),
-		play, parts, worldRow("world-row", batching), crowd,
+		play, parts, worldRow("world-row", batching, DiskWritten), crowd,
 		{
 			Name: "shutdown", Measure: Shutdown, Content: Random, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Reference: contender.Log,
 			Must: 1.5, Goal: "2×", Targets: []Target{{Figure: SpanRestart, Against: BestPeer, Lead: 0.8, Goal: "2×"}},
@@ -61,10 +61,10 @@ func Standard(payloads string) ([]Row, error) {
 }
 
 // worldRow is one saver who changes a row of a large world, in either kind of store.
-func worldRow(name string, peers []string) Row {
+func worldRow(name string, peers []string, written Figure) Row {
 	return Row{
 		Name: name, Measure: WorldRow, Content: Rows, Players: 1_000_000, InFlight: 1, Size: 64, Peers: peers, Must: 0.7, Goal: "1.5×",
-		Targets: []Target{{Figure: DiskWritten, Most: 32}, {Figure: RowGrowth, Most: 2}},
+		Targets: []Target{{Figure: written, Most: 32}, {Figure: RowGrowth, Most: 2}},
 	}
 }
 
@@ -86,8 +86,13 @@ func aloneRows() []Row {
 func postgresRows() []Row {
 	load := saves("pg-saves", Random, 10_000, 1000, 4*kib, 2, "")
 	load.Postgres, load.Peers, load.Reference = true, []string{contender.Upsert16, contender.Upsert64}, contender.UpsertBatched
+	play := saves("pg-play", Play, 4000, 1000, 48*kib, 6, "12×")
+	play.Postgres, play.Peers, play.Reference, play.Usual = true, load.Peers, "", contender.JSONB
+	play.Targets = []Target{{Figure: WAL, Against: BestPeer, Most: 1.0 / 8}}
+	row := worldRow("pg-world-row", []string{contender.Upsert16}, WAL)
+	row.Postgres = true
 	return []Row{
-		load,
+		load, play, row,
 		{Name: "pg-handover", Measure: Handover, Postgres: true, Content: Random, Players: 1000, InFlight: 16, Size: 4 * kib, AtMost: map[Figure]float64{P99: 100}},
 		{Name: "pg-dead", Measure: DeadServer, Postgres: true, Content: Random, Players: 1000, InFlight: 1000, Size: 4 * kib, Lease: 10 * time.Second, AtMost: map[Figure]float64{PastLease: 2000}},
 		{Name: "pg-bank", Measure: GuildBank, Postgres: true, Content: Random, Players: 300, InFlight: 48, AtLeast: map[Figure]float64{Deposits: 500}},
