@@ -240,7 +240,6 @@ func (r *liveRecord) tellChanged() {
 
 // rest follows a timer that found nothing to save.
 func (r *liveRecord) rest() {
-	r.Trim()
 	r.changeTold.Store(false)
 	if r.Unsaved() { // an Update has come since, and found the change told
 		r.tellChanged()

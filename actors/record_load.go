@@ -85,7 +85,11 @@ func (r *liveRecord) install(ctx context.Context, how claiming) (*messages.Heade
 }
 
 func (r *liveRecord) decode(stored storage.Record) (commit.Stored, error) {
-	root, header, err := r.kind.Load(stored.Data)
+	root, parsed, err := r.kind.Load(stored.Data)
+	if parsed == nil {
+		return commit.Stored{}, err
+	}
+	header := parsed.Header
 	if err != nil {
 		return commit.Stored{Header: header}, err
 	}
@@ -93,7 +97,11 @@ func (r *liveRecord) decode(stored storage.Record) (commit.Stored, error) {
 		root, header.DataVersion = r.kind.Layout.Defaults(), r.kind.Version // made, and never played
 	}
 	stale := stored.Recovered || stored.Forked || header.GetRevision() == 0 || header.GetDataVersion() < r.kind.Version
-	return commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced}, nil
+	found := commit.Stored{Root: root, Header: header, Version: stored.Version, Stale: stale, Unsynced: stored.Unsynced}
+	if root.KeepsSections() && !stale && !stored.Unsynced {
+		found.Pieces = parsed.Pieces(stored.Data)
+	}
+	return found, nil
 }
 
 // fetch reads the record, and claims it if the store is shared.

@@ -32,14 +32,14 @@ func (r *liveRecord) restore(handle *live.Handle, version string, read *messages
 	if err != nil {
 		return err
 	}
-	root, origin, err := r.kind.Load(data)
+	root, parsed, err := r.kind.Load(data)
 	if err != nil {
 		return err
 	}
-	replaced, err := r.replace(root, origin, rules.BeforeRestore)
+	replaced, err := r.replace(root, parsed.Header, rules.BeforeRestore)
 	if replaced {
 		read.IsNew = false
-		r.Shared.Report.Send(event.Restored{Record: r.Record(), CommittedWith: r.Queue.Shelf.PartnersSince(r.Key, origin)})
+		r.Shared.Report.Send(event.Restored{Record: r.Record(), CommittedWith: r.Queue.Shelf.PartnersSince(r.Key, parsed.Header)})
 	}
 	return err
 }

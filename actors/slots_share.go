@@ -183,7 +183,7 @@ func (w *SlotWork) parseStranger(data []byte) (*record.Record, error) {
 		return nil, err
 	}
 	limit := min(plan.Limit, sharing.MaxUnpacked())
-	parsed, err := record.Parse(data, limit)
+	parsed, err := record.ParseExport(data, limit)
 	if errors.Is(err, errs.InvalidInput) && limit < plan.Limit {
 		err = errs.New(errs.InvalidInput, "it unpacks to more than %d bytes; if it is genuine, raise Sharing.MaxImportSize", limit)
 	}

@@ -161,8 +161,8 @@ type Write struct {
 	// this slice, so a store may keep both without a copy.
 	Data [][]byte
 	// Previous, unless nil, is the record at Base in pieces. A piece of Data
-	// with the address and length of one of these is unchanged, which lets a
-	// store write less.
+	// that starts at the address of one of these is the same as far as both go,
+	// which lets a store write less.
 	Previous [][]byte
 	// Delete removes the record, if there is one, in place of writing Data.
 	Delete bool

@@ -28,10 +28,11 @@ const many = 2
 type traits uint8
 
 const (
-	sharing    traits = 1 << iota // shared pointers or maps
-	intrusion                     // pointers that can point into other values
-	hosting                       // values that such pointers can point into
-	unsavables                    // values that cannot be saved
+	sharing     traits = 1 << iota // shared pointers or maps
+	intrusion                      // pointers that can point into other values
+	hosting                        // values that such pointers can point into
+	unsavables                     // values that cannot be saved
+	marshalling                    // values that the game's own code, its variants or protobuf have a say in
 )
 
 // inner returns the types that a value holds or refers to directly.
@@ -165,6 +166,9 @@ func (t *Type) ownTraits() (own traits) {
 	}
 	if t.hosts {
 		own |= hosting
+	}
+	if t.kind == kindEnum || t.kind == kindSelf || t.kind == kindProto || t.kind == kindInterface {
+		own |= marshalling
 	}
 	if t.intrudes {
 		own |= intrusion | unsavables

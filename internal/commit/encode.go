@@ -87,7 +87,7 @@ func (j *Job) encode() bool {
 
 func (j *Job) encodePin(p *pin) error {
 	e := p.entry
-	e.encoder.Hasty = j.hasty
+	e.encoder.Patching, e.encoder.Hasty = true, j.hasty
 	body, err := e.encoder.Encode(p.root, e.Schema.Limit)
 	if err != nil {
 		return err

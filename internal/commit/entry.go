@@ -149,6 +149,8 @@ type Stored struct {
 	Root    *state.Root
 	Header  *messages.Header // nil if there is no record
 	Version storage.Version
+	// Pieces, unless nil, is the record, of which the next save may leave pieces as they are.
+	Pieces [][]byte
 	// Stale has a save that was asked for write it even if unchanged.
 	Stale bool
 	// Unsynced has it count as unsaved.
@@ -188,8 +190,8 @@ func (e *Entry) install(found Stored, later *afterwards) {
 	e.setback = nil
 	delete(e.Queue.unsavable, e)
 	e.noteUnplaced(found)
-	e.pieces = nil
-	e.encoder.Reset()
+	e.pieces = found.Pieces
+	e.encoder.Reset(found.Root)
 	e.changedAt.Store(e.reverts.Load())
 	e.header.Store(found.Header)
 	e.root.Store(found.Root)
@@ -274,16 +276,6 @@ func (e *Entry) CarriesMailFor(mailbox string) bool {
 		}
 	}
 	return slices.ContainsFunc(e.owed.writes, func(w storage.Write) bool { return isFor(w.Key) })
-}
-
-// Trim frees the encoded bytes that an idle entry keeps for its next save.
-func (e *Entry) Trim() {
-	e.Queue.mu.Lock()
-	defer e.Queue.mu.Unlock()
-	if e.flight == nil {
-		e.pieces = nil
-		e.encoder.Reset()
-	}
 }
 
 // Mark stands for the changes made so far, for a save that is being asked for.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"math"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -43,27 +44,23 @@ func Build(h *messages.Header, thumbnail []byte, body Body, limit int64) ([][]by
 		return nil, errs.New(errs.InvalidInput, "its header cannot be stored: %w", err)
 	}
 
-	count := 2 + len(body.Sections)
-	for _, section := range body.Sections {
-		if section.shared != nil {
-			count++
+	sections := body.Sections
+	if slices.ContainsFunc(sections, (*Section).lacksFlag) {
+		sections = slices.Clone(sections)
+		for i, section := range sections {
+			sections[i] = section.Clone()
 		}
 	}
-	pieces := append(make([][]byte, 0, count), head)
+	pieces := append(make([][]byte, 0, 2+countPieces(sections)), head)
 	if len(thumbnail) > 0 {
 		pieces = append(pieces, thumbnail)
 	}
 	size := len(head) + len(thumbnail)
 	unpacked := int64(size)
-	var sum uint32
-	for _, section := range body.Sections {
-		if section.lacksFlag() {
-			section = section.Clone()
-		}
+	for _, section := range sections {
 		pieces = section.appendPieces(pieces)
 		size += section.StoredSize()
 		unpacked += section.Cost()
-		sum = section.addSum(sum)
 	}
 	if err := CheckSize(unpacked, limit); err != nil {
 		return nil, err
@@ -78,7 +75,7 @@ func Build(h *messages.Header, thumbnail []byte, body Body, limit int64) ([][]by
 	le.PutUint32(head[atThumbnailSize:], uint32(len(thumbnail)))
 	le.PutUint32(head[atThumbnailSum:], checksum(thumbnail))
 	le.PutUint32(head[atSections:], uint32(len(body.Sections)))
-	le.PutUint32(head[atSectionsSum:], sum)
+	le.PutUint32(head[atSectionsSum:], sumOfList(sections))
 	le.PutUint32(head[atPreambleSum:], checksum(head[:atPreambleSum]))
 	return pieces, nil
 }
@@ -106,22 +103,31 @@ func Parse(data []byte, limit int64) (*Record, error) {
 
 	sections, list := make([]Section, count), make([]*Section, count)
 	unpacked, previous := int64(start), Label{}
-	var sum uint32
 	for i := range sections {
 		section := &sections[i]
 		if rest, err = section.parse(rest, previous, le.Uint32(data[atVersion:])); err != nil {
 			return nil, errs.New(errs.Damaged, "section %d of %d %w", i+1, count, err)
 		}
 		unpacked += section.Cost()
-		list[i], previous, sum = section, section.Label, section.addSum(sum)
+		list[i], previous = section, section.Label
 	}
-	if len(rest) > 0 || sum != le.Uint32(data[atSectionsSum:]) {
+	if len(rest) > 0 || sumOfList(list) != le.Uint32(data[atSectionsSum:]) {
 		return nil, damaged("its sections are not those that were saved, in their order")
 	}
 	if err := CheckSize(unpacked, limit); err != nil {
 		return nil, err
 	}
 	return &Record{Header: head.Header, Thumbnail: head.Thumbnail, Body: Body{Sections: list, Limit: limit}}, nil
+}
+
+// Pieces returns data, which the record was parsed from, in pieces as Build gives them.
+func (r *Record) Pieces(data []byte) [][]byte {
+	pieces, end := make([][]byte, 1, 1+countPieces(r.Body.Sections)), len(data)
+	for _, section := range r.Body.Sections {
+		pieces, end = section.appendPieces(pieces), end-section.StoredSize()
+	}
+	pieces[0] = data[:end:end]
+	return pieces
 }
 
 // CheckSize refuses an unpacked size past a limit that is not zero.

@@ -85,8 +85,8 @@ func (s *Schema) DecodeWithin(parsed *record.Record, memory int64) (*state.Root,
 	return root, nil
 }
 
-// Load is Parse and Decode. The header is nil only if the record cannot be parsed.
-func (s *Schema) Load(data []byte) (*state.Root, *messages.Header, error) {
+// Load is Parse and Decode. The record is nil only if it cannot be parsed.
+func (s *Schema) Load(data []byte) (*state.Root, *record.Record, error) {
 	parsed, err := s.Parse(data)
 	if parsed == nil {
 		return nil, nil, err
@@ -95,7 +95,7 @@ func (s *Schema) Load(data []byte) (*state.Root, *messages.Header, error) {
 	if err == nil {
 		root, err = s.Decode(parsed)
 	}
-	return root, parsed.Header, err
+	return root, parsed, err
 }
 
 // Stamp sets the kind and data version of a save whose state was loaded from

@@ -48,12 +48,18 @@ func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
 
 	for i, def := range l.defs {
 		at := locate(index, def, o.Level, o.Level)
-		if s := index[at]; s != nil {
-			if d.root.values[i], err = d.value(d.root.placeOf(i), s); err != nil {
-				return nil, err
-			}
-			delete(index, at)
+		switch s := index[at]; {
+		case s == nil:
+			continue
+		case o.Memory == 0 && !at.perLevel && def.isSureOf(s) && i < mostAsLoaded:
+			err = d.root.keepAsLoaded(i, &loaded{def: def, stored: s, budget: budgetOf(body), alone: d.alone})
+		default:
+			d.root.values[i], err = d.value(d.root.placeOf(i), s)
 		}
+		if err != nil {
+			return nil, err
+		}
+		delete(index, at)
 	}
 	if len(index) > 0 {
 		err = eachStored(body.Sections, func(s stored) error {
@@ -127,9 +133,17 @@ func (d *decoder) value(at place, s stored) (unsafe.Pointer, error) {
 	case def.isTable != s.isTable():
 		return nil, def.otherShape()
 	case def.isTable:
-		return d.table(def, s)
+		return d.table(def, s, nil)
 	}
-	section := s[0]
+	value, err := d.part(def, s[0])
+	if err == nil && d.Carried != nil {
+		put(&d.root.aside.carried, at, d.Carried)
+	}
+	return value, err
+}
+
+func (d *decoder) part(def *definition, section *record.Section) (unsafe.Pointer, error) {
+	d.Carried = nil
 	if section.Encoding == record.Bytes && def.plan.IsBytes() {
 		data, err := unpackToKeep(section)
 		if !section.Packed() && !d.alone {
@@ -145,19 +159,25 @@ func (d *decoder) value(at place, s stored) (unsafe.Pointer, error) {
 		return nil, err
 	}
 	value, err := def.decode(&d.Reader, asCBOR(section, content))
-	if err != nil {
-		return nil, def.blame(err)
-	}
-	if d.Carried != nil {
-		put(&d.root.aside.carried, at, d.Carried)
-	}
-	return value, nil
+	return value, def.blameValue(err, "")
 }
 
-func (d *decoder) table(def *definition, s stored) (unsafe.Pointer, error) {
+// table decodes rows. If runs is not nil, it gets those of the sections that have any.
+func (d *decoder) table(def *definition, s stored, runs *[]run) (unsafe.Pointer, error) {
 	var carried []item
+	var begun *record.Section
 	values := make([]item, 0, s.likelyRows())
-	err := s.eachRow(d.unpack, func(id string, data []byte) error {
+	unpack := func(section *record.Section) ([]byte, error) {
+		begun = section
+		return d.unpack(section)
+	}
+	err := s.eachRow(unpack, func(id string, data []byte) error {
+		if runs != nil {
+			if begun != nil {
+				*runs, begun = append(*runs, run{from: id, section: begun}), nil
+			}
+			(*runs)[len(*runs)-1].rows++
+		}
 		value, err := def.decode(&d.Reader, data)
 		if err != nil {
 			return def.blameValue(err, id)

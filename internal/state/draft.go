@@ -108,11 +108,17 @@ func (d *Draft) indexOf(def *definition) int {
 
 // read returns the current value, and whether this draft made it.
 func (d *Draft) read(def *definition) (value unsafe.Pointer, private bool) {
-	i := d.indexOf(def)
-	if d.next.values == nil {
-		return d.base.values[i], false
+	return d.at(d.indexOf(def))
+}
+
+func (d *Draft) at(i int) (value unsafe.Pointer, private bool) {
+	if d.next.values != nil && d.next.values[i] != d.base.values[i] {
+		return d.next.values[i], true
 	}
-	return d.next.values[i], d.next.values[i] != d.base.values[i]
+	if l := d.base.loadedAt(i); l != nil && l.decode() != nil {
+		d.fail(l.err)
+	}
+	return d.base.value(i), false
 }
 
 func (d *Draft) checkWritable(def *definition) {
@@ -121,15 +127,22 @@ func (d *Draft) checkWritable(def *definition) {
 	}
 }
 
-// write returns where the value is held, and whether this draft made it.
-func (d *Draft) write(def *definition) (slot *unsafe.Pointer, private bool) {
-	i := d.indexOf(def)
+// write is read for a value that put is about to replace.
+func (d *Draft) write(def *definition) (i int, value unsafe.Pointer, private bool) {
+	i = d.indexOf(def)
 	d.checkWritable(def)
+	value, private = d.at(i)
+	return i, value, private
+}
+
+func (d *Draft) put(i int, value unsafe.Pointer) unsafe.Pointer {
 	if d.next.values == nil {
 		d.next = *d.base
 		d.next.values = append(d.few[:0], d.base.values...)
 	}
-	return &d.next.values[i], d.next.values[i] != d.base.values[i]
+	d.next.values[i] = value
+	d.next.asLoaded &^= 1 << i
+	return value
 }
 
 // readRows returns a table's rows, and whether they may change under the reader.
@@ -145,10 +158,9 @@ func (d *Draft) writeRows(def *definition, use use) *rows {
 	if d.loose != nil {
 		return d.loose.table(def, use)
 	}
-	slot, private := d.write(def)
-	if !private {
-		base := (*rows)(*slot)
-		*slot = unsafe.Pointer(&rows{base.next(), base.carried.next()})
+	i, value, private := d.write(def)
+	if base := (*rows)(value); !private {
+		value = d.put(i, unsafe.Pointer(&rows{base.next(), base.carried.next()}))
 	}
-	return (*rows)(*slot)
+	return (*rows)(value)
 }

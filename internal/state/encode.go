@@ -1,7 +1,6 @@
 package state
 
 import (
-	"slices"
 	"sync"
 	"unsafe"
 
@@ -12,11 +11,15 @@ import (
 // Encoder turns the successive roots of one record into bodies. Parts and runs
 // of rows that have not changed come out as the very same sections.
 type Encoder struct {
+	// Patching adds a patch to the section of what has changed a little, and gives
+	// sections their shapes. It is for a record that is saved over and over.
+	Patching bool
 	// Hasty leaves small parts of bytes uncompressed.
 	Hasty bool
 
 	layout   *Layout
 	cache    []encoded // in the order of Root.all
+	origin   *Root     // until the first Encode
 	sections int       // in the last body
 	heavy    string
 }
@@ -27,21 +30,24 @@ type encoded struct {
 	value   unsafe.Pointer
 	carried *codec.Carried
 	section *record.Section // of a part, or an empty table
-	chunks  *[]chunk        // of a table with rows
-	streak  int             // encodes in a row that found the part heavy and changed
-}
-
-// chunk is a table's leaf and its section.
-type chunk struct {
-	leaf    *node
-	section *record.Section
+	runs    *[]run          // of a table with rows
+	digest  uint64          // of a part's value, when it was encoded
+	// asLoaded says that value is a *loaded, which has the sections.
+	asLoaded bool
+	// streak counts the encodes in a row that found the part heavy and changed.
+	streak uint8
+	// rests is how many more encodes try no patch, and failures how many will after the next that fails.
+	rests, failures uint8
 }
 
 // A part of heavySize that changes between heavyStreak saves in a row is heavy.
 const heavySize, heavyStreak = 256 << 10, 5
 
-// Reset drops what the encoder remembers.
-func (e *Encoder) Reset() { *e = Encoder{} }
+// Reset drops what the encoder remembers. origin, unless nil, is a state that has
+// just been loaded, whose sections the next body builds on.
+func (e *Encoder) Reset(origin *Root) {
+	*e = Encoder{Patching: e.Patching, Hasty: e.Hasty, origin: origin}
+}
 
 // HeavyPart names a large part that changes with every save and would be
 // cheaper as a table, or returns "".
@@ -49,23 +55,30 @@ func (e *Encoder) HeavyPart() string { return e.heavy }
 
 // Encode returns the body of r. The limit is on its unpacked size; zero means none.
 func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
+	origin := e.origin
+	e.origin = nil
 	if e.layout != r.layout {
-		*e = Encoder{Hasty: e.Hasty, layout: r.layout}
+		e.Reset(nil)
+		e.layout = r.layout
 	}
 	e.align(r)
 	w := newWriter(limit)
 	defer w.release()
-	w.hasty = e.Hasty
+	w.patching, w.hasty = e.Patching, e.Hasty
 
+	for i := 0; origin != nil && origin.layout == r.layout && i < len(origin.values); i++ {
+		e.cache[i].adopt(origin.loadedAt(i))
+	}
 	i := 0
 	for at, value := range r.all {
 		entry, def := &e.cache[i], r.layout.defs[at.index]
-		i++
-		if err := entry.update(w, def, value, r.aside.carried[at]); err != nil {
+		if l := r.loadedAt(i); l != nil {
+			entry.adopt(l)
+		} else if err := entry.update(w, def, value, r.aside.carried[at]); err != nil {
 			return record.Body{}, err
 		}
-		if entry.streak >= heavyStreak {
-			e.heavy = def.name
+		if i++; entry.streak >= heavyStreak {
+			e.heavy, entry.streak = def.name, heavyStreak
 		}
 	}
 	return e.collect(r.aside.foreign, limit)
@@ -73,23 +86,28 @@ func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
 
 // collect returns the cached sections and the foreign ones. Most are not in the
 // processor's cache, and in a loop this short their reads overlap.
-func (e *Encoder) collect(foreign []*record.Section, limit int64) (record.Body, error) {
+func (e *Encoder) collect(foreign []*record.Section, limit int64) (body record.Body, err error) {
 	sections := make([]*record.Section, 0, max(e.sections, len(e.cache)+len(foreign)))
-	var size int64
 	for i := range e.cache {
-		first := len(sections)
 		sections = e.cache[i].appendSections(sections)
-		size += costOf(sections[first:])
-		if err := record.CheckSize(size, limit); err != nil {
-			return record.Body{}, e.layout.defs[e.cache[i].at.index].blame(err)
-		}
 	}
-	if err := record.CheckSize(size+costOf(foreign), limit); err != nil {
+	body = record.Body{Sections: append(sections, foreign...), Limit: limit}
+	e.sections = len(body.Sections)
+	if limit == 0 || costOf(body.Sections) < limit-limit/8 {
+		return body, nil
+	}
+	// Patches count toward the limit, and must not be what takes a record past it.
+	if body, err = body.Plain(); err != nil {
 		return record.Body{}, err
 	}
-	sections = append(sections, foreign...)
-	e.sections = len(sections)
-	return record.Body{Sections: sections, Limit: limit}, nil
+	var size int64
+	for _, section := range body.Sections {
+		size += section.Cost()
+		if err := record.CheckSize(size, limit); err != nil {
+			return record.Body{}, e.layout.blame(err, section.Name)
+		}
+	}
+	return body, nil
 }
 
 func costOf(sections []*record.Section) (cost int64) {
@@ -122,79 +140,65 @@ func (e *Encoder) align(r *Root) {
 	}
 }
 
-// update encodes what differs from last time. On an error the entry stays as it was.
+// adopt takes the sections of a value as it was loaded, unless l is nil.
+func (c *encoded) adopt(l *loaded) {
+	if l != nil {
+		*c = encoded{at: c.at, value: unsafe.Pointer(l), asLoaded: true}
+	}
+}
+
+// update encodes what differs from last time. On an error the entry stays as good as it was.
 func (c *encoded) update(w *writer, def *definition, value unsafe.Pointer, carried *codec.Carried) error {
 	if c.value == value && c.carried == carried {
 		c.streak = 0
 		return nil
 	}
+	if c.asLoaded {
+		l := (*loaded)(c.value)
+		if *c = (encoded{at: c.at}); l.decode() == nil {
+			c.value, c.section, c.runs, c.digest = l.value, l.stored[0], nil, l.digest
+			if def.isTable {
+				c.runs = new(l.runs)
+			}
+		}
+	}
 	label := record.Label{Name: def.name, Level: c.at.level, PerLevel: def.perLevel}
-	if def.isTable {
-		return c.updateTable(w, def, label, (*rows)(value))
+	if !def.isTable {
+		return c.updatePart(w, def, label, value, carried)
 	}
-	section, err := w.part(def, label, value, carried)
-	if err == nil {
-		err = w.count(def, section)
-	}
-	if err != nil {
-		return err
-	}
-	c.value, c.carried, c.section = value, carried, section
-	if c.streak++; section.Size() < heavySize || section.Encoding == record.Bytes {
-		c.streak = 0
-	}
-	return nil
-}
-
-func (c *encoded) updateTable(w *writer, def *definition, label record.Label, table *rows) error {
+	table := (*rows)(value)
 	if table.size == 0 {
-		*c = encoded{at: c.at, value: unsafe.Pointer(table), section: emptyTable(label)}
+		*c = encoded{at: c.at, value: value, section: emptyTable(label)}
 		return nil
 	}
-	var earlier []chunk
-	if c.chunks != nil {
-		earlier = *c.chunks
+	var earlier []run
+	if c.runs != nil {
+		earlier = *c.runs
 	}
-	chunks := make([]chunk, 0, max(len(earlier), table.size/fanout+1))
-	for leaf := range table.root.leaves {
-		for len(earlier) > 0 && earlier[0].leaf != leaf && earlier[0].leaf.id(0) < leaf.id(0) {
-			earlier = earlier[1:]
-		}
-		if len(earlier) > 0 && earlier[0].leaf == leaf {
-			chunks, earlier = append(chunks, earlier[0]), earlier[1:]
-			continue
-		}
-		section, err := w.chunk(label, leaf, func(id string, value unsafe.Pointer) error {
-			return w.row(def, table, id, value)
-		})
-		if err == nil {
-			err = w.count(def, section)
-		}
-		if err != nil {
-			return err
-		}
-		chunks = append(chunks, chunk{leaf, section})
+	runs, err := tableWriter{w, def, label, table}.update((*rows)(c.value), earlier)
+	if err == nil {
+		*c = encoded{at: c.at, value: value, runs: &runs}
 	}
-	*c = encoded{at: c.at, value: unsafe.Pointer(table), chunks: &chunks}
-	return nil
+	return err
 }
 
 func (c *encoded) appendSections(sections []*record.Section) []*record.Section {
-	if c.chunks == nil {
-		return append(sections, c.section)
+	switch {
+	case c.asLoaded:
+		return append(sections, (*loaded)(c.value).stored...)
+	case c.runs != nil:
+		return appendSections(sections, *c.runs)
 	}
-	sections = slices.Grow(sections, len(*c.chunks))
-	for _, chunk := range *c.chunks {
-		sections = append(sections, chunk.section)
-	}
-	return sections
+	return append(sections, c.section)
 }
 
 // writer makes sections.
 type writer struct {
-	codec.Writer
-	size  int64 // of the sections made so far
-	hasty bool
+	codec.Patcher
+	unpacker
+	second          codec.Patcher
+	size            int64 // of the sections made so far
+	patching, hasty bool
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}
@@ -204,66 +208,28 @@ const maxPooled = 4 << 20
 
 func newWriter(limit int64) *writer {
 	w := writers.Get().(*writer)
-	w.Limit, w.size, w.hasty = limit, 0, false
+	w.Limit, w.size, w.patching, w.hasty = limit, 0, false, false
 	return w
 }
 
 func (w *writer) release() {
-	if cap(w.Out) <= maxPooled {
+	if cap(w.Out)+cap(w.second.Out)+cap(w.buffer) <= maxPooled {
 		writers.Put(w)
 	}
 }
 
-// count stops the encoding once its new sections alone are past the limit.
-func (w *writer) count(def *definition, made *record.Section) error {
-	w.size += made.Cost()
-	if err := record.CheckSize(w.size, w.Limit); err != nil {
+// within stops the encoding once its new sections alone, and so many more bytes, are past the limit.
+func (w *writer) within(def *definition, more int) error {
+	if err := record.CheckSize(w.size+int64(more), w.Limit); err != nil {
 		return def.blame(err)
 	}
 	return nil
 }
 
-func (w *writer) row(def *definition, table *rows, id string, value unsafe.Pointer) error {
-	return def.blameValue(w.Carrying(def.plan, value, (*codec.Carried)(table.carried.get(id))), id)
-}
-
-func (w *writer) part(def *definition, label record.Label, value unsafe.Pointer, carried *codec.Carried) (*record.Section, error) {
-	if data, ok := def.plan.Bytes(value); ok {
-		if err := record.CheckSize(int64(len(data)), w.Limit); err != nil {
-			return nil, def.blame(err)
-		}
-		if label.Encoding = record.Bytes; w.hasty {
-			return record.ShareInHaste(label, data), nil
-		}
-		return record.Share(label, data), nil
+// shapeOf returns the shape to give a section. Carried fields are no part of the type's.
+func (w *writer) shapeOf(def *definition, carried *codec.Carried) uint64 {
+	if !w.patching || carried != nil {
+		return 0
 	}
-	data, isMessage, err := def.plan.Message(value)
-	label.Encoding = record.Protobuf
-	if !isMessage {
-		w.Out = w.Out[:0]
-		err = w.Carrying(def.plan, value, carried)
-		data, label.Encoding = w.Out, record.CBOR
-	}
-	if err != nil {
-		return nil, def.blame(err)
-	}
-	return record.Pack(label, data), nil
-}
-
-// chunk makes the section of a leaf, whose values appendRow encodes.
-func (w *writer) chunk(label record.Label, leaf *node, appendRow func(id string, value unsafe.Pointer) error) (*record.Section, error) {
-	w.Out = codec.AppendMapHead(w.Out[:0], leaf.len())
-	for id, value := range leaf.rows {
-		w.Out = codec.AppendString(w.Out, id)
-		if err := appendRow(id, value); err != nil {
-			return nil, err
-		}
-	}
-	label.Encoding = record.Rows
-	return record.Pack(label, w.Out), nil
-}
-
-func emptyTable(label record.Label) *record.Section {
-	label.Encoding = record.Rows
-	return record.Pack(label, codec.AppendMapHead(nil, 0))
+	return def.shape
 }

@@ -49,8 +49,8 @@ func TestOnlyWhatChangedGetsNewPieces(t *testing.T) {
 	})
 	equal(t, fresh(root), 3)
 	equal(t, fresh(root.AtLevel("cave")), 1) // the cave's empty table
-	encoder.Reset()
-	equal(t, fresh(root) > 100, true)
+	encoder.Reset(nil)
+	equal(t, fresh(root) > 10, true)
 }
 
 func TestPartsAreEncodedByType(t *testing.T) {

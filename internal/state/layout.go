@@ -36,6 +36,7 @@ type definition struct {
 	perLevel bool
 	isTable  bool
 	plan     *codec.Type
+	shape    uint64 // the plan's
 	typ      reflect.Type
 	initial  unsafe.Pointer // the default, never changed
 	clone    func(unsafe.Pointer) (unsafe.Pointer, error)
@@ -62,7 +63,7 @@ func define[T any](name string, initial *T, o Options, isTable bool) definition 
 		return def
 	}
 	zero := unsafe.Pointer(new(T))
-	def.plan, def.initial = plan, cmp.Or(given, zero)
+	def.plan, def.shape, def.initial = plan, plan.Shape(), cmp.Or(given, zero)
 	def.clone = func(value unsafe.Pointer) (unsafe.Pointer, error) {
 		clone := new(T)
 		if value == zero {
@@ -78,6 +79,14 @@ func (def *definition) Name() string { return def.name }
 
 // PerLevel reports whether each level has a value of its own.
 func (def *definition) PerLevel() bool { return def.perLevel }
+
+// empty returns the value of a holder that has never been saved.
+func (def *definition) empty() unsafe.Pointer {
+	if def.isTable {
+		return unsafe.Pointer(new(rows))
+	}
+	return def.initial
+}
 
 func (def *definition) untyped() *definition { return def }
 
@@ -136,11 +145,7 @@ func Compile(holder string, defs []Definition) (*Layout, error) {
 		}
 		names[def.name], l.index[def] = true, i
 		l.defs = append(l.defs, def)
-		value := def.initial
-		if def.isTable {
-			value = unsafe.Pointer(new(rows))
-		}
-		l.defaults.values = append(l.defaults.values, value)
+		l.defaults.values = append(l.defaults.values, def.empty())
 	}
 	if problems != nil {
 		return nil, errors.Join(problems...)
@@ -161,6 +166,14 @@ func (l *Layout) Defaults() *Root { return &l.defaults }
 func (l *Layout) Has(def Definition) bool {
 	_, has := l.index[def.untyped()]
 	return has
+}
+
+// blame names a part or table in an error, if the layout has it.
+func (l *Layout) blame(err error, name string) error {
+	if i := slices.IndexFunc(l.defs, func(def *definition) bool { return def.name == name }); i >= 0 {
+		return l.defs[i].blame(err)
+	}
+	return err
 }
 
 func (l *Layout) lacks(def *definition) error {

@@ -326,21 +326,16 @@ func (e *entry) appendSections(sections []*record.Section, w *writer, label reco
 		if err := e.part.check(); err != nil {
 			return nil, err
 		}
-		section, err := w.part(e.part.def, label, e.part.value, e.part.carried)
-		return append(sections, section), err
+		content, err := w.part(e.part.def, e.part.value, e.part.carried)
+		return append(sections, content.section(label, record.Packing{})), err
 	case e.part != nil:
 		label.Encoding = record.CBOR
 		return append(sections, record.Pack(label, e.part.data)), nil
 	case e.table.size == 0:
 		return append(sections, emptyTable(label)), nil
 	default:
-		for leaf := range e.table.root.leaves {
-			section, err := w.chunk(label, leaf, func(_ string, c unsafe.Pointer) error { return (*cell)(c).appendTo(w) })
-			if err != nil {
-				return nil, err
-			}
-			sections = append(sections, section)
-		}
+		runs, err := w.runs(nil, label, e.table.root.rows, 1, func(_ string, c unsafe.Pointer) (uint64, error) { return 0, (*cell)(c).appendTo(w) })
+		return appendSections(sections, runs), err
 	}
 	return sections, nil
 }

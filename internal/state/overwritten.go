@@ -10,8 +10,8 @@ func Overwritten(seen, base, after *Root) string {
 		return ""
 	}
 	for i, def := range base.layout.defs {
-		a, b, c := seen.values[i], base.values[i], after.values[i]
-		if a != b && b != c && def.changedTwice(a, b, c) {
+		changed := seen.values[i] != base.values[i] && base.values[i] != after.values[i]
+		if changed && def.changedTwice(seen.value(i), base.value(i), after.value(i)) {
 			return def.name
 		}
 	}

@@ -19,11 +19,11 @@ func (p *Part[T]) Edit(d *Draft) *T {
 	if d.loose != nil {
 		return (*T)(d.loose.part(&p.definition, toEdit).as(&p.definition, toEdit))
 	}
-	slot, private := d.write(&p.definition)
+	i, value, private := d.write(&p.definition)
 	if !private {
-		*slot = d.copyOf(&p.definition, *slot)
+		value = d.put(i, d.copyOf(&p.definition, value))
 	}
-	return (*T)(*slot)
+	return (*T)(value)
 }
 
 // Peek returns the value, only to read.
@@ -44,8 +44,8 @@ func (p *Part[T]) Set(d *Draft, value T) {
 		setCell(d, d.loose.part(&p.definition, toReplace), &p.definition, value)
 		return
 	}
-	slot, private := d.write(&p.definition)
-	*slot = store(d, &p.definition, *slot, private, value)
+	i, old, private := d.write(&p.definition)
+	d.put(i, store(d, &p.definition, old, private, value))
 }
 
 func detached[T any](d *Draft, def *definition, value *T) T {

@@ -15,6 +15,8 @@ type Root struct {
 	layout *Layout
 	values []unsafe.Pointer // by index in the layout; a table's is a *rows
 	aside  *aside
+	// asLoaded has a bit for each of the values that is a *loaded.
+	asLoaded uint64
 }
 
 // aside is the immutable rest of a root, which no draft touches.
@@ -54,7 +56,7 @@ func (r *Root) placeOf(index int) place {
 	return place{index: index}
 }
 
-// all yields every value of every level, always in the same order.
+// all yields every value of every level, always in the same order. Some may be a *loaded.
 func (r *Root) all(yield func(place, unsafe.Pointer) bool) {
 	for i, value := range r.values {
 		if !yield(r.placeOf(i), value) {
@@ -101,14 +103,14 @@ func (r *Root) fork() *Root {
 	rest := *r.aside
 	rest.away = make(map[place]unsafe.Pointer, len(rest.away))
 	maps.Copy(rest.away, r.aside.away)
-	return &Root{layout: r.layout, values: slices.Clone(r.values), aside: &rest}
+	return &Root{layout: r.layout, values: slices.Clone(r.values), aside: &rest, asLoaded: r.asLoaded}
 }
 
 // WithParts returns r with the given parts, at every level, as they are in
 // from, which has the same layout.
 func (r *Root) WithParts(from *Root, defs []Definition) (*Root, error) {
-	from = from.AtLevel(r.Level())
-	mixed := r.fork()
+	from = from.decoded().AtLevel(r.Level())
+	mixed := r.decoded().fork()
 	mixed.aside.carried = map[place]*codec.Carried{}
 	maps.Copy(mixed.aside.carried, r.aside.carried)
 	for _, def := range defs {
@@ -141,7 +143,7 @@ func Same(a, b *Root) bool {
 		return false
 	}
 	for i, def := range a.layout.defs {
-		if !def.same(a.values[i], b.values[i]) {
+		if a.values[i] != b.values[i] && !def.same(a.value(i), b.value(i)) {
 			return false
 		}
 	}

@@ -29,8 +29,9 @@ func (s stored) isTable() bool { return s[0].Encoding == record.Rows }
 
 // likelyRows is a capacity for a table's rows, in proportion to its stored size.
 func (s stored) likelyRows() (n int) {
+	const usualRow = 64
 	for _, section := range s {
-		n += min(fanout, section.Size()/2)
+		n += 1 + section.Size()/usualRow
 	}
 	return n
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"iter"
 	"slices"
 	"unsafe"
 )
@@ -233,6 +234,25 @@ func (n *node) rows(yield func(string, unsafe.Pointer) bool) {
 			}
 		}
 	}
+}
+
+// between yields the rows from one id up to another, in order. An empty end is none.
+func (t *tree) between(start, end string) iter.Seq2[string, unsafe.Pointer] {
+	return func(yield func(string, unsafe.Pointer) bool) {
+		if t.root != nil {
+			t.root.walkFrom(start, func(id string, value unsafe.Pointer) bool { return (end == "" || id < end) && yield(id, value) })
+		}
+	}
+}
+
+func (n *node) walkFrom(start string, yield func(string, unsafe.Pointer) bool) bool {
+	first, _ := n.find(start)
+	for i := first; i < n.len(); i++ {
+		if n.leaf && !yield(n.id(i), n.at(i)) || !n.leaf && !n.child(i).walkFrom(start, yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // equal reports whether both trees have the same ids with equal values.

@@ -92,7 +92,7 @@ func (w *Watch) note(r *Root) {
 	if w.seen == nil {
 		w.seen = map[watched]bool{}
 	}
-	for at, value := range r.all {
+	for at, value := range r.decoded().all {
 		def := r.layout.defs[at.index]
 		if def.isTable {
 			w.noteRows(def, at, (*rows)(value).root)

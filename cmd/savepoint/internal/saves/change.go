@@ -118,7 +118,11 @@ func RemoveAccount(header *messages.Header) {
 
 // Pieces returns a record as it is stored and exported.
 func Pieces(parsed *record.Record) ([][]byte, error) {
-	return record.Build(parsed.Header, parsed.Thumbnail, parsed.Body, bare.Limit)
+	body, err := parsed.Body.Plain()
+	if err != nil {
+		return nil, err
+	}
+	return record.Build(parsed.Header, parsed.Thumbnail, body, bare.Limit)
 }
 
 // Import stores an exported slot under a name that is free. profile, unless

@@ -121,7 +121,9 @@ func LoadFile(path string, limit int64) (*record.Record, error) {
 	case int64(len(data)) > limit:
 		err = errs.New(errs.InvalidInput, "it has more than %d bytes; raise --max-size to read it", limit)
 	default:
-		parsed, err = parse(data, messages.RecordKind_RECORD_KIND_UNSPECIFIED, limit)
+		if parsed, err = record.ParseExport(data, limit); err == nil {
+			err = state.Verify(parsed.Body)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %q: %w", path, err)

@@ -1,0 +1,119 @@
+package state
+
+import (
+	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/codec"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+)
+
+// content is a part's value, encoded.
+type content struct {
+	data     []byte
+	encoding record.Encoding
+}
+
+func (c content) section(label record.Label, packing record.Packing) *record.Section {
+	label.Encoding, packing.Share = c.encoding, c.encoding == record.Bytes
+	return packing.Section(label, c.data)
+}
+
+// part encodes a value. The result holds until the writer is used again.
+func (w *writer) part(def *definition, value unsafe.Pointer, carried *codec.Carried) (content, error) {
+	if data, ok := def.plan.Bytes(value); ok {
+		return content{data, record.Bytes}, def.blameValue(record.CheckSize(int64(len(data)), w.Limit), "")
+	}
+	if data, isMessage, err := def.plan.Message(value); isMessage {
+		return content{data, record.Protobuf}, def.blameValue(err, "")
+	}
+	w.Out = w.Out[:0]
+	err := w.Carrying(def.plan, value, carried)
+	return content{w.Out, record.CBOR}, def.blameValue(err, "")
+}
+
+// comparesValues reports whether a part's patches come from its old and new values.
+// Those of other parts come from the old and new bytes.
+func (def *definition) comparesValues() bool { return def.plan.Plain() && !def.plan.IsBytes() }
+
+func (def *definition) digest(value unsafe.Pointer) uint64 {
+	if !def.comparesValues() {
+		return 0
+	}
+	return def.plan.Digest(value)
+}
+
+// mostRests bounds the saves in a row that try no patch, after patches have failed.
+const mostRests = 15
+
+// updatePart gives the part a patch if one is worth it, and otherwise a new section.
+func (c *encoded) updatePart(w *writer, def *definition, label record.Label, value unsafe.Pointer, carried *codec.Carried) error {
+	var digest uint64
+	if w.patching {
+		digest = def.digest(value)
+	}
+	old := c.section
+	tries := w.patching && c.rests == 0 && old != nil && old.PatchRoom() > 0 && c.carried == nil && carried == nil
+	var section *record.Section
+	if tries && def.comparesValues() {
+		section = c.patchByValue(w, def, value)
+	}
+	if section == nil {
+		whole, err := w.part(def, value, carried)
+		if err == nil {
+			err = w.within(def, len(whole.data))
+		}
+		if err != nil {
+			return err
+		}
+		if tries && !def.comparesValues() && whole.encoding == old.Encoding {
+			section = w.patchByBytes(old, whole.data)
+		}
+		if section == nil {
+			packing := record.Packing{Hasty: w.hasty}
+			if len(whole.data) >= record.MinPatched {
+				packing.Shape = w.shapeOf(def, carried)
+			}
+			section = whole.section(label, packing)
+			w.size += section.Cost()
+			c.noteWhole(tries && !old.IsPatched())
+		}
+	}
+	if section.IsPatched() {
+		c.failures = 0
+	}
+	c.value, c.carried, c.section, c.digest = value, carried, section, digest
+	if c.streak++; section.Size() < heavySize || section.Encoding == record.Bytes {
+		c.streak = 0
+	}
+	return nil
+}
+
+// noteWhole lets a part that keeps changing all over rest from comparisons.
+func (c *encoded) noteWhole(firstPatchFailed bool) {
+	if firstPatchFailed {
+		c.rests, c.failures = c.failures, min(2*c.failures+1, mostRests)
+	} else if c.rests > 0 {
+		c.rests--
+	}
+}
+
+func (c *encoded) patchByValue(w *writer, def *definition, value unsafe.Pointer) *record.Section {
+	w.Begin(c.section.PatchRoom())
+	if w.Values(def.plan, c.value, value); w.GivenUp() || def.digest(c.value) != c.digest {
+		return nil
+	}
+	return c.section.Patched(w.Out, w.Dropped)
+}
+
+func (w *writer) patchByBytes(old *record.Section, data []byte) *record.Section {
+	before, err := w.unpack(old)
+	if err != nil {
+		return nil
+	}
+	p := &w.second // data may be in the first's buffer
+	p.Begin(old.PatchRoom())
+	if p.Bytes(before, data); p.GivenUp() {
+		return nil
+	}
+	return old.Patched(p.Out, p.Dropped)
+}
