@@ -17,10 +17,7 @@ const (
 // body. They are tied to its checksum, so whoever builds the header into a record
 // with another body, as the tool may, makes them void without knowing of them.
 func SetIndexed(h *messages.Header, values []byte, body Body) {
-	h.Indexed, h.IndexedSum = values, 0
-	for _, section := range body.Sections {
-		h.IndexedSum = section.addSum(h.IndexedSum)
-	}
+	h.Indexed, h.IndexedSum = values, sumOfList(body.Sections)
 }
 
 // Indexed returns the name and the index values in the start of a record, unless

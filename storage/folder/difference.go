@@ -15,9 +15,9 @@ func (e *entry) difference(previous [][]byte, baseSize int64) {
 		if len(piece) == 0 {
 			continue
 		}
-		next := span{walk.find(piece), uint64(len(piece))}
-		if misses++; next.offset != literal {
-			next.length += walk.passOver(e.literals, &i)
+		known := walk.find(piece)
+		fresh := piece[known.length:]
+		if misses++; known.length > 0 {
 			misses = 0
 		}
 		if misses == mostMisses && len(previous) > lookAhead && walk.places == nil {
@@ -25,16 +25,13 @@ func (e *entry) difference(previous [][]byte, baseSize int64) {
 			i, misses, spans, literals, shared = -1, 0, spans[:0], literals[:0], 0
 			continue
 		}
-		if next.offset == literal {
-			literals = append(literals, piece)
-		} else {
-			shared += next.length
+		if len(fresh) > 0 {
+			literals = append(literals, fresh)
+		} else if known.offset+known.length == walk.next.offset {
+			known.length += walk.passOver(e.literals, &i)
 		}
-		if last := len(spans) - 1; last >= 0 && spans[last].runsInto(next) {
-			spans[last].length += next.length
-		} else {
-			spans = append(spans, next)
-		}
+		shared += known.length
+		spans = appendSpan(appendSpan(spans, known), span{literal, uint64(len(fresh))})
 	}
 	// A reader refuses spans that take more from the base than it has.
 	if walk.size() != uint64(baseSize) || shared > uint64(baseSize) {
@@ -43,6 +40,15 @@ func (e *entry) difference(previous [][]byte, baseSize int64) {
 	if saved := int64(shared) - int64(sizeOfSpans(spans)); saved > 0 && 2*saved >= e.literalSize {
 		e.spans, e.literals, e.literalSize = slices.Clone(spans), slices.Clone(literals), e.literalSize-int64(shared)
 	}
+}
+
+func appendSpan(spans []span, next span) []span {
+	if last := len(spans) - 1; next.length > 0 && last >= 0 && spans[last].runsInto(next) {
+		spans[last].length += next.length
+	} else if next.length > 0 {
+		spans = append(spans, next)
+	}
+	return spans
 }
 
 func (s span) runsInto(next span) bool {
@@ -60,23 +66,18 @@ const (
 	mostMisses = 3
 )
 
-// pieceWalk finds pieces of a base by their address and length. Pieces nearly
+// pieceWalk finds pieces of a base by their address. Pieces nearly
 // always keep their order, so it looks first where it left off, and makes no map
 // unless that fails.
 type pieceWalk struct {
 	pieces [][]byte
 	next   piecePlace
-	places map[pieceID]piecePlace
+	places map[*byte]piecePlace
 }
 
 type piecePlace struct {
 	index  int
 	offset uint64
-}
-
-type pieceID struct {
-	start  *byte
-	length int
 }
 
 // isSame is false for empty pieces, which have no address.
@@ -86,24 +87,25 @@ func (p piecePlace) after(piece []byte) piecePlace {
 	return piecePlace{p.index + 1, p.offset + uint64(len(piece))}
 }
 
-// find returns the offset of a piece that is not empty, or literal, and goes on from behind it.
-func (w *pieceWalk) find(piece []byte) uint64 {
+// find returns the start of a piece, which is not empty, as far as the base has it,
+// and goes on from behind that.
+func (w *pieceWalk) find(piece []byte) span {
 	at, found := w.next, false
 	if w.places != nil {
-		at, found = w.places[pieceID{&piece[0], len(piece)}]
+		at, found = w.places[&piece[0]]
 	} else if at, found = w.search(at, piece); !found && len(w.pieces) <= lookAhead {
 		at, found = w.search(piecePlace{}, piece)
 	}
 	if !found {
-		return literal
+		return span{}
 	}
-	w.next = at.after(piece)
-	return at.offset
+	w.next = at.after(w.pieces[at.index])
+	return span{at.offset, uint64(min(len(piece), len(w.pieces[at.index])))}
 }
 
 func (w *pieceWalk) search(from piecePlace, piece []byte) (piecePlace, bool) {
 	for _, candidate := range w.pieces[from.index:min(from.index+lookAhead, len(w.pieces))] {
-		if isSame(candidate, piece) {
+		if len(candidate) > 0 && &candidate[0] == &piece[0] {
 			return from, true
 		}
 		from = from.after(candidate)
@@ -126,11 +128,11 @@ func (w *pieceWalk) passOver(data [][]byte, last *int) (length uint64) {
 
 // beginAgain has the walk find every piece, wherever it is.
 func (w *pieceWalk) beginAgain() {
-	w.next, w.places = piecePlace{}, make(map[pieceID]piecePlace, len(w.pieces))
+	w.next, w.places = piecePlace{}, make(map[*byte]piecePlace, len(w.pieces))
 	var at piecePlace
 	for _, piece := range w.pieces {
 		if len(piece) > 0 {
-			w.places[pieceID{&piece[0], len(piece)}] = at
+			w.places[&piece[0]] = at
 		}
 		at = at.after(piece)
 	}

@@ -40,7 +40,11 @@ func TestAnyEditsOfPiecesReplayAsTheRecord(t *testing.T) {
 			for range 1 + dice.IntN(3) {
 				from := dice.IntN(len(next) + 1)
 				to := from + dice.IntN(min(len(next)-from, 1+dice.IntN(100))+1)
-				switch run := slices.Clone(next[from:to]); dice.IntN(5) {
+				switch run := slices.Clone(next[from:to]); dice.IntN(6) {
+				case 5:
+					if from < len(next) { // the same piece, longer or shorter
+						next[from] = next[from][:dice.IntN(cap(next[from])+1)]
+					}
 				case 0:
 					next = slices.Delete(next, from, to)
 				case 1:
