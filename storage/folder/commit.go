@@ -22,6 +22,7 @@ type change struct {
 	durable        [2]bool
 	inherited      bool // it builds on a copy from before Open, which may not be durable
 	outsideJournal bool
+	onlyInLog      bool // it has an entry in the sealed log, and none in the journal
 	readable       bool // or absent
 	touched        bool // a direct write may have changed its file
 }
@@ -190,14 +191,22 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 		s.erased.add(w.Key.Name)
 	}
 	c.entry = r.entryFor(&c.state)
-	// A copy whose sync has failed is not the kept one, and no change may rest on it.
-	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete && (r.unfolded || r.keptID == w.Base && !s.doubts.has(w.Base)) {
+	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete && s.mayRestOn(r) {
 		c.difference(w.Previous, r.size)
 	}
 	c.keptSide, c.durable = r.kept, r.durable
 	c.inherited = r.inherits()
-	c.outsideJournal, c.readable = r.generation == 0, r.unreadable == nil
+	c.outsideJournal, c.onlyInLog, c.readable = r.generation == 0, r.generation == logGeneration, r.unreadable == nil
 	return nil
+}
+
+// mayRestOn says that an entry may leave out what a held record has already. It may
+// not if that lies in a file whose sync has failed.
+func (s *Store) mayRestOn(r *record) bool {
+	if r.unfolded {
+		return s.mayRestOnLog(r)
+	}
+	return r.keptID == r.id && !s.doubts.has(r.id)
 }
 
 // entryFor returns the entry that gives a held record a state in full.
@@ -211,6 +220,7 @@ func (r *record) entryFor(s *state) entry {
 // advance gives a held record the state that a commit has made durable.
 func (r *record) advance(to *state) {
 	r.state, r.highest, r.writing = *to, to.sequence, false
+	r.ruined, r.inLog = nil, false
 	r.unreadable, r.rivals, r.recovered, r.forked, r.replayRecovered = nil, nil, false, false, false
 }
 

@@ -59,7 +59,7 @@ func TestPowerCutAmidConcurrentSavesAndFoldsLosesNothing(t *testing.T) {
 			running.Go(func() { players[i].play(t, r, rand.New(rand.NewPCG(seed, uint64(i)))) })
 		}
 		for n := 0; !r.disk.Stopped(); n++ {
-			_ = r.pass(t.Context(), []passKind{turnOver, turnOver, turnOver, foldAll, foldAndWipe}[n%5])
+			_ = r.pass(t.Context(), []passKind{turnOver, turnOver, turnOver, foldRipe, foldAll, foldAndWipe}[n%6])
 		}
 		running.Wait()
 		r.close()

@@ -124,7 +124,7 @@ func (s *Store) deleteOnFullDisk(p *plan) {
 	if err := s.journal.exclusively((*segment).void); err != nil {
 		return
 	}
-	if c := &p.changes[0]; len(p.changes) == 1 && c.outsideJournal {
+	if c := &p.changes[0]; len(p.changes) == 1 && (c.outsideJournal || c.onlyInLog) {
 		p.err = s.deleteFiles(c)
 		return
 	}
@@ -132,7 +132,7 @@ func (s *Store) deleteOnFullDisk(p *plan) {
 	for i := range p.changes {
 		r := p.changes[i].record
 		r.hold()
-		if !r.unfolded && r.kept != noSide && r.unreadable == nil && len(r.rivals) == 0 {
+		if (!r.unfolded || r.inLog && !r.mustFold) && r.kept != noSide && r.unreadable == nil && len(r.rivals) == 0 {
 			r.durable[r.kept.other()] = false
 			_ = s.removeDurably(s.layout.paths(r.key)[r.kept.other()])
 		}
@@ -141,14 +141,21 @@ func (s *Store) deleteOnFullDisk(p *plan) {
 	retry()
 }
 
-// deleteFiles removes the kept copy last, so that no crash brings back an older one.
+// deleteFiles removes the kept copy last, or after it the sealed log's, so that no crash brings back an older one.
 func (s *Store) deleteFiles(c *change) error {
 	r, paths := c.record, s.layout.paths(c.key)
 	r.hold()
 	defer r.release()
-	r.loaded = false
-	first := c.keptSide.other() // the undo may outlive c, which is reused
-	r.undo = func() error { return s.removeDurably(paths[first], paths[first.other()]) }
+	r.loaded = r.unfolded // what the log has is known until it is struck
+	first := r.kept.other()
+	r.undo = func() error {
+		err := s.removeDurably(paths[first], paths[first.other()])
+		if err == nil && r.generation == logGeneration {
+			err = s.deleteFromLog(r)
+		}
+		r.loaded = r.unfolded
+		return err
+	}
 	err := r.settle()
 	r.writing = err != nil
 	return err

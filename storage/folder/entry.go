@@ -27,6 +27,9 @@ type entry struct {
 	bodySum uint32
 	// superseded says that a reader has let go of the data for a later entry's.
 	superseded bool
+	// inLog says that it is from the sealed log, and that body is its data's offset
+	// there. ruined says that the data has been read, and is damaged.
+	inLog, ruined bool
 }
 
 // span is a run of bytes of the base, or the next bytes of the literals.

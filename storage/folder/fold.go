@@ -14,6 +14,8 @@ type passKind uint8
 
 const (
 	noPass passKind = iota
+	// foldSealed folds some of the sealed log, and leaves the journal alone.
+	foldSealed
 	// foldRipe folds the records that are not worth leaving in the journal, and retires nothing.
 	foldRipe
 	// turnOver retires the older generation and begins a new one.
@@ -33,10 +35,12 @@ func (s *Store) pass(ctx context.Context, kind passKind) error {
 		return ctx.Err()
 	}
 	j := s.journal
-	if j.damage != nil {
+	switch {
+	case j.damage != nil:
 		return s.setAside(ctx)
-	}
-	if kind == foldRipe {
+	case kind == foldSealed:
+		return s.foldLog(ctx)
+	case kind == foldRipe:
 		return s.foldRipe(ctx)
 	}
 	carried, err := s.retire(ctx, kind != foldAndWipe)
@@ -120,6 +124,9 @@ func (s *Store) retire(ctx context.Context, lazy bool) (carried, err error) {
 	if carried != nil && (len(left) == 0 || s.carry(left) != nil) {
 		return nil, carried
 	}
+	if err := s.strike(g.records); err != nil {
+		return nil, err
+	}
 	generation := g.generation
 	if err := g.start(generation + 2); err != nil {
 		return nil, err
@@ -195,7 +202,7 @@ func (s *Store) foldDue(ctx context.Context, records []*record, covering uint64)
 	var due []*record
 	for _, r := range records {
 		r.hold()
-		if r.chain != nil || len(r.rivals) > 0 || r.unfolded && (r.mustFold || covering == 0 || r.covered != covering) {
+		if r.chain != nil || len(r.rivals) > 0 || r.ruined != nil || r.unfolded && (r.mustFold || covering == 0 || r.covered != covering) {
 			due = append(due, r)
 		}
 		r.release()
@@ -239,8 +246,13 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 	if err := s.replay(r); err != nil {
 		return err
 	}
-	if err := s.keepRivals(r); err != nil || !r.unfolded {
+	if err := s.keepRivals(r); err != nil {
 		return err
+	}
+	if r.ruined != nil {
+		return s.foldRuined(r)
+	} else if !r.unfolded {
+		return nil
 	}
 	one.entry, one.target, one.deletes, one.begun = r.entryFor(&r.state), r.kept.other(), r.deletes, true
 	r.mustFold = true

@@ -2,7 +2,8 @@
 //
 // A lone or large save goes straight to the older of its record's files. Small
 // saves that come together, deletes, and commits of several records go to a
-// journal that shares one sync, and are folded into their files later.
+// journal that shares one sync, and are folded into their files later. A Close
+// with very many waiting leaves them in a sealed log: the files named log*.go.
 //
 // Local records are the ones that cloud sync brings from other machines. Each of
 // their versions starts with its ancestry, and the files named local_*.go choose
@@ -42,6 +43,7 @@ type Store struct {
 	records   *cache
 	live      *liveIndex
 	journal   *journal
+	log       atomic.Pointer[sealedLog] // nil if there is none
 	upkeep    *upkeep
 	snapshots *snapshots
 	// inherited counts the copies from before Open that were synced one by one.
@@ -137,6 +139,7 @@ func (s *Store) openWriter(ctx context.Context) error {
 	s.volumeSynced.Store(false)
 	if err := s.recoverJournal(ctx); err != nil {
 		s.journal.closeFiles()
+		s.closeLog()
 		return errors.Join(err, s.place.Load().unlock())
 	}
 	s.startUpkeep()
@@ -161,13 +164,16 @@ func (s *Store) Close(ctx context.Context) error {
 	}
 	s.journal.closeFiles()
 	s.journal.dropBuffers()
+	s.closeLog()
 	s.records, s.live = newCache(0), newLiveIndex()
 	return failure(errors.Join(displaced, s.place.Load().unlock()), "closing", s.dir)
 }
 
-// finish leaves only the records in the folder, if it can.
+// finish leaves only the records in the folder, if it can: in their own files, or in a sealed log.
 func (s *Store) finish(ctx context.Context) {
-	err := errors.Join(s.settleDoubts(), s.pass(ctx, foldAll))
+	err := s.settleDoubts()
+	s.reportUpkeep(s.leaveLog(ctx))
+	err = errors.Join(err, s.pass(ctx, foldAll))
 	if err := s.locals.putAway(); err != nil {
 		s.notify(storage.Notice{Kind: storage.UpkeepFailed, Err: failure(err, "making spare copies of the saves in", s.dir)})
 	}

@@ -24,7 +24,7 @@ const (
 var errRestless = errors.New("the writer changes it faster than it can be read")
 
 func (s *Store) openFollower() error {
-	f := &follower{turn: make(chan struct{}, 1), image: image{fs: s.fs, layout: s.layout}}
+	f := &follower{turn: make(chan struct{}, 1), image: image{fs: s.fs, layout: s.layout, withLog: true}}
 	if err := f.image.load(); err != nil {
 		return err
 	}
@@ -32,6 +32,9 @@ func (s *Store) openFollower() error {
 		_ = s.reportDamage(index, damage)
 	}
 	s.reportLoss(&f.image)
+	s.reportLogDamage(f.image.log.index)
+	entries, _ := s.fs.ReadDir(s.layout.root) // a List gives the error
+	s.reportOtherLogs(entries)
 	s.follower = f
 	return nil
 }
@@ -53,6 +56,7 @@ func (f *follower) within(c scope) (map[storage.Key]bool, error) {
 			}
 		}
 	}
+	f.image.log.index.list(c, live)
 	return live, nil
 }
 
@@ -81,7 +85,7 @@ func (s *Store) follow(key storage.Key, q query) (verdict, error) {
 		}
 		f.lock()
 		err = f.image.update(false)
-		chain, moved := f.image.chain(key), f.image.epoch != epoch
+		chain, index, moved := f.image.chain(key), f.image.log.index, f.image.epoch != epoch
 		f.unlock()
 		if err != nil {
 			return verdict{}, err
@@ -89,7 +93,10 @@ func (s *Store) follow(key storage.Key, q query) (verdict, error) {
 		if moved || len(chain) > 0 && !q.both {
 			continue
 		}
-		d := judge(key, chain, &v)
+		d, err := s.judgeWithLog(key, chain, index, &v)
+		if err != nil {
+			return verdict{}, err
+		}
 		if seen := [2]envelope{v.copies[sideA].envelope, v.copies[sideB].envelope}; seen != last {
 			last, steady = seen, 0
 		}
@@ -104,7 +111,7 @@ func (s *Store) follow(key storage.Key, q query) (verdict, error) {
 // capture reads every record, as of the journal's state at the end. The files
 // of a record are read again whenever entries for it have retired since.
 func (s *Store) capture(ctx context.Context) (map[storage.Key]*verdict, error) {
-	c := capture{store: s, image: image{fs: s.fs, layout: s.layout}, surveys: map[storage.Key]*survey{}, due: map[storage.Key]bool{}, looks: map[storage.Key]int{}}
+	c := capture{store: s, image: image{fs: s.fs, layout: s.layout, withLog: true}, surveys: map[storage.Key]*survey{}, due: map[storage.Key]bool{}, looks: map[storage.Key]int{}}
 	if err := c.image.load(); err != nil {
 		return nil, err
 	}
@@ -120,8 +127,8 @@ func (s *Store) capture(ctx context.Context) (map[storage.Key]*verdict, error) {
 			return nil, err
 		}
 		if len(c.due) == 0 && !c.missed {
-			if verdicts := c.judge(); len(c.due) == 0 {
-				return verdicts, nil
+			if verdicts, err := c.judge(); err != nil || len(c.due) == 0 {
+				return verdicts, err
 			}
 			time.Sleep(lookPause)
 		}
@@ -169,21 +176,31 @@ func (c *capture) round(ctx context.Context) error {
 }
 
 // judge returns the verdicts, and makes the records that look odd due again.
-func (c *capture) judge() map[storage.Key]*verdict {
+func (c *capture) judge() (map[storage.Key]*verdict, error) {
+	withEntries := map[storage.Key]bool{}
+	for _, space := range storage.Spaces() {
+		c.image.log.index.list(scope{space: space}, withEntries)
+	}
 	for _, file := range c.image.trusted() {
 		for key := range file.chains {
-			if c.surveys[key] == nil {
-				c.surveys[key] = &survey{best: noSide}
-			}
+			withEntries[key] = true
+		}
+	}
+	for key := range withEntries {
+		if c.surveys[key] == nil {
+			c.surveys[key] = &survey{best: noSide}
 		}
 	}
 	verdicts := make(map[storage.Key]*verdict, len(c.surveys))
 	for key, v := range c.surveys {
-		d := judge(key, c.image.chain(key), v)
+		d, err := c.store.judgeWithLog(key, c.image.chain(key), c.image.log.index, v)
+		if err != nil {
+			return nil, err
+		}
 		if verdicts[key] = &d; d.odd() && c.looks[key] < steadyLooks {
 			c.looks[key]++
 			c.due[key] = true
 		}
 	}
-	return verdicts
+	return verdicts, nil
 }

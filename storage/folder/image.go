@@ -19,6 +19,9 @@ type image struct {
 	fs     vfs.FS
 	layout layout
 	files  [2]fileImage
+	// withLog has update read the sealed log too. A writer opens that by itself.
+	withLog bool
+	log     logImage
 	// lost says that the journal lacked groups which its witness had seen, when it was loaded.
 	lost bool
 	// epoch rises whenever entries that were read, or missed, leave the journal.
@@ -87,6 +90,9 @@ func (m *image) trusted() []*fileImage {
 }
 
 func (m *image) chain(key storage.Key) (chain []entry) {
+	if e := m.log.index.find(key); e != nil {
+		chain = append(chain, *e)
+	}
 	for _, file := range m.trusted() {
 		chain = append(chain, file.chains[key]...)
 	}
@@ -134,6 +140,9 @@ func (m *image) update(thorough bool) error {
 		if !m.cutShort() {
 			break
 		}
+	}
+	if m.withLog {
+		return m.updateLog()
 	}
 	return nil
 }

@@ -46,6 +46,9 @@ const (
 	damagedPrefix = "damaged-"
 	doubtPrefix   = "doubt-"
 	witnessName   = "witness"
+	logStem       = "sealed"
+	// logName ends as the records' files do, so that whatever copies those copies it.
+	logName = logStem + ".sav"
 )
 
 const (
@@ -221,6 +224,9 @@ func Namespaces(ctx context.Context, dir string) ([]string, error) {
 		err := walk(vfs.From(ctx), dir, space, func(_ string, entries []vfs.Entry) bool {
 			for _, entry := range entries {
 				namespace, _, ok := strings.Cut(entry.Name, workMark+journalPrefix)
+				if !ok {
+					namespace, ok = strings.CutSuffix(entry.Name, workMark+logName)
+				}
 				if !ok {
 					namespace, _, ok = parseEntry(space, entry)
 				}

@@ -13,6 +13,7 @@ type limits struct {
 	crowded       int64 // bytes of unfolded records
 	volumeFiles   int   // this many files are synced by one call, where there is one
 	closingFiles  int   // the same at Close, since that call also waits for other programs' writes
+	closingFolds  int   // Close folds this many records, and leaves more in a sealed log
 	minGeneration int64 // bytes that a generation of the journal takes before the next begins
 	maxGeneration int64
 	overlay       int64 // bytes of unfolded records at which all are folded
@@ -27,6 +28,7 @@ var defaultLimits = limits{
 	crowded:       384 << 20,
 	volumeFiles:   16,
 	closingFiles:  512,
+	closingFolds:  1000,
 	minGeneration: 32 << 20,
 	maxGeneration: 1 << 30,
 	overlay:       768 << 20,

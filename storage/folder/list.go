@@ -29,7 +29,7 @@ func (s *Store) List(ctx context.Context, space storage.Space, name string) iter
 	}
 }
 
-// list looks at the journal before the files, since records move that way.
+// list looks at the journal and the log before the files, since records move that way.
 func (s *Store) list(ctx context.Context, c scope, yield func(storage.Key) bool) error {
 	var live map[storage.Key]bool
 	err := s.usable()
@@ -46,6 +46,9 @@ func (s *Store) list(ctx context.Context, c scope, yield func(storage.Key) bool)
 		live, err = s.follower.within(c)
 	default:
 		live = s.live.within(c)
+		var index *logIndex
+		_, index, err = s.logIndex()
+		index.list(c, live)
 	}
 	if err != nil {
 		return err

@@ -78,7 +78,7 @@ func (s *Store) holdsLock() bool {
 	return errors.Is(err, fs.ErrNotExist) && s.checkFolder() == nil
 }
 
-// isInPlace reports whether the next Open would find this store's journal.
+// isInPlace reports whether the next Open would find this store's journal and log.
 func (s *Store) isInPlace() bool {
 	// A file that holds no saves is checked once it does.
 	var segments []*segment
@@ -90,7 +90,7 @@ func (s *Store) isInPlace() bool {
 			return false
 		}
 	}
-	return !s.astray.Load() && s.holdsLock()
+	return !s.astray.Load() && s.logIsInPlace() && s.holdsLock()
 }
 
 // ensurePlace takes the place again if the lock or the journal has been removed
@@ -139,6 +139,15 @@ func (s *Store) retake(ctx context.Context) error {
 		if _, err := s.fold(ctx, g.records, 0); err != nil {
 			return err
 		}
+	}
+	// The log is still open, even if it has been removed.
+	if err := s.foldWholeLog(ctx); err != nil {
+		return err
+	}
+	for _, r := range s.records.all() {
+		r.hold()
+		r.tookFromLog, r.loaded = false, false // another may be there now
+		r.release()
 	}
 	if err := j.dismissWitness(); err != nil {
 		return err

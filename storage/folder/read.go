@@ -110,6 +110,9 @@ func (s *Store) look(r *record, q query) (verdict, error) {
 	if older := v.best.other(); s.doubts.has(d.keptID) && v.copies[older].valid() && !v.forked() {
 		d.kept, d.keptID = older, v.copies[older].id // the only safe one
 	}
+	if r.ruined != nil {
+		d.lose(r.ruined)
+	}
 	if q.bytes == whole && !r.writing && r.undo == nil {
 		r.adopt(d)
 	}
@@ -138,16 +141,39 @@ func (r *record) adopt(d verdict) {
 	r.verdict, r.loaded = d, true
 }
 
+// surveyFor reads the files that a held record's chain is judged with. It reports
+// whether they are untouched: just as the sealed log left them, so that their
+// contents do not matter.
+func (s *Store) surveyFor(r *record) (v survey, untouched bool, err error) {
+	if e := &r.chain[0]; len(r.chain) == 1 && e.inLog && !e.voidsFiles {
+		v, err = s.survey(r.key, query{})
+		sound := v.copies[sideA].flaw == nil && v.copies[sideB].flaw == nil && !v.forked()
+		if err != nil || sound && (v.best == noSide || v.copies[v.best].id == e.kept) {
+			return v, true, err
+		}
+	}
+	v, err = s.survey(r.key, bothCopies)
+	return v, false, err
+}
+
 // replay applies the entries that were found at Open.
 func (s *Store) replay(r *record) error {
-	if r.chain == nil {
-		return nil
+	if err := s.takeFromLog(r); err != nil || r.chain == nil {
+		return err
 	}
-	v, err := s.survey(r.key, bothCopies)
+	if err := s.readFromLog(r); err != nil {
+		return err
+	}
+	v, untouched, err := s.surveyFor(r)
 	if err != nil {
 		return err
 	}
 	d := judge(r.key, r.chain, &v)
+	d.litter = d.litter && !untouched
+	if d.ruined != nil {
+		s.notify(storage.Notice{Kind: storage.JournalDamaged, Key: r.key, Err: errs.New(errs.Damaged,
+			"the last save of %q is damaged in the sealed log; an earlier version is used, if there is one", r.key)})
+	}
 	for _, at := range d.strangers {
 		data, err := vfs.ReadFile(s.fs, s.layout.paths(r.key)[at])
 		if err != nil {
@@ -171,7 +197,7 @@ func (s *Store) replay(r *record) error {
 		s.upkeep.overlay.Add(d.size)
 	}
 	r.adopt(d)
-	r.chain, r.mustFold, r.forked, r.replayRecovered = nil, true, len(d.rivals) > 0, d.lostEntries
+	r.chain, r.mustFold, r.forked, r.replayRecovered = nil, !untouched, len(d.rivals) > 0, d.lostEntries
 	s.live.set(r, r.current() != storage.Absent)
 	return nil
 }
@@ -234,10 +260,18 @@ func (s *Store) copies(key storage.Key, q query) ([]storage.Copy, error) {
 	}
 	var copies []storage.Copy
 	if err == nil && d.unfolded && !d.deleted {
-		copies = append(copies, storage.Copy{Place: s.layout.work(journalPrefix + "*"), Data: join(d.pieces, d.size)})
+		place := journalPrefix + "*"
+		if d.inLog {
+			place = logName
+		}
+		copies = append(copies, storage.Copy{Place: s.layout.work(place), Data: join(d.pieces, d.size)})
 	}
 	if err == nil && (!d.unfolded || !d.deleted) {
 		copies, err = s.appendFileCopies(copies, key, q)
+	}
+	if err == nil && d.ruined != nil {
+		place := s.layout.work(logName)
+		copies = append(copies, storage.Copy{Place: place, Data: d.ruined.literals[0], Err: errs.New(errs.Damaged, "its copy in %q cannot be read: %w", place, errBadChecksum)})
 	}
 	return copies, failure(err, "reading", key)
 }

@@ -27,6 +27,8 @@ type record struct {
 
 	// chain has the entries found at Open, until the record is first used.
 	chain []entry
+	// tookFromLog says that its entry in the sealed log has been put into its chain.
+	tookFromLog bool
 	// generation is the last with an entry for the record, or 0 if that has retired.
 	generation uint64
 	listing    listing

@@ -21,6 +21,9 @@ func (s *Store) recoverJournal(ctx context.Context) error {
 	if err := m.load(); err != nil {
 		return err
 	}
+	if err := s.openLog(); err != nil {
+		return err
+	}
 	s.leftOpen.Store(m.files[0].exists || m.files[1].exists)
 	if s.reportLoss(&m) {
 		if err := s.journal.dismissWitness(); err != nil {
@@ -29,6 +32,7 @@ func (s *Store) recoverJournal(ctx context.Context) error {
 	}
 	entries, _ := s.fs.ReadDir(s.layout.root) // what it misses waits for the next Open
 	s.recallDoubts(entries)
+	s.reportOtherLogs(entries)
 	s.erased.watch(slices.ContainsFunc(entries, s.isSetAside))
 	segments := [2]*segment{s.journal.active, s.journal.other}
 	for i, g := range segments {
@@ -135,6 +139,9 @@ func (s *Store) setAside(ctx context.Context) error {
 	}
 	for _, g := range [...]*segment{sound, j.damaged} {
 		if _, err := s.fold(ctx, g.records, 0); err != nil {
+			return err
+		}
+		if err := s.strike(g.records); err != nil {
 			return err
 		}
 	}

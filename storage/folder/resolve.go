@@ -42,6 +42,9 @@ type verdict struct {
 	recovered   bool
 	lostEntries bool // entries build on a copy that is gone
 	highest     uint64
+	// ruined is a later version in the sealed log that is damaged, and not yet folded.
+	ruined *entry
+	inLog  bool // the state is the one that the sealed log has
 }
 
 // judgeFiles decides for a record that has no journal entries.
@@ -67,13 +70,20 @@ func judgeFiles(key storage.Key, v *survey) verdict {
 // judge decides for a record with any entries. Where there are some, the survey
 // must have read both copies.
 func judge(key storage.Key, chain []entry, v *survey) verdict {
+	if len(chain) > 0 && chain[0].ruined {
+		d := judge(key, chain[1:], v)
+		d.lose(&chain[0])
+		return d
+	}
 	files := judgeFiles(key, v)
-	if len(chain) == 0 {
+	if len(chain) == 0 || len(chain) == 1 && chain[0].inLog && v.hasMovedOn(&chain[0]) {
 		return files
 	}
 	// An entry that was carried forward may stand after newer ones.
-	chain = slices.Clone(chain)
-	slices.SortStableFunc(chain, func(a, b entry) int { return cmp.Compare(a.sequence, b.sequence) })
+	if len(chain) > 1 {
+		chain = slices.Clone(chain)
+		slices.SortStableFunc(chain, func(a, b entry) int { return cmp.Compare(a.sequence, b.sequence) })
+	}
 	last := &chain[len(chain)-1]
 	files.highest = max(files.highest, last.sequence)
 
@@ -88,7 +98,7 @@ func judge(key storage.Key, chain []entry, v *survey) verdict {
 		return files
 	}
 
-	d := verdict{state: reached, unfolded: true, kept: anchor, recovered: lost, lostEntries: lost, seen: files.seen}
+	d := verdict{state: reached, unfolded: true, kept: anchor, recovered: lost, lostEntries: lost, seen: files.seen, inLog: last.inLog}
 	if stranger {
 		d.rivals = slices.Concat(files.rivals, []state{files.state})
 	}

@@ -54,8 +54,17 @@ func (s *Store) Scrub(ctx context.Context) error {
 func (s *Store) scrub(ctx context.Context) error {
 	s.snapshots.enter()
 	defer s.snapshots.leave()
+	// To fold the log removes it. Whatever stops that, such as a full disk, blankLog makes up for.
+	for s.log.Load() != nil {
+		if s.pass(ctx, foldSealed) != nil {
+			break
+		}
+	}
 	// On a disk that was full at Open the journal may never have begun, and then holds nothing.
 	if err := s.pass(ctx, foldAndWipe); err != nil && (!vfs.IsFull(err) || s.journalHoldsData()) {
+		return err
+	}
+	if err := s.blankLog(); err != nil {
 		return err
 	}
 	if err := s.scrubSetAside(); err != nil {
@@ -97,6 +106,13 @@ func (s *Store) scrubSetAside() error {
 	// Bodies go first, so that after a crash the journal still tells whose they are.
 	slices.SortFunc(entries, func(a, b vfs.Entry) int { return strings.Compare(a.Name, b.Name) })
 	for _, journal := range entries {
+		// A log is set aside because it cannot say whose records it holds.
+		if strings.HasSuffix(journal.Name, "-"+logStem) {
+			if err := vfs.IgnoreMissing(s.fs.Remove(filepath.Join(s.layout.root, journal.Name))); err != nil {
+				return err
+			}
+			continue
+		}
 		at := strings.LastIndex(journal.Name, journalPrefix)
 		if at < len(s.options.Namespace) {
 			continue

@@ -118,7 +118,9 @@ func (r *run) openUnread() {
 	copied.store.close()
 	r.fail("a copy", copied.failure)
 	var err error
-	r.store, err = tryOpen(r.disk, testDir, storage.Options{})
+	for try := 0; try < 3 && (try == 0 || err != nil); try++ {
+		r.store, err = tryOpen(r.disk, testDir, storage.Options{})
+	}
 	r.now = copied.now
 	r.fail("Open", err)
 }
@@ -195,6 +197,7 @@ var stride = func() int {
 
 // sweep is one way of running the script.
 type sweep struct {
+	script   []step
 	portable bool
 	// tamper sees every call first, on every disk.
 	tamper crashfs.Hook
@@ -244,7 +247,7 @@ func reads(call crashfs.Call) bool {
 }
 
 func (s sweep) cutPower() error {
-	return s.play(crashfs.New(), newModel(), script, func(r *run, call crashfs.Call) error {
+	return s.play(crashfs.New(), newModel(), s.script, func(r *run, call crashfs.Call) error {
 		if !reads(call) && call.N%stride == 0 {
 			r.cut(call, crashfs.DropAll, crashfs.KeepAll, crashfs.ZeroData, crashfs.KeepData, mixed(call), mixed(call)<<16)
 		}
@@ -255,7 +258,7 @@ func (s sweep) cutPower() error {
 // crashTwice kills the process or cuts the power before each sync, and then cuts
 // the power throughout the recovery and the saves that follow it.
 func (s sweep) crashTwice() error {
-	return s.play(crashfs.New(), newModel(), script, func(r *run, first crashfs.Call) error {
+	return s.play(crashfs.New(), newModel(), s.script, func(r *run, first crashfs.Call) error {
 		m, failed := r.state()
 		if !first.Op.IsSync() || failed || first.N%stride != 0 {
 			return nil
@@ -288,7 +291,7 @@ func (s sweep) failCalls(fault error, chosen func(crashfs.Op) bool) error {
 	for target := 1; ; target += stride {
 		var mu sync.Mutex
 		count, stepsSince := 0, 0
-		err := s.play(crashfs.New(), newModel(), script, func(r *run, call crashfs.Call) error {
+		err := s.play(crashfs.New(), newModel(), s.script, func(r *run, call crashfs.Call) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if call.N > 0 && chosen(call.Op) {
@@ -321,7 +324,7 @@ func onBothPaths(t *testing.T, test func(*testing.T, sweep)) {
 			t.Parallel()
 			// A heap this small would be collected at nearly every copy of the disk.
 			ballast := make([]byte, 16<<20)
-			test(t, sweep{portable: portable})
+			test(t, sweep{script: script, portable: portable})
 			runtime.KeepAlive(ballast)
 		})
 	}

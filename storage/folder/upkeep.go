@@ -30,6 +30,7 @@ type schedule struct {
 	// ripenedAt is when the ripe records were last folded, and ripened the load's shown before that.
 	ripenedAt time.Time
 	ripened   uint64
+	logDueAt  time.Time // from when a sealed log is folded
 	patience  time.Duration
 	retryAt   time.Time
 	backOff   time.Duration
@@ -44,6 +45,7 @@ type load struct {
 	damaged       bool
 	lastWrite     time.Time
 	shown         uint64
+	hasLog        bool
 }
 
 func (l load) pending() bool { return l.active > 0 || l.older > 0 || l.damaged }
@@ -52,7 +54,24 @@ func (l load) pending() bool { return l.active > 0 || l.older > 0 || l.damaged }
 func (c *schedule) waits(l load) bool { return l.shown == c.ripened && !c.ripenedAt.IsZero() }
 
 // next returns the pass that is due, or else when to ask again: zero for never.
+// The sealed log gets the time that the journal leaves.
 func (c *schedule) next(now time.Time, l load, bounds limits) (passKind, time.Time) {
+	kind, at := c.nextForJournal(now, l, bounds)
+	due := c.logDueAt
+	if c.retryAt.After(due) {
+		due = c.retryAt
+	}
+	switch {
+	case kind != noPass || !l.hasLog:
+	case !now.Before(due):
+		return foldSealed, now
+	case at.IsZero() || due.Before(at):
+		at = due
+	}
+	return kind, at
+}
+
+func (c *schedule) nextForJournal(now time.Time, l load, bounds limits) (passKind, time.Time) {
 	if !l.pending() {
 		c.since = time.Time{}
 	} else if c.grown = true; c.since.IsZero() {
@@ -90,6 +109,9 @@ func (c *schedule) ran(now time.Time, kind passKind, before load, ok bool) {
 		return
 	}
 	c.backOff = 0
+	if kind == foldSealed {
+		return
+	}
 	if kind == foldRipe {
 		c.ripenedAt, c.ripened = now, before.shown
 		return
@@ -111,6 +133,8 @@ func newUpkeep(patience time.Duration) *upkeep {
 func (s *Store) startUpkeep() {
 	u := s.upkeep
 	u.ctx, u.cancel = context.WithCancel(context.Background())
+	// The first rush of joins has the processor to itself.
+	s.journal.locked(func() { u.logDueAt = time.Now().Add(s.limits.quiet) })
 	u.done = make(chan struct{})
 	go s.keepUp()
 }
@@ -130,7 +154,7 @@ func (u *upkeep) rouse() {
 // journalLoad needs the journal's mutex.
 func (s *Store) journalLoad() load {
 	j := s.journal
-	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite, j.shown}
+	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite, j.shown, s.log.Load() != nil}
 }
 
 func (s *Store) keepUp() {
@@ -206,7 +230,11 @@ func (s *Store) shortOfSpace() {
 // unfolded record, and the journal may grow once more before that begins.
 func (s *Store) measureRoom() {
 	free, err := s.fs.FreeSpace(s.layout.root)
-	s.upkeep.cramped.Store(err == nil && int64(min(free, math.MaxInt64)) < 3*s.upkeep.overlay.Load()+4*maxPadding)
+	unfolded := s.upkeep.overlay.Load()
+	if l := s.log.Load(); l != nil {
+		unfolded += l.size
+	}
+	s.upkeep.cramped.Store(err == nil && int64(min(free, math.MaxInt64)) < 3*unfolded+4*maxPadding)
 }
 
 // makeRoom folds and shrinks a journal that would leave its fold no room.
