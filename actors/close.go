@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
@@ -138,8 +137,5 @@ func (s *System) tearDown() error {
 		<-store.closed.Done() // a failure was reported at the sign-out
 	}
 	s.Report.Close()
-	if err != nil {
-		return fmt.Errorf("closing the storage: %w", err)
-	}
-	return nil
+	return errs.While(err, "closing the storage")
 }

@@ -107,7 +107,7 @@ func (s *store) takeLater(discard bool, handles ...*live.Handle) (loads []*Op) {
 		}
 		// A record that has merely gone stays in memory, which may be all that is left of it.
 		had := r.Version()
-		stored, err := s.vault.VersionOf(s.ctx(), r.Key)
+		stored, err := s.vault.Version(s.ctx(), r.Key)
 		if err != nil || stored == had || stored == storage.Absent && !discard || r.Version() != had || !discard && r.Unsaved() {
 			continue
 		}

@@ -165,14 +165,10 @@ func (f profileFinder) checkFree(key string) error {
 
 // list returns the storage's named profiles, in the order they were made.
 func (f profileFinder) list() ([]rules.Named, error) {
-	keys, err := f.vault.List(f.ctx(), storage.Local, "")
-	if err != nil {
-		return nil, err
-	}
-	heads, err := f.vault.Heads(f.ctx(), slices.DeleteFunc(keys, func(key storage.Key) bool {
+	heads, err := f.vault.HeadsIn(f.ctx(), storage.Local, "", func(key storage.Key) bool {
 		_, named := names.NamedKeyOf(key)
-		return !named
-	}))
+		return named
+	})
 	slices.SortFunc(heads, func(a, b vault.Listed) int {
 		return cmp.Or(cmp.Compare(a.Header.GetCreatedAt(), b.Header.GetCreatedAt()),
 			cmp.Compare(a.Header.GetLabel(), b.Header.GetLabel()), cmp.Compare(a.Key.Name, b.Key.Name))
@@ -234,11 +230,7 @@ func (f profileFinder) readChoice(overwriteDamaged bool) (*choice, error) {
 		return nil, err
 	}
 	c, at := &choice{user: user}, names.Local(user)
-	stored, err := f.vault.Read(f.ctx(), at)
-	var parsed *record.Record
-	if err == nil {
-		parsed, err = record.Parse(stored.Data, f.kinds.Profile.Limit)
-	}
+	stored, parsed, err := f.vault.Parse(f.ctx(), at, f.kinds.Profile.Limit)
 	switch {
 	case err == nil:
 		c.stored = *parsed
@@ -271,8 +263,5 @@ func (f profileFinder) storeChoice(c *choice, key string, with ...storage.Write)
 	if err == nil {
 		err = f.queue.Write(append(with, history.Put(at, pieces...))...)
 	}
-	if err != nil {
-		return fmt.Errorf("storing which profile %q chose: %w", c.user, err)
-	}
-	return nil
+	return errs.While(err, "storing which profile %q chose", c.user)
 }

@@ -38,7 +38,7 @@ func (s *store) forwardingOf(from string) (forwarding, error) {
 	if err == nil {
 		head, _, err = record.ParseHead(stored.Data)
 	}
-	if errors.Is(err, errs.NotFound) || vault.Unreadable(err) {
+	if vault.Unusable(err) {
 		return forwarding{from: from, version: storage.AnyVersion}, nil
 	}
 	return forwarding{from, head.Header.GetLabel(), stored.Version}, err
@@ -46,8 +46,7 @@ func (s *store) forwardingOf(from string) (forwarding, error) {
 
 // pointTo returns the write that has letters go on to an account, or with "" stay.
 func (f forwarding) pointTo(to string) storage.Write {
-	mark, _ := record.Build(&messages.Header{Label: to}, nil, record.Body{}, 0) // a record's name is always fit to store
-	return storage.Write{Key: names.ErasedMark(accountNamed(f.from)), Base: f.version, Data: mark}
+	return history.Mark(accountNamed(f.from), to, f.version)
 }
 
 // writeAfresh commits what plan gives, and plans again if a record has changed since it was read.
@@ -76,7 +75,7 @@ func (s *store) moveLetters(from, to string, room int) (writes []storage.Write, 
 	keys, err := s.vault.List(s.ctx(), storage.Mail, from)
 	for _, key := range keys[:min(len(keys), max(room, 0))] {
 		stored, err := s.vault.Read(s.ctx(), key)
-		if vault.Unreadable(err) || errors.Is(err, errs.NotFound) {
+		if vault.Unusable(err) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -185,7 +184,7 @@ func (r *liveRecord) endForwarding(lettersSent uint64) error {
 	}
 	s := r.store
 	head, err := s.vault.Head(s.ctx(), r.Key, false)
-	if err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+	if err != nil && !vault.Unusable(err) {
 		return err
 	}
 	for _, from := range head.Header.GetMovedFrom() {

@@ -80,11 +80,7 @@ func (r *liveRecord) readMail(round *messages.MailDelivered) (letters []letter, 
 		}
 		round.Applied = false
 	}
-	keys, err := r.store.vault.List(r.store.ctx(), storage.Mail, r.Key.Name)
-	if err != nil || len(keys) == 0 {
-		return nil, err
-	}
-	heads, err := r.store.vault.Heads(r.store.ctx(), keys)
+	heads, err := r.store.vault.HeadsIn(r.store.ctx(), storage.Mail, r.Key.Name, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -131,7 +132,7 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 		}
 	}
 	if r.Owned {
-		if _, err := r.fetch(r.store.ctx(), taking); err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+		if _, err := r.fetch(r.store.ctx(), taking); err != nil && !vault.Unusable(err) {
 			return err
 		}
 	}
@@ -143,7 +144,7 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 	}
 	shelf := &r.Queue.Shelf
 	if r.kind.Adopt != nil && r.address.GetAccount() {
-		if err := shelf.MarkErased(r.Key); err != nil {
+		if err := shelf.Write(history.Mark(r.Key, "", storage.AnyVersion)); err != nil {
 			return err
 		}
 	}

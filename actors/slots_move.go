@@ -43,11 +43,7 @@ func (w *SlotWork) rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	stored, err := w.vault.Read(w.ctx(), old)
-	if err != nil {
-		return err
-	}
-	parsed, err := record.Parse(stored.Data, w.game.plan.Limit)
+	stored, parsed, err := w.vault.Parse(w.ctx(), old, w.game.plan.Limit)
 	if err != nil {
 		return err
 	}

@@ -148,14 +148,7 @@ func shownName(key storage.Key, header *messages.Header) string {
 
 // List returns the slots, newest first.
 func (w *SlotWork) List(ctx context.Context) ([]ListedSlot, error) {
-	keys, err := w.vault.List(ctx, storage.Local, "")
-	if err != nil {
-		return nil, err
-	}
-	heads, err := w.vault.Heads(ctx, slices.DeleteFunc(keys, func(key storage.Key) bool {
-		_, isSlot := names.SlotStem(key)
-		return !isSlot
-	}))
+	heads, err := w.vault.HeadsIn(ctx, storage.Local, "", isSlot)
 	all := make([]ListedSlot, len(heads))
 	for i, head := range heads {
 		if all[i] = (ListedSlot{Name: shownName(head.Key, head.Header), Listed: head}); head.Err == nil {
@@ -191,11 +184,10 @@ func (w *SlotWork) History(ctx context.Context, slot string) (versions []history
 }
 
 func (w *SlotWork) read(key storage.Key) (storage.Record, *record.Record, error) {
-	stored, err := w.vault.Read(w.ctx(), key)
-	if err != nil {
-		return stored, nil, err
+	stored, parsed, err := w.vault.Parse(w.ctx(), key, w.game.plan.Limit)
+	if err == nil {
+		err = w.game.plan.Check(parsed.Header)
 	}
-	parsed, err := w.game.plan.Parse(stored.Data)
 	return stored, parsed, err
 }
 

@@ -95,11 +95,7 @@ func (w *SlotWork) Export(slot string) (pieces [][]byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := w.vault.Read(w.ctx(), key)
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := record.Parse(stored.Data, w.game.plan.Limit)
+	stored, parsed, err := w.vault.Parse(w.ctx(), key, w.game.plan.Limit)
 	if err != nil {
 		return nil, err
 	}

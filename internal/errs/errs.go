@@ -39,6 +39,14 @@ func New(sentinel error, format string, args ...any) error {
 	return fmt.Errorf("%w: %w", sentinel, fmt.Errorf(format, args...))
 }
 
+// While says what was being done when err, which may be nil, came about.
+func While(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
+}
+
 // Guard runs the game's code and turns its panic into an error that wraps
 // sentinel, so that only the one operation fails.
 func Guard(sentinel error, what string, run func() error) (err error) {

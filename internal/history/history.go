@@ -52,12 +52,9 @@ func (s *Shelf) Keep(key storage.Key, reason rules.Reason) error {
 	if reason == "" {
 		return nil
 	}
-	writes, err := s.copyOut(key, reason)
-	if err == nil && len(writes) > 0 {
-		err = s.Write(writes...)
-		if err == nil {
-			s.report(key, s.prune(key, reason, writes[0].Key))
-		}
+	copies, err := s.Vault.Copies(s.Vault.Context(), key)
+	if err == nil && len(copies) > 0 {
+		err = s.keepCopies(key, reason, copies)
 	}
 	s.report(key, err)
 	if reason == rules.KeptByTime {
@@ -68,14 +65,7 @@ func (s *Shelf) Keep(key storage.Key, reason rules.Reason) error {
 
 // KeepUnstored puts a version that the store does not have into the history of the record at key.
 func (s *Shelf) KeepUnstored(key storage.Key, reason rules.Reason, data []byte) error {
-	write, err := s.shelve(key, reason, storage.Copy{Data: data})
-	if err == nil {
-		err = s.Write(write)
-	}
-	if err == nil {
-		s.report(key, s.prune(key, reason, write.Key))
-	}
-	return err
+	return s.keepCopies(key, reason, []storage.Copy{{Data: data}})
 }
 
 // report tells of a failure, unless it is only that the storage has been shut.
@@ -85,28 +75,30 @@ func (s *Shelf) report(key storage.Key, err error) {
 	}
 }
 
-func (s *Shelf) copyOut(key storage.Key, reason rules.Reason) ([]storage.Write, error) {
-	copies, err := s.Vault.Copies(s.Vault.Context(), key)
-	if err != nil {
-		return nil, err
-	}
+// keepCopies puts the first of a record's copies into history. If that is unreadable,
+// or the record is about to be reset, it puts them all there.
+func (s *Shelf) keepCopies(key storage.Key, reason rules.Reason, copies []storage.Copy) error {
 	var writes []storage.Write
 	for i, found := range copies {
 		if found.Err != nil && !vault.Unreadable(found.Err) {
-			return nil, found.Err
+			return found.Err
 		}
 		if i > 0 && reason != rules.BeforeReset && copies[0].Err == nil {
 			break
 		}
 		write, err := s.shelve(key, reason, found)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if !slices.ContainsFunc(writes, func(w storage.Write) bool { return w.Key == write.Key }) {
 			writes = append(writes, write)
 		}
 	}
-	return writes, nil
+	err := s.Write(writes...)
+	if err == nil {
+		s.report(key, s.prune(key, reason, writes[0].Key))
+	}
+	return err
 }
 
 // shelve names a version by its contents, so keeping it twice keeps it once.
@@ -248,13 +240,11 @@ func (s *Shelf) Purge(deletes []storage.Write) error {
 	return nil
 }
 
-// MarkErased notes that an account is erased, so that Adopt does not bring it back.
-func (s *Shelf) MarkErased(account storage.Key) error {
-	mark, err := record.Build(&messages.Header{}, nil, record.Body{}, s.Limit)
-	if err != nil {
-		return err
-	}
-	return s.Write(Put(names.ErasedMark(account), mark...))
+// Mark returns the write that notes that an account is erased or moved, so that Adopt
+// does not bring it back. to, unless empty, is the record that its letters go on to.
+func Mark(account storage.Key, to string, base storage.Version) storage.Write {
+	mark, _ := record.Build(&messages.Header{Label: to}, nil, record.Body{}, 0) // a record's name is always fit to store
+	return storage.Write{Key: names.ErasedMark(account), Base: base, Data: mark}
 }
 
 // Erase is Clear with the record's mail too.
@@ -277,7 +267,7 @@ func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {
 	var writes []storage.Write
 	for _, key := range keys {
 		stored, err := s.Vault.Read(s.Vault.Context(), key)
-		if vault.Unreadable(err) || errors.Is(err, errs.NotFound) {
+		if vault.Unusable(err) {
 			continue
 		} else if err != nil {
 			return nil, err

@@ -2,10 +2,8 @@ package history
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
-	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
@@ -26,7 +24,7 @@ func partnersKey(key storage.Key) storage.Key {
 // the header has to go on carrying them.
 func (s *Shelf) ListPartners(key storage.Key, stored *messages.Header) []storage.Write {
 	old, err := s.Vault.Head(s.Vault.Context(), partnersKey(key), false)
-	if err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+	if err != nil && !vault.Unusable(err) {
 		s.report(key, err)
 		return nil
 	}
@@ -70,8 +68,7 @@ func (s *Shelf) knownHeaders(key storage.Key) (headers []*messages.Header) {
 			headers = append(headers, head.Header)
 		}
 	}
-	items, _ := s.Vault.List(ctx, storage.History, key.Name)
-	heads, _ := s.Vault.Heads(ctx, items)
+	heads, _ := s.Vault.HeadsIn(ctx, storage.History, key.Name, nil)
 	for _, head := range heads {
 		headers = append(headers, head.Header)
 	}

@@ -3,6 +3,7 @@ package vault
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,13 +21,35 @@ func (v *Vault) read(ctx context.Context, use func() error) error {
 	return err
 }
 
-// Read reads a record.
-func (v *Vault) Read(ctx context.Context, key storage.Key) (stored storage.Record, err error) {
+// ask is read for a call that gives an answer.
+func ask[T any](ctx context.Context, v *Vault, use func() (T, error)) (answer T, err error) {
 	err = v.read(ctx, func() (err error) {
-		stored, err = v.store.Read(ctx, key)
+		answer, err = use()
 		return err
 	})
-	return stored, err
+	return answer, err
+}
+
+// Read reads a record.
+func (v *Vault) Read(ctx context.Context, key storage.Key) (storage.Record, error) {
+	return ask(ctx, v, func() (storage.Record, error) { return v.store.Read(ctx, key) })
+}
+
+// Parse reads a record and takes it apart, unless it unpacks to more than limit.
+func (v *Vault) Parse(ctx context.Context, key storage.Key, limit int64) (stored storage.Record, parsed *record.Record, err error) {
+	if stored, err = v.Read(ctx, key); err == nil {
+		parsed, err = record.Parse(stored.Data, limit)
+	}
+	return stored, parsed, err
+}
+
+// Version returns the version of a record, which is Absent if there is none.
+func (v *Vault) Version(ctx context.Context, key storage.Key) (storage.Version, error) {
+	stored, err := ask(ctx, v, func() (storage.Record, error) { return v.store.Peek(ctx, key, 0) })
+	if errors.Is(err, errs.NotFound) {
+		return storage.Absent, nil
+	}
+	return stored.Version, err
 }
 
 // Reading lends the store to read, as one call.
@@ -38,30 +61,26 @@ func (v *Vault) Reading(ctx context.Context, read func(storage.Reader) error) er
 const firstPeek = 1024
 
 // Head reads a record's header, and its thumbnail if asked, but not its body.
-func (v *Vault) Head(ctx context.Context, key storage.Key, thumbnail bool) (head record.Head, err error) {
-	err = v.read(ctx, func() error {
+func (v *Vault) Head(ctx context.Context, key storage.Key, thumbnail bool) (record.Head, error) {
+	return ask(ctx, v, func() (record.Head, error) {
 		for want := firstPeek; ; {
 			stored, err := v.store.Peek(ctx, key, want)
 			if err != nil {
-				return err
+				return record.Head{}, err
 			}
-			var need int
-			if head, need, err = record.ParseHead(stored.Data); err != nil {
-				return err
-			}
+			head, need, err := record.ParseHead(stored.Data)
 			if need == 0 && thumbnail && head.Thumbnail == nil {
 				need = head.ThumbnailEnd
 			}
-			if int64(need) > stored.Size || need == 0 && head.Size != stored.Size {
-				return errs.New(errs.Damaged, "%v does not have the length that its header gives", key)
+			if err == nil && (int64(need) > stored.Size || need == 0 && head.Size != stored.Size) {
+				err = errs.New(errs.Damaged, "%v does not have the length that its header gives", key)
 			}
-			if need <= want {
-				return nil
+			if err != nil || need <= want {
+				return head, err
 			}
 			want = need
 		}
 	})
-	return head, err
 }
 
 // Exists reports whether there is a record at key, readable or not.
@@ -82,6 +101,9 @@ func Unreadable(err error) bool {
 	return errors.Is(err, errs.Damaged) || errors.Is(err, errs.NewerVersion) ||
 		errors.Is(err, errs.MigrationFailed) || errors.Is(err, errs.InvalidInput)
 }
+
+// Unusable reports whether err says that a record is not there or is Unreadable.
+func Unusable(err error) bool { return errors.Is(err, errs.NotFound) || Unreadable(err) }
 
 // Each calls visit with the keys of a space, or of a name in it, until it
 // returns false. Close waits for it.
@@ -131,27 +153,29 @@ func (v *Vault) Heads(ctx context.Context, keys []storage.Key) ([]Listed, error)
 	if err := errors.Join(peeks.Wait(), v.Err()); err != nil {
 		return nil, err
 	}
-	present := all[:0]
-	for _, listed := range all {
-		if !errors.Is(listed.Err, errs.NotFound) {
-			present = append(present, listed)
-		}
+	return slices.DeleteFunc(all, func(listed Listed) bool { return errors.Is(listed.Err, errs.NotFound) }), nil
+}
+
+// HeadsIn is Heads for the wanted keys of a space, or of a name in it. Nil wants all.
+func (v *Vault) HeadsIn(ctx context.Context, space storage.Space, name string, wanted func(storage.Key) bool) ([]Listed, error) {
+	keys, err := v.List(ctx, space, name)
+	if err != nil {
+		return nil, err
 	}
-	return present, nil
+	return v.Heads(ctx, slices.DeleteFunc(keys, func(key storage.Key) bool { return wanted != nil && !wanted(key) }))
 }
 
 // Copies returns every copy of a record that the store can give, readable or not.
-func (v *Vault) Copies(ctx context.Context, key storage.Key) (copies []storage.Copy, err error) {
-	err = v.read(ctx, func() (err error) {
+func (v *Vault) Copies(ctx context.Context, key storage.Key) ([]storage.Copy, error) {
+	copies, err := ask(ctx, v, func() ([]storage.Copy, error) {
 		if copier, ok := v.store.(storage.Copier); ok {
-			copies, err = copier.Copies(ctx, key)
-			return err
+			return copier.Copies(ctx, key)
 		}
 		stored, err := v.store.Read(ctx, key)
-		if err == nil {
-			copies = []storage.Copy{{Data: stored.Data}}
+		if err != nil {
+			return nil, err
 		}
-		return err
+		return []storage.Copy{{Data: stored.Data}}, nil
 	})
 	if errors.Is(err, errs.NotFound) || errors.Is(err, errs.Damaged) {
 		return copies, nil
@@ -161,16 +185,14 @@ func (v *Vault) Copies(ctx context.Context, key storage.Key) (copies []storage.C
 
 // FreeBytes returns the room left, or nil where the storage cannot tell.
 func (v *Vault) FreeBytes(ctx context.Context) (*uint64, error) {
-	var free *uint64
-	err := v.read(ctx, func() error {
+	return ask(ctx, v, func() (*uint64, error) {
 		if measurer, ok := v.store.(storage.Measurer); ok {
-			if measured, err := measurer.FreeBytes(ctx); err == nil {
-				free = &measured
+			if free, err := measurer.FreeBytes(ctx); err == nil {
+				return &free, nil
 			}
 		}
-		return nil
+		return nil, nil
 	})
-	return free, err
 }
 
 // Snapshot reads the store as of one instant.

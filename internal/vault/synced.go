@@ -2,7 +2,6 @@ package vault
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
@@ -38,13 +37,10 @@ func (v *Vault) Look(ctx context.Context) (sides []Side, err error) {
 	if !ok {
 		return nil, nil
 	}
-	err = v.read(ctx, func() error {
-		found, err := synced.Look(ctx)
-		for _, side := range found {
-			sides = append(sides, describeSide(side))
-		}
-		return err
-	})
+	found, err := ask(ctx, v, func() ([]storage.Side, error) { return synced.Look(ctx) })
+	for _, side := range found {
+		sides = append(sides, describeSide(side))
+	}
 	return sides, err
 }
 
@@ -94,16 +90,4 @@ func (v *Vault) CatchUp() {
 	if synced, ok := v.store.(storage.Synced); ok {
 		_ = v.WhileOpen(v.ctx, synced.CatchUp) // a store that is shut takes no more saves
 	}
-}
-
-// VersionOf returns the version that a record is at, or Absent.
-func (v *Vault) VersionOf(ctx context.Context, key storage.Key) (version storage.Version, err error) {
-	err = v.read(ctx, func() error {
-		stored, err := v.store.Peek(ctx, key, 0)
-		if version = stored.Version; errors.Is(err, errs.NotFound) {
-			return nil
-		}
-		return err
-	})
-	return version, err
 }

@@ -47,12 +47,8 @@ func (v *Vault) Scrub() error {
 func (v *Vault) IsShared() bool { return v.shared != nil }
 
 // Claim takes and reads a record of a shared store. ctx comes from Context.
-func (v *Vault) Claim(ctx context.Context, key storage.Key, ask bool) (stored storage.Record, err error) {
-	err = v.read(ctx, func() (err error) {
-		stored, err = v.shared.Claim(ctx, key, ask)
-		return err
-	})
-	return stored, err
+func (v *Vault) Claim(ctx context.Context, key storage.Key, demand bool) (storage.Record, error) {
+	return ask(ctx, v, func() (storage.Record, error) { return v.shared.Claim(ctx, key, demand) })
 }
 
 // Release gives up a record of a shared store.

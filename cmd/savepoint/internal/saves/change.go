@@ -262,7 +262,7 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 	}
 	// The game may have an Adopt. A full disk, which has no room for the mark, must not stop the erase.
 	if r.Key.Space == storage.Accounts {
-		if err := s.Queue.Shelf.MarkErased(r.Key); err != nil && !errors.Is(err, errs.LowStorage) {
+		if err := s.Queue.Write(history.Mark(r.Key, "", storage.AnyVersion)); err != nil && !errors.Is(err, errs.LowStorage) {
 			return erased, err
 		}
 	}
