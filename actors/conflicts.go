@@ -140,10 +140,10 @@ func (w *SlotWork) catchUp() {
 	if !w.vault.IsSynced() {
 		return
 	}
-	if memory := w.result.GetMemory(); memory.CounterBase != nil {
+	if memory := &w.memory; memory.counterBase != nil {
 		// Saves from another machine must not outrank those that follow here.
-		if all, _ := w.List(w.ctx()); len(all) > 0 && all[0].Header.GetSlot().GetCounter() > memory.GetCounterBase()+w.order {
-			memory.CounterBase = new(all[0].Header.GetSlot().GetCounter())
+		if all, _ := w.List(w.ctx()); len(all) > 0 && all[0].Header.GetSlot().GetCounter() > *memory.counterBase+w.order {
+			memory.counterBase = new(all[0].Header.GetSlot().GetCounter())
 		}
 	}
 	w.takeLater(false, append(w.game.roster.Load().handles(), &w.settings)...)

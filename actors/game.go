@@ -282,7 +282,7 @@ func (g *game) serve(c *actorContext, r gameRequest) {
 	case *messages.RetrySlots:
 		var retries []*Op
 		for _, slots := range g.roster.Load().allSlots() {
-			retries = append(retries, c.Ask(&slots.writer, &messages.SlotRequest{Action: &messages.SlotRequest_Retry{Retry: m}}, &Op{}))
+			retries = append(retries, c.Ask(&slots.writer, &messages.SlotJob{Request: retrySlots}, &Op{}))
 		}
 		c.Do(func() { r.Op.FollowExcusing(errs.SignedOut, retries...) })
 	}
@@ -297,8 +297,8 @@ func (g *game) passOn(c *actorContext, r gameRequest, m *messages.SlotRequest) {
 	if g.heir != nil && g.inPlay() && sameProfile(g.heir, r.first.GetProfile()) {
 		r.first = g.ownerFor(r) // while the owner's game goes on, a slot's name means what it meant
 	}
-	request := &messages.SlotRequest{Owner: r.first, Hurried: r.hurried, AllLeft: r.allLeft, Action: m.GetAction()}
-	c.Send(&r.to.slots.writer, pinned(r.Beside.root, request, r.Op))
+	job := &messages.SlotJob{Request: m, Owner: r.first, Hurried: r.hurried, AllLeft: r.allLeft}
+	c.Send(&r.to.slots.writer, pinned(r.Beside.root, job, r.Op))
 }
 
 // tellWriters passes the news in hand on to every slot writer.

@@ -122,7 +122,7 @@ func (g *game) beginGame(c *actorContext, r gameRequest, m *messages.NewGame) {
 	if r.to != nil {
 		begun := r
 		begun.Op, begun.Beside.root = g.begin(c, "begin a game", ""), g.root
-		g.passOn(c, begun, &messages.SlotRequest{Action: &messages.SlotRequest_Begin{Begin: &messages.BeginGame{Play: play}}})
+		g.passOn(c, begun, beginRequest(play, ""))
 	}
 	if m.GetRunSlot() == "" {
 		c.Finish(r.Op, nil)

@@ -125,7 +125,7 @@ func (s *store) doubtAll(doubt commit.Doubt) {
 	}
 	if s.slots != nil {
 		check := &messages.CheckSlots{Restored: doubt == commit.Restored}
-		s.slots.writer.Ask(&messages.SlotRequest{Action: &messages.SlotRequest_Check{Check: check}}, s.requests.Begin("check the slots", ""))
+		s.slots.writer.Ask(&messages.SlotJob{Request: &messages.SlotRequest{Action: &messages.SlotRequest_Check{Check: check}}}, s.requests.Begin("check the slots", ""))
 	}
 }
 

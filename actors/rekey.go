@@ -43,7 +43,8 @@ func (s *System) Rekey(fromKey, toKey string) *Op {
 			moved.Finish(err)
 		case slots != nil && s.Settings.Profiles.Keys == rules.ByProvider:
 			// Accounts have slots, which only their writer may change.
-			slots.writer.Ask(&messages.SlotRequest{Action: &messages.SlotRequest_Move{Move: &messages.MoveAccount{From: fromKey, To: toKey}}}, moved)
+			move := &messages.SlotRequest_Move{Move: &messages.MoveAccount{From: fromKey, To: toKey}}
+			slots.writer.Ask(&messages.SlotJob{Request: &messages.SlotRequest{Action: move}}, moved)
 		default:
 			s.machine.io.Do(moved, func() error { return s.machine.rekey(fromKey, toKey, nil) })
 		}

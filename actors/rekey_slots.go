@@ -32,14 +32,13 @@ func (w *SlotWork) moveAccountAndSlots(m *messages.MoveAccount) error {
 		return err
 	}
 	makeCurrent()
-	memory := w.result.GetMemory()
 	for from, to := range w.result.GetMoved() {
-		if run := memory.GetRun(); run.GetRecord() == from {
-			run.Record = to
+		if run := w.memory.run; run != nil && run.record == from {
+			run.record = to
 		}
-		if order, saved := memory.GetSaved()[from]; saved {
-			delete(memory.GetSaved(), from)
-			memory.Saved[to] = order
+		if order, saved := w.memory.savedAs[from]; saved {
+			delete(w.memory.savedAs, from)
+			w.memory.savedAs[to] = order
 		}
 	}
 	return nil
@@ -134,13 +133,11 @@ type movedOwner struct {
 
 // follow has a save of that game go to the account's new key. The autosave that
 // follows a Leave may reach the writer only after the move.
-func (o movedOwner) follow(r *messages.SlotRequest) *messages.SlotRequest {
+func (o movedOwner) follow(r slotRequest) *messages.Owner {
 	if o.MoveAccount == nil || r.GetSave().GetPlay().GetInstance() != o.instance {
-		return r
+		return r.owner
 	}
-	r = proto.CloneOf(r)
-	r.Owner = o.ownerAfter(r.GetOwner())
-	return r
+	return o.ownerAfter(r.owner)
 }
 
 func (o movedOwner) ownerAfter(owner *messages.Owner) *messages.Owner {
@@ -158,7 +155,7 @@ func (w *slotWriter) accountMoved(m *messages.MoveAccount, records map[string]st
 	if w.game.Status().owner.GetProfile().GetAddress().GetName() == m.GetFrom() {
 		w.moved = move
 	}
-	w.restamp(func(r *messages.SlotRequest) { r.Owner = move.ownerAfter(r.GetOwner()) })
+	w.restamp(func(r *slotRequest) { r.owner = move.ownerAfter(r.owner) })
 	for i, owed := range w.retries {
 		if to, moved := records[owed.record]; moved {
 			w.retries[i].record = to

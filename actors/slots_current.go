@@ -30,14 +30,20 @@ func (s *store) awaitOwn(handle *live.Handle) (*liveRecord, error) {
 	return nil, err
 }
 
+// currentSlot is an owner's current slot, and the order of the request that made it so.
+type currentSlot struct {
+	slot  string
+	order uint64
+}
+
 // currentSlots returns every owner's current slot.
 func (w *SlotWork) currentSlots() map[string]string {
 	all := map[string]string{}
 	if settings, _ := w.awaitOwn(&w.settings); settings != nil {
 		maps.Copy(all, settings.Header().GetCurrentSlots())
 	}
-	for owner, current := range w.result.GetMemory().GetCurrent() {
-		all[owner] = current.GetSlot()
+	for owner, current := range w.memory.current {
+		all[owner] = current.slot
 	}
 	return all
 }
@@ -49,11 +55,10 @@ func (w *SlotWork) Current() string { return w.currentSlots()[w.ownerKey(w.owner
 // and the call that makes them current here. A retry or a merged save does not
 // undo what was asked after it.
 func (w *SlotWork) changeCurrent(to map[string]string) (along []commit.Companion, apply func()) {
-	memory := w.result.GetMemory()
-	maps.DeleteFunc(to, func(owner, _ string) bool { return memory.GetCurrent()[owner].GetOrder() > w.order })
+	maps.DeleteFunc(to, func(owner, _ string) bool { return w.memory.current[owner].order > w.order })
 	apply = func() {
 		for owner, slot := range to {
-			memory.Current = rules.With(memory.GetCurrent(), owner, &messages.CurrentSlot{Slot: slot, Order: w.order})
+			w.memory.current[owner] = currentSlot{slot, w.order}
 		}
 	}
 	settings, _ := w.awaitOwn(&w.settings)
@@ -93,7 +98,7 @@ func (w *SlotWork) repoint(record storage.Key, to string) map[string]string {
 // beginGame follows a new game, or a whole load from the slot in a record.
 func (w *SlotWork) beginGame(m *messages.BeginGame, record string) error {
 	slot, owner := m.GetSlot(), w.ownerKey(w.owner)
-	w.result.Slot, w.result.Memory.Run = slot, activeRun(m.GetPlay(), record)
+	w.result.Slot, w.memory.run = slot, runOf(m.GetPlay(), record)
 	w.catchUp()
 	// An automatic slot, or another profile's, is nothing to save back to. The slot
 	// that was current may be another playthrough's.
@@ -107,8 +112,8 @@ func (w *SlotWork) beginGame(m *messages.BeginGame, record string) error {
 // counter returns the counter for a request, which is above all stored ones.
 // The base is found once, so a save that is tried again keeps its rank.
 func (w *SlotWork) counter() (uint64, error) {
-	memory := w.result.GetMemory()
-	if memory.CounterBase == nil {
+	memory := &w.memory
+	if memory.counterBase == nil {
 		all, err := w.List(w.ctx())
 		if err != nil {
 			return 0, err
@@ -120,9 +125,9 @@ func (w *SlotWork) counter() (uint64, error) {
 		if slices.ContainsFunc(all, func(l ListedSlot) bool { return errors.Is(l.Err, errs.StorageFailed) }) {
 			highest = w.leap(highest) // one slot that cannot be read now must not stop all saving
 		}
-		memory.CounterBase = &highest
+		memory.counterBase = &highest
 	}
-	return memory.GetCounterBase() + w.order, nil
+	return *memory.counterBase + w.order, nil
 }
 
 // leap returns a base above the slots that cannot be read. The settings keep it

@@ -37,7 +37,7 @@ func (w *SlotWork) isRival(key storage.Key, there *messages.Header, play *messag
 	if loaded := play.GetOrigin(); loaded.GetName() == there.GetName() {
 		return loaded.GetStint() != there.GetStint() || loaded.GetRevision() != there.GetRevision()
 	}
-	return w.result.GetMemory().GetSaved()[key.Name] > 0 || there.GetSavedAt() >= w.began.UnixNano()
+	return w.memory.savedAs[key.Name] > 0 || there.GetSavedAt() >= w.began.UnixNano()
 }
 
 // commitSlot runs a job with the write of a slot. If another server's save gets

@@ -20,7 +20,7 @@ func (w *SlotWork) remove(slot string) error {
 		return err
 	}
 	losers := w.repoint(key, "")
-	delete(w.result.GetMemory().GetSaved(), key.Name)
+	delete(w.memory.savedAs, key.Name)
 	// A slot that cannot be read can still be deleted.
 	exists, failure := w.vault.Exists(w.ctx(), key)
 	writes, err := w.queue.Shelf.Clear(key)
@@ -75,9 +75,9 @@ func (w *SlotWork) rename(from, to string) error {
 		return taken(to, err)
 	}
 	repoint()
-	delete(w.result.GetMemory().GetSaved(), old.Name)
-	if run := w.result.GetMemory().GetRun(); run.GetRecord() == old.Name {
-		run.Slot, run.Record = to, key.Name
+	delete(w.memory.savedAs, old.Name)
+	if run := w.memory.run; run != nil && run.record == old.Name {
+		run.slot, run.record, w.result.RenamedRun = to, key.Name, run.play.GetInstance()
 	}
 	return nil
 }

@@ -28,8 +28,24 @@ type SlotWork struct {
 	owner   *messages.Owner
 	allLeft bool
 	order   uint64
-	// result goes back to the writer, with its own copy of the writer's memory.
+	// result goes back to the writer.
 	result *messages.SlotsChanged
+}
+
+// slotMemory is what each piece of work leaves for the next. Only the one under
+// way uses it, and never the writer. An order is a request's place among all.
+type slotMemory struct {
+	encoder state.Encoder
+	// unkept has the slots that were loaded with fields that the game's types
+	// lack, and have yet to go into history.
+	unkept []storage.Key
+	// A save's counter is counterBase plus its order. It is nil until the slots have been listed.
+	counterBase *uint64
+	// current has the current slots that are newer than what the settings hold, by owner.
+	current map[string]currentSlot
+	// savedAs has the order of the last whole save to each slot's record.
+	savedAs map[string]uint64
+	run     *activeRun // nil unless one is in play
 }
 
 // serve does any request but a save, a new game or a question. A load returns the state that it found.
@@ -245,8 +261,8 @@ func (w *SlotWork) loadFrom(key storage.Key, whole bool) (*state.Root, error) {
 // goes into history before the next save, whichever slot that is to.
 func (w *SlotWork) decode(key storage.Key, parsed *record.Record) (*state.Root, error) {
 	root, err := w.game.plan.Decode(parsed)
-	if root.NeedsHistory() && parsed.Header.GetSlot().GetRunSave() == 0 && !slices.Contains(w.unkept, key) {
-		w.unkept = append(w.unkept, key)
+	if root.NeedsHistory() && parsed.Header.GetSlot().GetRunSave() == 0 && !slices.Contains(w.memory.unkept, key) {
+		w.memory.unkept = append(w.memory.unkept, key)
 	}
 	return root, err
 }

@@ -18,22 +18,28 @@ var (
 	errJoinFirst = errs.New(errs.InvalidInput, "it is a run, and the ledger of runs is in the first local player's profile; Join first")
 )
 
-// activeRun returns what a writer remembers of a playthrough, if that is a run.
-func activeRun(play *messages.Playthrough, record string) *messages.ActiveRun {
+// activeRun is a run that is being saved. Its slot may have been renamed since it began.
+type activeRun struct {
+	play *messages.Playthrough
+	// record is the name of the slot's record, once that is known.
+	slot, record string
+	saves        uint64 // the number of its last save
+}
+
+// runOf returns nil for a playthrough that is no run.
+func runOf(play *messages.Playthrough, record string) *activeRun {
 	if play.GetRunSlot() == "" {
 		return nil
 	}
-	return &messages.ActiveRun{
-		Instance: play.GetInstance(), Id: play.GetId(), Slot: play.GetRunSlot(), Record: record, Saves: play.GetOrigin().GetSlot().GetRunSave(),
-	}
+	return &activeRun{play, play.GetRunSlot(), record, play.GetOrigin().GetSlot().GetRunSave()}
 }
 
 // hasEnded reports whether a run was ended here, whether or not a ledger says so yet.
 func (s *slots) hasEnded(id uint64) bool { return slices.Contains(s.game.Status().endedRuns, id) }
 
 func (w *SlotWork) isActiveRun(record string) bool {
-	run := w.result.GetMemory().GetRun()
-	return run.GetRecord() == record && !w.hasEnded(run.GetId())
+	run := w.memory.run
+	return run != nil && run.record == record && !w.hasEnded(run.play.GetId())
 }
 
 // ledgers returns the usable ledgers of a storage's runs, and why another is not.
@@ -102,7 +108,7 @@ func (w *SlotWork) MarkEnded(all []ListedSlot) []ListedSlot {
 // recordRun numbers a run's save and has the job record it. The call that it
 // returns records it in other storages, after the commit: a copy ahead of its
 // ledger is good, and one behind it is not.
-func (w *SlotWork) recordRun(run *messages.ActiveRun, play *messages.Playthrough, slot *messages.SlotHeader, job *commit.Job) (elsewhere func()) {
+func (w *SlotWork) recordRun(run *activeRun, slot *messages.SlotHeader, job *commit.Job) (elsewhere func()) {
 	if run == nil {
 		return func() {}
 	}
@@ -110,12 +116,12 @@ func (w *SlotWork) recordRun(run *messages.ActiveRun, play *messages.Playthrough
 	if len(ledgers) == 0 || err != nil {
 		w.Report.Diagnose(event.RunUnrecorded, "", "a run is saved without its ledger, which is unreadable or in a profile that is not loaded")
 	}
-	run.Saves++
+	run.saves++
 	for _, ledger := range ledgers {
-		run.Saves = max(run.GetSaves(), ledger.Header().GetRuns()[play.GetId()].GetNewestSave()+1)
+		run.saves = max(run.saves, ledger.Header().GetRuns()[run.play.GetId()].GetNewestSave()+1)
 	}
-	slot.RunSave, slot.RunCopy = run.GetSaves(), play.GetOrigin().GetSlot().GetRunCopy()
-	amend := rules.RecordRun(play.GetId(), &messages.Run{NewestSave: slot.GetRunSave(), Copy: slot.GetRunCopy()})
+	slot.RunSave, slot.RunCopy = run.saves, run.play.GetOrigin().GetSlot().GetRunCopy()
+	amend := rules.RecordRun(run.play.GetId(), &messages.Run{NewestSave: slot.GetRunSave(), Copy: slot.GetRunCopy()})
 	var others []*liveRecord
 	for _, ledger := range ledgers {
 		if ledger.Queue == w.queue {

@@ -44,18 +44,18 @@ func (w *SlotWork) save(m *messages.SaveSlot, root *state.Root) error {
 }
 
 // choose returns the slot that a save goes to, and its run if it is one.
-func (w *SlotWork) choose(m *messages.SaveSlot) (key storage.Key, run *messages.ActiveRun, err error) {
-	slot, owner, memory := m.GetSlot(), w.ownerKey(w.owner), w.result.GetMemory()
+func (w *SlotWork) choose(m *messages.SaveSlot) (key storage.Key, run *activeRun, err error) {
+	slot, owner := m.GetSlot(), w.ownerKey(w.owner)
 	switch target := m.GetTarget(); {
 	case m.GetPlay().GetRunSlot() != "":
 		// The writer knows best where the run in play is, since its slot may have been renamed.
-		if run = memory.GetRun(); run.GetInstance() != m.GetPlay().GetInstance() {
-			run = activeRun(m.GetPlay(), "")
-			memory.Run = cmp.Or(memory.GetRun(), run)
+		if run = w.memory.run; run == nil || run.play.GetInstance() != m.GetPlay().GetInstance() {
+			run = runOf(m.GetPlay(), "")
+			w.memory.run = cmp.Or(w.memory.run, run)
 		}
-		if slot = run.GetSlot(); run.GetRecord() != "" {
-			w.result.Slot, w.result.Record = slot, run.GetRecord()
-			return storage.Key{Space: storage.Local, Name: run.GetRecord()}, run, nil
+		if slot = run.slot; run.record != "" {
+			w.result.Slot, w.result.Record = slot, run.record
+			return storage.Key{Space: storage.Local, Name: run.record}, run, nil
 		}
 	case target == messages.Target_TARGET_CHECKPOINT_SLOT || target == messages.Target_TARGET_RESUME_SLOT:
 		slot = rules.AutomaticSlot(target, 0, owner)
@@ -68,7 +68,7 @@ func (w *SlotWork) choose(m *messages.SaveSlot) (key storage.Key, run *messages.
 		}
 	}
 	if key, err = w.find(slot, toSave); run != nil {
-		run.Record = w.result.GetRecord()
+		run.record = w.result.GetRecord()
 	}
 	return key, run, explainSlot("saving", slot, err)
 }
@@ -124,9 +124,9 @@ func isByHand(m *messages.SaveSlot) bool {
 	return m.GetCause() == messages.Cause_CAUSE_REQUEST && m.GetPlay().GetRunSlot() == ""
 }
 
-func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key, run *messages.ActiveRun, job *commit.Job) error {
-	memory, whole := w.result.GetMemory(), m.GetParts() == nil
-	if w.result.Overtaken = memory.GetSaved()[key.Name] > w.order; w.result.GetOvertaken() {
+func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key, run *activeRun, job *commit.Job) error {
+	whole := m.GetParts() == nil
+	if w.result.Overtaken = w.memory.savedAs[key.Name] > w.order; w.result.GetOvertaken() {
 		return nil
 	}
 	thumbnail := w.thumbnailFor(m, root)
@@ -144,7 +144,7 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 			return err
 		}
 	}
-	recordElsewhere := w.recordRun(run, m.GetPlay(), header.GetSlot(), job)
+	recordElsewhere := w.recordRun(run, header.GetSlot(), job)
 	makeCurrent := func() {}
 	if m.GetCause() == messages.Cause_CAUSE_REQUEST && whole {
 		var along []commit.Companion
@@ -152,13 +152,13 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 		job.Along = append(job.Along, along...)
 	}
 	// Before history is touched, so that a state which cannot be stored costs none.
-	body, err := w.encoder.Encode(root, w.game.plan.Limit)
+	body, err := w.memory.encoder.Encode(root, w.game.plan.Limit)
 	if err != nil {
 		return err
 	}
-	w.diagnoseHeavy(w.encoder.HeavyPart())
-	for ; len(w.unkept) > 0; w.unkept = w.unkept[1:] {
-		if err := w.queue.Shelf.Keep(w.unkept[0], rules.BeforeMigration); err != nil {
+	w.diagnoseHeavy(w.memory.encoder.HeavyPart())
+	for ; len(w.memory.unkept) > 0; w.memory.unkept = w.memory.unkept[1:] {
+		if err := w.queue.Shelf.Keep(w.memory.unkept[0], rules.BeforeMigration); err != nil {
 			return err
 		}
 	}
@@ -176,7 +176,7 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 		return err
 	}
 	if whole {
-		memory.Saved = rules.With(memory.GetSaved(), key.Name, w.order)
+		w.memory.savedAs[key.Name] = w.order
 	}
 	makeCurrent()
 	recordElsewhere()
@@ -198,7 +198,7 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	// kept, and ours must rank above it.
 	foreign := there.GetCounter() > counter
 	if foreign {
-		w.result.Memory.CounterBase = new(there.GetCounter())
+		w.memory.counterBase = new(there.GetCounter())
 		counter = there.GetCounter() + w.order
 	}
 	header := rules.NextHeader(found.Header, w.result.GetSlot(), "", w.Clock.Now())
@@ -207,7 +207,7 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	details.Cause, details.Kind = m.GetCause(), rules.SlotKind(m.GetTarget(), m.GetCause())
 	details.Level, details.ProfileKey = root.Level(), w.owner.GetProfile().GetAddress().GetName()
 	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()
-	details.Own, header.Slot = w.Settings.Profiles.OwnSlots(), details
+	details.Own, header.Slot, w.result.Counter = w.Settings.Profiles.OwnSlots(), details, counter
 
 	// A save by hand is the player's own choice to overwrite what they can see. But
 	// a run has no other save, and an owner who has left is not there to see.

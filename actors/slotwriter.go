@@ -1,16 +1,14 @@
 package actors
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
-	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
@@ -20,18 +18,15 @@ type slots struct {
 	game   *Game
 	writer ref
 
-	// These are used by the work under way. unkept has the slots that were loaded
-	// with fields that the game's types lack, and have yet to go into history.
-	encoder state.Encoder
-	unkept  []storage.Key
+	memory slotMemory
 
 	failure atomic.Pointer[error]    // of the oldest save that is owed
 	lent    atomic.Pointer[SlotWork] // for the question whose turn it is
 }
 
 func (s *store) defineSlotWriter(game *Game) *ref {
-	s.slots = &slots{store: s, game: game}
-	return supervisors.Define(&s.slots.writer, "slot writer", &slotWriter{slots: s.slots, memory: &messages.SlotMemory{}})
+	s.slots = &slots{store: s, game: game, memory: slotMemory{current: map[string]currentSlot{}, savedAs: map[string]uint64{}}}
+	return supervisors.Define(&s.slots.writer, "slot writer", &slotWriter{slots: s.slots})
 }
 
 // owed returns the error of a save of the game that has failed and is not made good. s may be nil.
@@ -55,7 +50,6 @@ type slotWriter struct {
 	// Until then only questions are served.
 	offered slotRequest
 	found   *messages.SlotsChanged
-	memory  *messages.SlotMemory
 	// moved is the last account to be moved while its game was the one in play.
 	moved movedOwner
 	saved
@@ -64,6 +58,10 @@ type slotWriter struct {
 // slotRequest is a request, or several saves that have merged.
 type slotRequest struct {
 	*messages.SlotRequest
+	// owner, hurried and allLeft are its SlotJob's, with what the writer has heard since.
+	owner            *messages.Owner
+	hurried, allLeft bool
+
 	root    *state.Root
 	order   uint64
 	callers []caller
@@ -90,18 +88,18 @@ func (w *slotWriter) Unshare() { w.line, w.retries = slices.Clone(w.line), slice
 func (w *slotWriter) Receive(c *actorContext) {
 	c.Do(w.publish) // first, so that whoever hears of a failure finds it in Health
 	switch m := c.Message.(type) {
-	case *messages.SlotRequest:
+	case *messages.SlotJob:
 		w.admit(c, m)
 	case *messages.RetrySlots:
 		if w.retryDue = false; w.Err() == nil && len(w.retries) > 0 {
-			w.enqueue(&messages.SlotRequest{Action: &messages.SlotRequest_Retry{Retry: m}}, nil, caller{op: w.begin(c, "save the game again", "")})
+			w.line = append(w.line, w.number(&messages.SlotJob{Request: retrySlots}, nil, w.begin(c, "save the game again", "")))
 		}
 	case *messages.Owner:
-		w.restamp(func(r *messages.SlotRequest) { r.Owner = settled(r.GetOwner(), m) })
+		w.restamp(func(r *slotRequest) { r.owner = settled(r.owner, m) })
 	case *messages.SlotsUnsure:
 		w.heldIn = nil
 	case *messages.Hurry:
-		w.restamp(func(r *messages.SlotRequest) { r.Hurried = true })
+		w.restamp(func(r *slotRequest) { r.hurried = true })
 
 	case *messages.GameCompared:
 		w.compared(c, m.GetSame())
@@ -121,38 +119,42 @@ func (w *slotWriter) Receive(c *actorContext) {
 	w.advance(c)
 }
 
-func (w *slotWriter) admit(c *actorContext, m *messages.SlotRequest) {
-	who := caller{op: c.Op}
-	save := m.GetSave()
+var retrySlots = &messages.SlotRequest{Action: &messages.SlotRequest_Retry{Retry: &messages.RetrySlots{}}}
+
+func (w *slotWriter) admit(c *actorContext, m *messages.SlotJob) {
+	r := w.number(m, c.Beside.root, c.Op)
+	save := r.GetSave()
 	if save != nil {
-		m = w.moved.follow(m)
-		// An automatic save is announced only once it turns out to be needed.
-		if who.cause = event.Cause(save.GetCause()); isAsked(save.GetCause()) {
-			w.announce(c, &who)
-		}
-		if w.merge(m, c.Beside.root, who) {
-			return
-		}
+		r.owner = w.moved.follow(r)
+	}
+	if isAsked(save.GetCause()) { // an automatic save is announced only once it turns out to be needed
+		w.announce(c, &r.callers[0])
 	}
 	// What the runtime asks for itself is never refused.
-	if len(w.line) >= rules.MaxBacklog && m.GetBegin() == nil && m.GetRetry() == nil && m.GetCheck() == nil && (save == nil || isAsked(save.GetCause())) {
-		w.end(c, slotRequest{SlotRequest: m, callers: []caller{who}}, save.GetSlot(), errOverloaded)
-		return
+	refusable := r.GetBegin() == nil && r.GetRetry() == nil && r.GetCheck() == nil && (save == nil || isAsked(save.GetCause()))
+	switch {
+	case save != nil && w.merge(r):
+	case refusable && len(w.line) >= rules.MaxBacklog:
+		w.end(c, r, "", errOverloaded)
+	default:
+		w.line = append(w.line, r)
 	}
-	w.enqueue(m, c.Beside.root, who)
 }
 
-func (w *slotWriter) enqueue(m *messages.SlotRequest, root *state.Root, who caller) {
+// number gives a job its place among all requests.
+func (w *slotWriter) number(m *messages.SlotJob, root *state.Root, op *Op) slotRequest {
 	w.order++
-	w.line = append(w.line, slotRequest{SlotRequest: m, root: root, order: w.order, callers: []caller{who}})
+	return slotRequest{
+		SlotRequest: m.GetRequest(), owner: m.GetOwner(), hurried: m.GetHurried(), allLeft: m.GetAllLeft(),
+		root: root, order: w.order, callers: []caller{{op: op, cause: event.Cause(m.GetRequest().GetSave().GetCause())}},
+	}
 }
 
 // restamp changes whom the requests that wait, and the saves that are owed, are for.
-func (w *slotWriter) restamp(change func(*messages.SlotRequest)) {
+func (w *slotWriter) restamp(change func(*slotRequest)) {
 	for _, requests := range [][]slotRequest{w.line, w.retries} {
-		for i, r := range requests {
-			requests[i].SlotRequest = &messages.SlotRequest{Owner: r.GetOwner(), Hurried: r.GetHurried(), AllLeft: r.GetAllLeft(), Action: r.GetAction()}
-			change(requests[i].SlotRequest)
+		for i := range requests {
+			change(&requests[i])
 		}
 	}
 }
@@ -162,12 +164,12 @@ func (w *slotWriter) restamp(change func(*messages.SlotRequest)) {
 func (w *slotWriter) awaitsOwner(r slotRequest) bool {
 	ownSlots, inProfile := w.Settings.Profiles.OwnSlots(), w.Settings.Slots.LedgerInProfile
 	switch {
-	case r.GetOwner() == nil || r.GetOwner().GetFound():
+	case r.owner == nil || r.owner.GetFound():
 		return false
 	case r.GetSave() != nil || r.GetImport() != nil:
-		return !r.GetHurried()
+		return !r.hurried
 	case r.GetBegin() != nil:
-		return ownSlots && !r.GetHurried()
+		return ownSlots && !r.hurried
 	case r.GetRead() != nil:
 		return r.GetRead().GetNeedsOwner()
 	}
@@ -201,7 +203,7 @@ func (w *slotWriter) isNext(r slotRequest) bool {
 func (w *slotWriter) start(c *actorContext, r slotRequest) {
 	switch {
 	case w.vault.Err() != nil:
-		w.end(c, r, r.GetSave().GetSlot(), w.vault.Err())
+		w.end(c, r, "", w.vault.Err())
 	case r.GetSave() != nil:
 		w.startSave(c, r)
 	case r.GetRetry() != nil:
@@ -213,7 +215,7 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 		// repeat, get a last try: there may be room by now.
 		r.checked = true
 		w.retryBefore(r, slices.DeleteFunc(slices.Clone(w.retries), func(owed slotRequest) bool { return isByHand(owed.GetSave()) }))
-	case r.GetOwner().GetSwitchFailed() && w.Settings.Profiles.OwnSlots() && r.GetRead() == nil && r.GetBegin() == nil:
+	case r.owner.GetSwitchFailed() && w.Settings.Profiles.OwnSlots() && r.GetRead() == nil && r.GetBegin() == nil:
 		w.end(c, r, "", errSwitchFailed)
 	case r.GetRead() != nil:
 		w.current = r
@@ -232,7 +234,7 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 }
 
 func (w *slotWriter) workFor(r slotRequest) *SlotWork {
-	return &SlotWork{slots: w.slots, owner: r.GetOwner(), allLeft: r.GetAllLeft(), order: r.order, result: &messages.SlotsChanged{Memory: proto.CloneOf(w.memory)}}
+	return &SlotWork{slots: w.slots, owner: r.owner, allLeft: r.allLeft, order: r.order, result: &messages.SlotsChanged{}}
 }
 
 // run does a request's work on the storage, which answers with SlotsChanged.
@@ -244,8 +246,8 @@ func (w *slotWriter) run(c *actorContext, r slotRequest, job func(*SlotWork, *be
 
 // changed takes the result of the current request's work.
 func (w *slotWriter) changed(c *actorContext, m *messages.SlotsChanged) {
-	r, err, runWas := w.current, c.Err(), w.memory.GetRun()
-	w.current, w.work, w.memory = slotRequest{}, nil, m.GetMemory()
+	r, err := w.current, c.Err()
+	w.current, w.work = slotRequest{}, nil
 	switch {
 	case r.GetSave() != nil:
 		w.saveEnded(c, r, m, err)
@@ -262,9 +264,9 @@ func (w *slotWriter) changed(c *actorContext, m *messages.SlotsChanged) {
 		// Even if it has failed: the slot may be gone, and a retry would bring it back.
 		w.slotReplaced(r, m.GetRecord(), r.GetDelete().GetSlot())
 	case r.GetRename() != nil && err == nil:
-		w.slotRenamed(r, m, runWas.GetRecord() == m.GetFormerRecord() && w.memory.GetRun().GetRecord() == m.GetRecord())
-		if run := w.memory.GetRun(); run.GetSlot() != runWas.GetSlot() {
-			c.Ask(&w.game.actor, &messages.RunRenamed{Instance: run.GetInstance(), Slot: run.GetSlot()}, r.callers[0].op)
+		w.slotRenamed(r, m)
+		if m.GetRenamedRun() != 0 {
+			c.Ask(&w.game.actor, &messages.RunRenamed{Instance: m.GetRenamedRun(), Slot: m.GetSlot()}, r.callers[0].op)
 			return
 		}
 	case (r.GetImport() != nil || r.GetRestore() != nil) && err == nil:
@@ -281,7 +283,7 @@ func (w *slotWriter) offer(c *actorContext, r slotRequest, m *messages.SlotsChan
 	w.offered, w.found = r, m
 	taken := &Op{}
 	c.When(taken, &messages.LoadTaken{})
-	take := &messages.TakeLoad{Storage: w.id, Slot: m.GetSlot(), Parts: r.GetLoad().GetParts(), Play: m.GetPlay(), Owner: r.GetOwner()}
+	take := &messages.TakeLoad{Storage: w.id, Slot: m.GetSlot(), Parts: r.GetLoad().GetParts(), Play: m.GetPlay(), Owner: r.owner}
 	c.Send(&w.game.actor, pinned(r.root, take, taken))
 }
 
@@ -297,13 +299,16 @@ func (w *slotWriter) loadTaken(c *actorContext) {
 	if r.record = found.GetRecord(); found.GetUnsynced() {
 		r.root = nil
 	}
-	r.SlotRequest = &messages.SlotRequest{Owner: r.GetOwner(), Hurried: true, Action: &messages.SlotRequest_Begin{
-		Begin: &messages.BeginGame{Play: found.GetPlay(), Slot: found.GetSlot()},
-	}}
+	r.SlotRequest, r.hurried = beginRequest(found.GetPlay(), found.GetSlot()), true
 	w.line = slices.Insert(w.line, 0, r)
 }
 
+func beginRequest(play *messages.Playthrough, slot string) *messages.SlotRequest {
+	return &messages.SlotRequest{Action: &messages.SlotRequest_Begin{Begin: &messages.BeginGame{Play: play, Slot: slot}}}
+}
+
 // end reports a request's result, and ends the operations of all who wait for it.
+// slot is the one that its work has found, if any.
 func (w *slotWriter) end(c *actorContext, r slotRequest, slot string, err error) {
 	c.Do(func() { w.report(r, slot, err) })
 }
@@ -312,7 +317,7 @@ func (s *slots) report(r slotRequest, slot string, err error) {
 	for _, who := range r.callers {
 		switch {
 		case who.told:
-			s.Report.Send(event.SlotSaveEnded{Slot: slot, Cause: who.cause, Err: err})
+			s.Report.Send(event.SlotSaveEnded{Slot: cmp.Or(slot, r.GetSave().GetSlot()), Cause: who.cause, Err: err})
 		case r.GetLoad() != nil || r.GetBegin().GetSlot() != "":
 			s.Report.Loaded(s.about(event.Slot, slot), false, err)
 		}
@@ -326,11 +331,11 @@ func (s *slots) report(r slotRequest, slot string, err error) {
 func (w *slotWriter) stop(c *actorContext, reason error) {
 	unserved := slices.Concat(w.line, []slotRequest{w.offered})
 	if r, work, slots := w.current, w.work, w.slots; work != nil && r.GetLoad() == nil {
-		c.Do(func() { work.Then(func(err error) { slots.report(r, r.GetSave().GetSlot(), err) }) })
+		c.Do(func() { work.Then(func(err error) { slots.report(r, "", err) }) })
 	} else {
 		unserved = append(unserved, r)
 	}
 	for _, r := range unserved {
-		w.end(c, r, r.GetSave().GetSlot(), reason)
+		w.end(c, r, "", reason)
 	}
 }

@@ -66,10 +66,10 @@ func (s *slots) ownerKey(owner *messages.Owner) string {
 }
 
 // sameAim reports whether two saves are bound for one slot, or both for the next autosave slot.
-func (w *slotWriter) sameAim(a, b *messages.SlotRequest) bool {
+func (w *slotWriter) sameAim(a, b slotRequest) bool {
 	x, y := a.GetSave(), b.GetSave()
 	switch {
-	case w.ownerKey(a.GetOwner()) != w.ownerKey(b.GetOwner()):
+	case w.ownerKey(a.owner) != w.ownerKey(b.owner):
 		return false
 	case x.GetPlay().GetRunSlot() != "" || y.GetPlay().GetRunSlot() != "":
 		return x.GetPlay().GetInstance() == y.GetPlay().GetInstance()
@@ -78,7 +78,7 @@ func (w *slotWriter) sameAim(a, b *messages.SlotRequest) bool {
 }
 
 // covers reports whether a later save makes an earlier one needless.
-func (w *slotWriter) covers(later, earlier *messages.SlotRequest) bool {
+func (w *slotWriter) covers(later, earlier slotRequest) bool {
 	parts := later.GetSave().GetParts()
 	return w.sameAim(later, earlier) && (parts == nil || slices.Equal(parts, earlier.GetSave().GetParts()))
 }
@@ -86,7 +86,7 @@ func (w *slotWriter) covers(later, earlier *messages.SlotRequest) bool {
 // merge puts a save in the place of one that waits and that it covers, and both
 // get the result. So a stalled disk holds one state for each slot. The save
 // never moves ahead of a request whose outcome depends on their order.
-func (w *slotWriter) merge(m *messages.SlotRequest, root *state.Root, who caller) bool {
+func (w *slotWriter) merge(m slotRequest) bool {
 	save := m.GetSave()
 	for i, r := range slices.Backward(w.line) {
 		other := r.GetSave()
@@ -94,13 +94,13 @@ func (w *slotWriter) merge(m *messages.SlotRequest, root *state.Root, who caller
 		case r.GetRead() != nil || r.GetRetry() != nil && !r.retried:
 		case other == nil || r.retried || other.GetPlay().GetInstance() != save.GetPlay().GetInstance():
 			return false
-		case w.covers(m, r.SlotRequest):
+		case w.covers(m, r):
 			// The earlier save's players, such as one who has left since, must not miss theirs.
 			if other.GetParts() == nil && !slices.EqualFunc(other.GetPlayers(), save.GetPlayers(), sameProfile) {
 				return false
 			}
-			w.order++
-			w.line[i] = slotRequest{SlotRequest: m, root: root, order: w.order, callers: append(r.callers, who)}
+			m.callers = append(r.callers, m.callers...)
+			w.line[i] = m
 			return true
 		case other.GetParts() != nil || save.GetParts() != nil:
 			return false // parts are put into whatever their slot holds by then
@@ -158,7 +158,7 @@ func (w *slotWriter) startSave(c *actorContext, r slotRequest) {
 	}
 	// An older whole save must not land on top of these parts later.
 	whole := slices.IndexFunc(w.retries, func(owed slotRequest) bool {
-		return save.GetParts() != nil && owed.GetSave().GetParts() == nil && owed.order < r.order && w.sameAim(owed.SlotRequest, r.SlotRequest)
+		return save.GetParts() != nil && owed.GetSave().GetParts() == nil && owed.order < r.order && w.sameAim(owed, r)
 	})
 	if whole >= 0 && !r.checked && !r.retried {
 		r.checked = true
@@ -170,7 +170,7 @@ func (w *slotWriter) startSave(c *actorContext, r slotRequest) {
 		w.announce(c, &r.callers[i])
 	}
 	if whole >= 0 {
-		w.saveEnded(c, r, &messages.SlotsChanged{Slot: save.GetSlot()}, w.retries[whole].err)
+		w.saveEnded(c, r, &messages.SlotsChanged{}, w.retries[whole].err)
 	} else {
 		w.run(c, r, func(work *SlotWork, _ *beside) error { return work.save(save, r.root) })
 	}
@@ -215,14 +215,14 @@ func (w *slotWriter) saveEnded(c *actorContext, r slotRequest, m *messages.Slots
 	save := r.GetSave()
 	retry := willRetry(err) && w.vault.Err() == nil
 	w.retries = slices.DeleteFunc(w.retries, func(owed slotRequest) bool {
-		return owed.order == r.order || owed.order < r.order && (err == nil || retry) && w.covers(r.SlotRequest, owed.SlotRequest)
+		return owed.order == r.order || owed.order < r.order && (err == nil || retry) && w.covers(r, owed)
 	})
 	switch {
 	case m.GetOvertaken():
 	case err == nil && save.GetParts() == nil && r.order >= w.durableOrder:
 		w.holds(r, save.GetPlay(), m.GetRecord())
-		w.durableSave, w.durableSlot = saveID{save.GetPlay().GetId(), w.memory.GetCounterBase() + r.order}, m.GetSlot()
-		w.made = slotRequest{SlotRequest: r.SlotRequest, root: r.root, order: r.order, record: m.GetRecord()}
+		w.durableSave, w.durableSlot = saveID{save.GetPlay().GetId(), m.GetCounter()}, m.GetSlot()
+		w.made = slotRequest{SlotRequest: r.SlotRequest, owner: r.owner, hurried: r.hurried, allLeft: r.allLeft, root: r.root, order: r.order, record: m.GetRecord()}
 	case r.root != w.durable:
 		w.notIn(m.GetRecord()) // also after a failure, since the commit may have landed
 	}
@@ -237,7 +237,7 @@ func (w *slotWriter) saveEnded(c *actorContext, r slotRequest, m *messages.Slots
 	if err != nil {
 		c.Do(func() { w.Report.SaveFailed(err) })
 	}
-	w.end(c, r, cmp.Or(m.GetSlot(), save.GetSlot()), err)
+	w.end(c, r, m.GetSlot(), err)
 }
 
 func (w *slotWriter) owe(c *actorContext, r slotRequest, record string, err error) {
@@ -272,8 +272,8 @@ func (w *slotWriter) notIn(records ...string) {
 // gameBegins follows a new game, or a load that the game has taken. The failed
 // saves of that owner's last game are stale now. Another profile's are still owed.
 func (w *slotWriter) gameBegins(r slotRequest) {
-	owner := w.ownerKey(r.GetOwner())
-	w.retries = slices.DeleteFunc(w.retries, func(owed slotRequest) bool { return w.ownerKey(owed.GetOwner()) == owner })
+	owner := w.ownerKey(r.owner)
+	w.retries = slices.DeleteFunc(w.retries, func(owed slotRequest) bool { return w.ownerKey(owed.owner) == owner })
 	w.saved = saved{instance: r.GetBegin().GetPlay().GetInstance(), durableOrder: r.order, retries: w.retries, retryDue: w.retryDue}
 	if r.GetBegin().GetSlot() == "" {
 		w.fresh = r.root
@@ -293,16 +293,16 @@ func (w *slotWriter) slotReplaced(r slotRequest, record, slot string) {
 		}
 		// It failed before it had found its record, so only its name can tell.
 		return owed.GetSave().GetPlay().GetRunSlot() == "" && names.Slot(owed.GetSave().GetSlot()) == names.Slot(slot) &&
-			w.ownerKey(owed.GetOwner()) == w.ownerKey(r.GetOwner())
+			w.ownerKey(owed.owner) == w.ownerKey(r.owner)
 	})
 }
 
 // slotRenamed follows a rename. Only the failed saves of the run in play follow their slot.
-func (w *slotWriter) slotRenamed(r slotRequest, m *messages.SlotsChanged, isRun bool) {
+func (w *slotWriter) slotRenamed(r slotRequest, m *messages.SlotsChanged) {
 	held := slices.Contains(w.heldIn, m.GetFormerRecord())
 	w.slotReplaced(r, m.GetRecord(), m.GetSlot())
 	for i := range w.retries {
-		if isRun && w.retries[i].record == m.GetFormerRecord() {
+		if m.GetRenamedRun() != 0 && w.retries[i].record == m.GetFormerRecord() {
 			w.retries[i].record = m.GetRecord()
 		}
 	}

@@ -166,7 +166,7 @@ func (tr *transcript) send(label, sender, to string, message proto.Message) (op 
 			request.Op = &Op{}
 			request.Beside.sender.Loading(request.Op, op)
 		}
-	case *messages.SlotRequest:
+	case *messages.SlotJob:
 		request.Beside.root = tr.Game.Root()
 	}
 	tr.actor(to, message).Send(request)

@@ -77,16 +77,82 @@ func (Target) EnumDescriptor() ([]byte, []int) {
 	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
 }
 
-// SlotRequest is one thing to do with the slots. They are done in order.
-type SlotRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
+// SlotJob is a request as the game passes it on. Jobs are done in order.
+type SlotJob struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request *SlotRequest           `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	// Whose slots are meant: the game's owner for a save, and else the first
 	// local player as of the request.
-	Owner *Owner `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner *Owner `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	// Do not wait any longer for the owner to be found.
-	Hurried bool `protobuf:"varint,2,opt,name=hurried,proto3" json:"hurried,omitempty"`
+	Hurried bool `protobuf:"varint,3,opt,name=hurried,proto3" json:"hurried,omitempty"`
 	// Nobody was joined as of the request, so the owner is a player who had left.
-	AllLeft bool `protobuf:"varint,14,opt,name=all_left,json=allLeft,proto3" json:"all_left,omitempty"`
+	AllLeft       bool `protobuf:"varint,4,opt,name=all_left,json=allLeft,proto3" json:"all_left,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotJob) Reset() {
+	*x = SlotJob{}
+	mi := &file_savepoint_slots_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotJob) ProtoMessage() {}
+
+func (x *SlotJob) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_slots_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotJob.ProtoReflect.Descriptor instead.
+func (*SlotJob) Descriptor() ([]byte, []int) {
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *SlotJob) GetRequest() *SlotRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *SlotJob) GetOwner() *Owner {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *SlotJob) GetHurried() bool {
+	if x != nil {
+		return x.Hurried
+	}
+	return false
+}
+
+func (x *SlotJob) GetAllLeft() bool {
+	if x != nil {
+		return x.AllLeft
+	}
+	return false
+}
+
+// SlotRequest is one thing to do with the slots.
+type SlotRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Action:
 	//
 	//	*SlotRequest_Save
@@ -109,7 +175,7 @@ type SlotRequest struct {
 
 func (x *SlotRequest) Reset() {
 	*x = SlotRequest{}
-	mi := &file_savepoint_slots_proto_msgTypes[0]
+	mi := &file_savepoint_slots_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -121,7 +187,7 @@ func (x *SlotRequest) String() string {
 func (*SlotRequest) ProtoMessage() {}
 
 func (x *SlotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[0]
+	mi := &file_savepoint_slots_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -134,28 +200,7 @@ func (x *SlotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotRequest.ProtoReflect.Descriptor instead.
 func (*SlotRequest) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{0}
-}
-
-func (x *SlotRequest) GetOwner() *Owner {
-	if x != nil {
-		return x.Owner
-	}
-	return nil
-}
-
-func (x *SlotRequest) GetHurried() bool {
-	if x != nil {
-		return x.Hurried
-	}
-	return false
-}
-
-func (x *SlotRequest) GetAllLeft() bool {
-	if x != nil {
-		return x.AllLeft
-	}
-	return false
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *SlotRequest) GetAction() isSlotRequest_Action {
@@ -382,7 +427,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_savepoint_slots_proto_msgTypes[1]
+	mi := &file_savepoint_slots_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +439,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[1]
+	mi := &file_savepoint_slots_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +452,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{1}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Owner) GetAssignment() uint64 {
@@ -449,7 +494,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_savepoint_slots_proto_msgTypes[2]
+	mi := &file_savepoint_slots_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +506,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[2]
+	mi := &file_savepoint_slots_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +519,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Profile) GetStorage() uint64 {
@@ -509,7 +554,7 @@ type Playthrough struct {
 
 func (x *Playthrough) Reset() {
 	*x = Playthrough{}
-	mi := &file_savepoint_slots_proto_msgTypes[3]
+	mi := &file_savepoint_slots_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +566,7 @@ func (x *Playthrough) String() string {
 func (*Playthrough) ProtoMessage() {}
 
 func (x *Playthrough) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[3]
+	mi := &file_savepoint_slots_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +579,7 @@ func (x *Playthrough) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Playthrough.ProtoReflect.Descriptor instead.
 func (*Playthrough) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{3}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Playthrough) GetInstance() uint64 {
@@ -595,7 +640,7 @@ type SaveSlot struct {
 
 func (x *SaveSlot) Reset() {
 	*x = SaveSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[4]
+	mi := &file_savepoint_slots_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +652,7 @@ func (x *SaveSlot) String() string {
 func (*SaveSlot) ProtoMessage() {}
 
 func (x *SaveSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[4]
+	mi := &file_savepoint_slots_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +665,7 @@ func (x *SaveSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveSlot.ProtoReflect.Descriptor instead.
 func (*SaveSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{4}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SaveSlot) GetTarget() Target {
@@ -700,7 +745,7 @@ type LoadSlot struct {
 
 func (x *LoadSlot) Reset() {
 	*x = LoadSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[5]
+	mi := &file_savepoint_slots_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +757,7 @@ func (x *LoadSlot) String() string {
 func (*LoadSlot) ProtoMessage() {}
 
 func (x *LoadSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[5]
+	mi := &file_savepoint_slots_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +770,7 @@ func (x *LoadSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSlot.ProtoReflect.Descriptor instead.
 func (*LoadSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{5}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LoadSlot) GetSlot() string {
@@ -761,7 +806,7 @@ type BeginGame struct {
 
 func (x *BeginGame) Reset() {
 	*x = BeginGame{}
-	mi := &file_savepoint_slots_proto_msgTypes[6]
+	mi := &file_savepoint_slots_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +818,7 @@ func (x *BeginGame) String() string {
 func (*BeginGame) ProtoMessage() {}
 
 func (x *BeginGame) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[6]
+	mi := &file_savepoint_slots_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +831,7 @@ func (x *BeginGame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginGame.ProtoReflect.Descriptor instead.
 func (*BeginGame) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{6}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BeginGame) GetPlay() *Playthrough {
@@ -812,7 +857,7 @@ type SlotsUnsure struct {
 
 func (x *SlotsUnsure) Reset() {
 	*x = SlotsUnsure{}
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +869,7 @@ func (x *SlotsUnsure) String() string {
 func (*SlotsUnsure) ProtoMessage() {}
 
 func (x *SlotsUnsure) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[7]
+	mi := &file_savepoint_slots_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +882,7 @@ func (x *SlotsUnsure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsUnsure.ProtoReflect.Descriptor instead.
 func (*SlotsUnsure) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{7}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
 }
 
 // CheckSlots follows a failover or a restore of a shared store. It looks whether
@@ -851,7 +896,7 @@ type CheckSlots struct {
 
 func (x *CheckSlots) Reset() {
 	*x = CheckSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +908,7 @@ func (x *CheckSlots) String() string {
 func (*CheckSlots) ProtoMessage() {}
 
 func (x *CheckSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[8]
+	mi := &file_savepoint_slots_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +921,7 @@ func (x *CheckSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckSlots.ProtoReflect.Descriptor instead.
 func (*CheckSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{8}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CheckSlots) GetRestored() bool {
@@ -897,7 +942,7 @@ type MoveAccount struct {
 
 func (x *MoveAccount) Reset() {
 	*x = MoveAccount{}
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +954,7 @@ func (x *MoveAccount) String() string {
 func (*MoveAccount) ProtoMessage() {}
 
 func (x *MoveAccount) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[9]
+	mi := &file_savepoint_slots_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +967,7 @@ func (x *MoveAccount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveAccount.ProtoReflect.Descriptor instead.
 func (*MoveAccount) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{9}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MoveAccount) GetFrom() string {
@@ -948,7 +993,7 @@ type DeleteSlot struct {
 
 func (x *DeleteSlot) Reset() {
 	*x = DeleteSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1005,7 @@ func (x *DeleteSlot) String() string {
 func (*DeleteSlot) ProtoMessage() {}
 
 func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[10]
+	mi := &file_savepoint_slots_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1018,7 @@ func (x *DeleteSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSlot.ProtoReflect.Descriptor instead.
 func (*DeleteSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeleteSlot) GetSlot() string {
@@ -993,7 +1038,7 @@ type RenameSlot struct {
 
 func (x *RenameSlot) Reset() {
 	*x = RenameSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[11]
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +1050,7 @@ func (x *RenameSlot) String() string {
 func (*RenameSlot) ProtoMessage() {}
 
 func (x *RenameSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[11]
+	mi := &file_savepoint_slots_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +1063,7 @@ func (x *RenameSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameSlot.ProtoReflect.Descriptor instead.
 func (*RenameSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{11}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RenameSlot) GetFrom() string {
@@ -1047,7 +1092,7 @@ type ImportSlot struct {
 
 func (x *ImportSlot) Reset() {
 	*x = ImportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[12]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1104,7 @@ func (x *ImportSlot) String() string {
 func (*ImportSlot) ProtoMessage() {}
 
 func (x *ImportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[12]
+	mi := &file_savepoint_slots_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1117,7 @@ func (x *ImportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSlot.ProtoReflect.Descriptor instead.
 func (*ImportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{12}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ImportSlot) GetSlot() string {
@@ -1106,7 +1151,7 @@ type ExportSlot struct {
 
 func (x *ExportSlot) Reset() {
 	*x = ExportSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[13]
+	mi := &file_savepoint_slots_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1163,7 @@ func (x *ExportSlot) String() string {
 func (*ExportSlot) ProtoMessage() {}
 
 func (x *ExportSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[13]
+	mi := &file_savepoint_slots_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1176,7 @@ func (x *ExportSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSlot.ProtoReflect.Descriptor instead.
 func (*ExportSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{13}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExportSlot) GetSlot() string {
@@ -1158,7 +1203,7 @@ type RestoreSlot struct {
 
 func (x *RestoreSlot) Reset() {
 	*x = RestoreSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[14]
+	mi := &file_savepoint_slots_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1215,7 @@ func (x *RestoreSlot) String() string {
 func (*RestoreSlot) ProtoMessage() {}
 
 func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[14]
+	mi := &file_savepoint_slots_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1228,7 @@ func (x *RestoreSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSlot.ProtoReflect.Descriptor instead.
 func (*RestoreSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{14}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RestoreSlot) GetSlot() string {
@@ -1211,7 +1256,7 @@ type PinSlot struct {
 
 func (x *PinSlot) Reset() {
 	*x = PinSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[15]
+	mi := &file_savepoint_slots_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1268,7 @@ func (x *PinSlot) String() string {
 func (*PinSlot) ProtoMessage() {}
 
 func (x *PinSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[15]
+	mi := &file_savepoint_slots_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1281,7 @@ func (x *PinSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinSlot.ProtoReflect.Descriptor instead.
 func (*PinSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{15}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PinSlot) GetSlot() string {
@@ -1272,7 +1317,7 @@ type ReadSlots struct {
 
 func (x *ReadSlots) Reset() {
 	*x = ReadSlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[16]
+	mi := &file_savepoint_slots_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1284,7 +1329,7 @@ func (x *ReadSlots) String() string {
 func (*ReadSlots) ProtoMessage() {}
 
 func (x *ReadSlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[16]
+	mi := &file_savepoint_slots_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1297,7 +1342,7 @@ func (x *ReadSlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSlots.ProtoReflect.Descriptor instead.
 func (*ReadSlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{16}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadSlots) GetStorage() uint64 {
@@ -1322,7 +1367,7 @@ type SlotsReturned struct {
 
 func (x *SlotsReturned) Reset() {
 	*x = SlotsReturned{}
-	mi := &file_savepoint_slots_proto_msgTypes[17]
+	mi := &file_savepoint_slots_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1379,7 @@ func (x *SlotsReturned) String() string {
 func (*SlotsReturned) ProtoMessage() {}
 
 func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[17]
+	mi := &file_savepoint_slots_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1392,7 @@ func (x *SlotsReturned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsReturned.ProtoReflect.Descriptor instead.
 func (*SlotsReturned) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{17}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
 }
 
 // RetrySlots tries the saves that failed again. It is also the writer's timer.
@@ -1359,7 +1404,7 @@ type RetrySlots struct {
 
 func (x *RetrySlots) Reset() {
 	*x = RetrySlots{}
-	mi := &file_savepoint_slots_proto_msgTypes[18]
+	mi := &file_savepoint_slots_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1371,7 +1416,7 @@ func (x *RetrySlots) String() string {
 func (*RetrySlots) ProtoMessage() {}
 
 func (x *RetrySlots) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[18]
+	mi := &file_savepoint_slots_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1384,7 +1429,7 @@ func (x *RetrySlots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetrySlots.ProtoReflect.Descriptor instead.
 func (*RetrySlots) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{18}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
 }
 
 // Hurry stops saves from waiting for their owner to be found.
@@ -1396,7 +1441,7 @@ type Hurry struct {
 
 func (x *Hurry) Reset() {
 	*x = Hurry{}
-	mi := &file_savepoint_slots_proto_msgTypes[19]
+	mi := &file_savepoint_slots_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1408,7 +1453,7 @@ func (x *Hurry) String() string {
 func (*Hurry) ProtoMessage() {}
 
 func (x *Hurry) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[19]
+	mi := &file_savepoint_slots_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1421,7 +1466,7 @@ func (x *Hurry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hurry.ProtoReflect.Descriptor instead.
 func (*Hurry) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{19}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
 }
 
 // GameCompared says whether the state to save is the one that counts as saved.
@@ -1434,7 +1479,7 @@ type GameCompared struct {
 
 func (x *GameCompared) Reset() {
 	*x = GameCompared{}
-	mi := &file_savepoint_slots_proto_msgTypes[20]
+	mi := &file_savepoint_slots_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1491,7 @@ func (x *GameCompared) String() string {
 func (*GameCompared) ProtoMessage() {}
 
 func (x *GameCompared) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[20]
+	mi := &file_savepoint_slots_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1504,7 @@ func (x *GameCompared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GameCompared.ProtoReflect.Descriptor instead.
 func (*GameCompared) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{20}
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GameCompared) GetSame() bool {
@@ -1471,8 +1516,7 @@ func (x *GameCompared) GetSame() bool {
 
 // SlotsChanged is the result of work on the storage.
 type SlotsChanged struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Memory *SlotMemory            `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
 	// The slot that was saved, loaded, removed or filled, by its name and its
 	// record's. Both are empty if the work failed before it had one.
 	Slot   string `protobuf:"bytes,2,opt,name=slot,proto3" json:"slot,omitempty"`
@@ -1485,6 +1529,10 @@ type SlotsChanged struct {
 	Play *Playthrough `protobuf:"bytes,6,opt,name=play,proto3" json:"play,omitempty"`
 	// A power cut may yet take the copy that was loaded.
 	Unsynced bool `protobuf:"varint,7,opt,name=unsynced,proto3" json:"unsynced,omitempty"`
+	// The instance of the run in play, if the slot that was renamed is that run's.
+	RenamedRun uint64 `protobuf:"fixed64,8,opt,name=renamed_run,json=renamedRun,proto3" json:"renamed_run,omitempty"`
+	// The counter of the save that was written.
+	Counter uint64 `protobuf:"varint,9,opt,name=counter,proto3" json:"counter,omitempty"`
 	// What a check found: the game is in none of its slots, and one of those has
 	// gone back to an earlier save.
 	GameMissing bool `protobuf:"varint,20,opt,name=game_missing,json=gameMissing,proto3" json:"game_missing,omitempty"`
@@ -1497,7 +1545,7 @@ type SlotsChanged struct {
 
 func (x *SlotsChanged) Reset() {
 	*x = SlotsChanged{}
-	mi := &file_savepoint_slots_proto_msgTypes[21]
+	mi := &file_savepoint_slots_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1509,7 +1557,7 @@ func (x *SlotsChanged) String() string {
 func (*SlotsChanged) ProtoMessage() {}
 
 func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[21]
+	mi := &file_savepoint_slots_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1522,14 +1570,7 @@ func (x *SlotsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotsChanged.ProtoReflect.Descriptor instead.
 func (*SlotsChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{21}
-}
-
-func (x *SlotsChanged) GetMemory() *SlotMemory {
-	if x != nil {
-		return x.Memory
-	}
-	return nil
+	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SlotsChanged) GetSlot() string {
@@ -1574,6 +1615,20 @@ func (x *SlotsChanged) GetUnsynced() bool {
 	return false
 }
 
+func (x *SlotsChanged) GetRenamedRun() uint64 {
+	if x != nil {
+		return x.RenamedRun
+	}
+	return 0
+}
+
+func (x *SlotsChanged) GetCounter() uint64 {
+	if x != nil {
+		return x.Counter
+	}
+	return 0
+}
+
 func (x *SlotsChanged) GetGameMissing() bool {
 	if x != nil {
 		return x.GameMissing
@@ -1604,7 +1659,7 @@ type LoadTaken struct {
 
 func (x *LoadTaken) Reset() {
 	*x = LoadTaken{}
-	mi := &file_savepoint_slots_proto_msgTypes[22]
+	mi := &file_savepoint_slots_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1616,7 +1671,7 @@ func (x *LoadTaken) String() string {
 func (*LoadTaken) ProtoMessage() {}
 
 func (x *LoadTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[22]
+	mi := &file_savepoint_slots_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1629,222 +1684,20 @@ func (x *LoadTaken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadTaken.ProtoReflect.Descriptor instead.
 func (*LoadTaken) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{22}
-}
-
-// SlotMemory is what a writer has learnt of its storage. Each piece of work is
-// given a copy, and hands it back. An order is a request's place among all.
-type SlotMemory struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// A save's counter is this plus its order. Absent until the slots have been listed.
-	CounterBase *uint64 `protobuf:"varint,1,opt,name=counter_base,json=counterBase,proto3,oneof" json:"counter_base,omitempty"`
-	// The current slots that are newer than what the settings hold, by owner.
-	Current map[string]*CurrentSlot `protobuf:"bytes,2,rep,name=current,proto3" json:"current,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The order of the last whole save to each slot's record.
-	Saved map[string]uint64 `protobuf:"bytes,3,rep,name=saved,proto3" json:"saved,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// The run in play, if any.
-	Run           *ActiveRun `protobuf:"bytes,4,opt,name=run,proto3" json:"run,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SlotMemory) Reset() {
-	*x = SlotMemory{}
-	mi := &file_savepoint_slots_proto_msgTypes[23]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SlotMemory) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SlotMemory) ProtoMessage() {}
-
-func (x *SlotMemory) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[23]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SlotMemory.ProtoReflect.Descriptor instead.
-func (*SlotMemory) Descriptor() ([]byte, []int) {
 	return file_savepoint_slots_proto_rawDescGZIP(), []int{23}
-}
-
-func (x *SlotMemory) GetCounterBase() uint64 {
-	if x != nil && x.CounterBase != nil {
-		return *x.CounterBase
-	}
-	return 0
-}
-
-func (x *SlotMemory) GetCurrent() map[string]*CurrentSlot {
-	if x != nil {
-		return x.Current
-	}
-	return nil
-}
-
-func (x *SlotMemory) GetSaved() map[string]uint64 {
-	if x != nil {
-		return x.Saved
-	}
-	return nil
-}
-
-func (x *SlotMemory) GetRun() *ActiveRun {
-	if x != nil {
-		return x.Run
-	}
-	return nil
-}
-
-type CurrentSlot struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Slot          string                 `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
-	Order         uint64                 `protobuf:"varint,2,opt,name=order,proto3" json:"order,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CurrentSlot) Reset() {
-	*x = CurrentSlot{}
-	mi := &file_savepoint_slots_proto_msgTypes[24]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CurrentSlot) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CurrentSlot) ProtoMessage() {}
-
-func (x *CurrentSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[24]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CurrentSlot.ProtoReflect.Descriptor instead.
-func (*CurrentSlot) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{24}
-}
-
-func (x *CurrentSlot) GetSlot() string {
-	if x != nil {
-		return x.Slot
-	}
-	return ""
-}
-
-func (x *CurrentSlot) GetOrder() uint64 {
-	if x != nil {
-		return x.Order
-	}
-	return 0
-}
-
-type ActiveRun struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Instance uint64                 `protobuf:"fixed64,1,opt,name=instance,proto3" json:"instance,omitempty"`
-	Id       uint64                 `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
-	Slot     string                 `protobuf:"bytes,3,opt,name=slot,proto3" json:"slot,omitempty"`
-	// The name of that slot's record, once it is known.
-	Record string `protobuf:"bytes,4,opt,name=record,proto3" json:"record,omitempty"`
-	// The number of its last save.
-	Saves         uint64 `protobuf:"varint,5,opt,name=saves,proto3" json:"saves,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ActiveRun) Reset() {
-	*x = ActiveRun{}
-	mi := &file_savepoint_slots_proto_msgTypes[25]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ActiveRun) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ActiveRun) ProtoMessage() {}
-
-func (x *ActiveRun) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_slots_proto_msgTypes[25]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ActiveRun.ProtoReflect.Descriptor instead.
-func (*ActiveRun) Descriptor() ([]byte, []int) {
-	return file_savepoint_slots_proto_rawDescGZIP(), []int{25}
-}
-
-func (x *ActiveRun) GetInstance() uint64 {
-	if x != nil {
-		return x.Instance
-	}
-	return 0
-}
-
-func (x *ActiveRun) GetId() uint64 {
-	if x != nil {
-		return x.Id
-	}
-	return 0
-}
-
-func (x *ActiveRun) GetSlot() string {
-	if x != nil {
-		return x.Slot
-	}
-	return ""
-}
-
-func (x *ActiveRun) GetRecord() string {
-	if x != nil {
-		return x.Record
-	}
-	return ""
-}
-
-func (x *ActiveRun) GetSaves() uint64 {
-	if x != nil {
-		return x.Saves
-	}
-	return 0
 }
 
 var File_savepoint_slots_proto protoreflect.FileDescriptor
 
 const file_savepoint_slots_proto_rawDesc = "" +
 	"\n" +
-	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\xd0\x05\n" +
-	"\vSlotRequest\x12&\n" +
-	"\x05owner\x18\x01 \x01(\v2\x10.savepoint.OwnerR\x05owner\x12\x18\n" +
-	"\ahurried\x18\x02 \x01(\bR\ahurried\x12\x19\n" +
-	"\ball_left\x18\x0e \x01(\bR\aallLeft\x12)\n" +
+	"\x15savepoint/slots.proto\x12\tsavepoint\x1a\x17savepoint/profile.proto\x1a\x16savepoint/record.proto\"\x98\x01\n" +
+	"\aSlotJob\x120\n" +
+	"\arequest\x18\x01 \x01(\v2\x16.savepoint.SlotRequestR\arequest\x12&\n" +
+	"\x05owner\x18\x02 \x01(\v2\x10.savepoint.OwnerR\x05owner\x12\x18\n" +
+	"\ahurried\x18\x03 \x01(\bR\ahurried\x12\x19\n" +
+	"\ball_left\x18\x04 \x01(\bR\aallLeft\"\xf3\x04\n" +
+	"\vSlotRequest\x12)\n" +
 	"\x04save\x18\x03 \x01(\v2\x13.savepoint.SaveSlotH\x00R\x04save\x12)\n" +
 	"\x04load\x18\x04 \x01(\v2\x13.savepoint.LoadSlotH\x00R\x04load\x12,\n" +
 	"\x05begin\x18\x05 \x01(\v2\x14.savepoint.BeginGameH\x00R\x05begin\x12/\n" +
@@ -1933,15 +1786,17 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"RetrySlots\"\a\n" +
 	"\x05Hurry\"\"\n" +
 	"\fGameCompared\x12\x12\n" +
-	"\x04same\x18\x01 \x01(\bR\x04same\"\xa8\x03\n" +
-	"\fSlotsChanged\x12-\n" +
-	"\x06memory\x18\x01 \x01(\v2\x15.savepoint.SlotMemoryR\x06memory\x12\x12\n" +
+	"\x04same\x18\x01 \x01(\bR\x04same\"\xb4\x03\n" +
+	"\fSlotsChanged\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\tR\x04slot\x12\x16\n" +
 	"\x06record\x18\x03 \x01(\tR\x06record\x12#\n" +
 	"\rformer_record\x18\x04 \x01(\tR\fformerRecord\x12\x1c\n" +
 	"\tovertaken\x18\x05 \x01(\bR\tovertaken\x12*\n" +
 	"\x04play\x18\x06 \x01(\v2\x16.savepoint.PlaythroughR\x04play\x12\x1a\n" +
-	"\bunsynced\x18\a \x01(\bR\bunsynced\x12!\n" +
+	"\bunsynced\x18\a \x01(\bR\bunsynced\x12\x1f\n" +
+	"\vrenamed_run\x18\b \x01(\x06R\n" +
+	"renamedRun\x12\x18\n" +
+	"\acounter\x18\t \x01(\x04R\acounter\x12!\n" +
 	"\fgame_missing\x18\x14 \x01(\bR\vgameMissing\x12\x1b\n" +
 	"\twent_back\x18\x15 \x01(\bR\bwentBack\x128\n" +
 	"\x05moved\x18\x16 \x03(\v2\".savepoint.SlotsChanged.MovedEntryR\x05moved\x1a8\n" +
@@ -1949,30 +1804,7 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"MovedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\v\n" +
-	"\tLoadTaken\"\xf1\x02\n" +
-	"\n" +
-	"SlotMemory\x12&\n" +
-	"\fcounter_base\x18\x01 \x01(\x04H\x00R\vcounterBase\x88\x01\x01\x12<\n" +
-	"\acurrent\x18\x02 \x03(\v2\".savepoint.SlotMemory.CurrentEntryR\acurrent\x126\n" +
-	"\x05saved\x18\x03 \x03(\v2 .savepoint.SlotMemory.SavedEntryR\x05saved\x12&\n" +
-	"\x03run\x18\x04 \x01(\v2\x14.savepoint.ActiveRunR\x03run\x1aR\n" +
-	"\fCurrentEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
-	"\x05value\x18\x02 \x01(\v2\x16.savepoint.CurrentSlotR\x05value:\x028\x01\x1a8\n" +
-	"\n" +
-	"SavedEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\x0f\n" +
-	"\r_counter_base\"7\n" +
-	"\vCurrentSlot\x12\x12\n" +
-	"\x04slot\x18\x01 \x01(\tR\x04slot\x12\x14\n" +
-	"\x05order\x18\x02 \x01(\x04R\x05order\"y\n" +
-	"\tActiveRun\x12\x1a\n" +
-	"\binstance\x18\x01 \x01(\x06R\binstance\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
-	"\x04slot\x18\x03 \x01(\tR\x04slot\x12\x16\n" +
-	"\x06record\x18\x04 \x01(\tR\x06record\x12\x14\n" +
-	"\x05saves\x18\x05 \x01(\x04R\x05saves*\x82\x01\n" +
+	"\tLoadTaken*\x82\x01\n" +
 	"\x06Target\x12\x14\n" +
 	"\x10TARGET_AUTOSAVES\x10\x00\x12\x17\n" +
 	"\x13TARGET_CURRENT_SLOT\x10\x01\x12\x16\n" +
@@ -1993,79 +1825,71 @@ func file_savepoint_slots_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_slots_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_savepoint_slots_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_savepoint_slots_proto_goTypes = []any{
 	(Target)(0),           // 0: savepoint.Target
-	(*SlotRequest)(nil),   // 1: savepoint.SlotRequest
-	(*Owner)(nil),         // 2: savepoint.Owner
-	(*Profile)(nil),       // 3: savepoint.Profile
-	(*Playthrough)(nil),   // 4: savepoint.Playthrough
-	(*SaveSlot)(nil),      // 5: savepoint.SaveSlot
-	(*LoadSlot)(nil),      // 6: savepoint.LoadSlot
-	(*BeginGame)(nil),     // 7: savepoint.BeginGame
-	(*SlotsUnsure)(nil),   // 8: savepoint.SlotsUnsure
-	(*CheckSlots)(nil),    // 9: savepoint.CheckSlots
-	(*MoveAccount)(nil),   // 10: savepoint.MoveAccount
-	(*DeleteSlot)(nil),    // 11: savepoint.DeleteSlot
-	(*RenameSlot)(nil),    // 12: savepoint.RenameSlot
-	(*ImportSlot)(nil),    // 13: savepoint.ImportSlot
-	(*ExportSlot)(nil),    // 14: savepoint.ExportSlot
-	(*RestoreSlot)(nil),   // 15: savepoint.RestoreSlot
-	(*PinSlot)(nil),       // 16: savepoint.PinSlot
-	(*ReadSlots)(nil),     // 17: savepoint.ReadSlots
-	(*SlotsReturned)(nil), // 18: savepoint.SlotsReturned
-	(*RetrySlots)(nil),    // 19: savepoint.RetrySlots
-	(*Hurry)(nil),         // 20: savepoint.Hurry
-	(*GameCompared)(nil),  // 21: savepoint.GameCompared
-	(*SlotsChanged)(nil),  // 22: savepoint.SlotsChanged
-	(*LoadTaken)(nil),     // 23: savepoint.LoadTaken
-	(*SlotMemory)(nil),    // 24: savepoint.SlotMemory
-	(*CurrentSlot)(nil),   // 25: savepoint.CurrentSlot
-	(*ActiveRun)(nil),     // 26: savepoint.ActiveRun
-	nil,                   // 27: savepoint.SlotsChanged.MovedEntry
-	nil,                   // 28: savepoint.SlotMemory.CurrentEntry
-	nil,                   // 29: savepoint.SlotMemory.SavedEntry
-	(*Address)(nil),       // 30: savepoint.Address
-	(*Header)(nil),        // 31: savepoint.Header
-	(Cause)(0),            // 32: savepoint.Cause
-	(*SlotHeader)(nil),    // 33: savepoint.SlotHeader
+	(*SlotJob)(nil),       // 1: savepoint.SlotJob
+	(*SlotRequest)(nil),   // 2: savepoint.SlotRequest
+	(*Owner)(nil),         // 3: savepoint.Owner
+	(*Profile)(nil),       // 4: savepoint.Profile
+	(*Playthrough)(nil),   // 5: savepoint.Playthrough
+	(*SaveSlot)(nil),      // 6: savepoint.SaveSlot
+	(*LoadSlot)(nil),      // 7: savepoint.LoadSlot
+	(*BeginGame)(nil),     // 8: savepoint.BeginGame
+	(*SlotsUnsure)(nil),   // 9: savepoint.SlotsUnsure
+	(*CheckSlots)(nil),    // 10: savepoint.CheckSlots
+	(*MoveAccount)(nil),   // 11: savepoint.MoveAccount
+	(*DeleteSlot)(nil),    // 12: savepoint.DeleteSlot
+	(*RenameSlot)(nil),    // 13: savepoint.RenameSlot
+	(*ImportSlot)(nil),    // 14: savepoint.ImportSlot
+	(*ExportSlot)(nil),    // 15: savepoint.ExportSlot
+	(*RestoreSlot)(nil),   // 16: savepoint.RestoreSlot
+	(*PinSlot)(nil),       // 17: savepoint.PinSlot
+	(*ReadSlots)(nil),     // 18: savepoint.ReadSlots
+	(*SlotsReturned)(nil), // 19: savepoint.SlotsReturned
+	(*RetrySlots)(nil),    // 20: savepoint.RetrySlots
+	(*Hurry)(nil),         // 21: savepoint.Hurry
+	(*GameCompared)(nil),  // 22: savepoint.GameCompared
+	(*SlotsChanged)(nil),  // 23: savepoint.SlotsChanged
+	(*LoadTaken)(nil),     // 24: savepoint.LoadTaken
+	nil,                   // 25: savepoint.SlotsChanged.MovedEntry
+	(*Address)(nil),       // 26: savepoint.Address
+	(*Header)(nil),        // 27: savepoint.Header
+	(Cause)(0),            // 28: savepoint.Cause
+	(*SlotHeader)(nil),    // 29: savepoint.SlotHeader
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
-	2,  // 0: savepoint.SlotRequest.owner:type_name -> savepoint.Owner
-	5,  // 1: savepoint.SlotRequest.save:type_name -> savepoint.SaveSlot
-	6,  // 2: savepoint.SlotRequest.load:type_name -> savepoint.LoadSlot
-	7,  // 3: savepoint.SlotRequest.begin:type_name -> savepoint.BeginGame
-	11, // 4: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
-	12, // 5: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
-	13, // 6: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
-	14, // 7: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
-	15, // 8: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
-	16, // 9: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
-	17, // 10: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
-	19, // 11: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
-	9,  // 12: savepoint.SlotRequest.check:type_name -> savepoint.CheckSlots
-	10, // 13: savepoint.SlotRequest.move:type_name -> savepoint.MoveAccount
-	3,  // 14: savepoint.Owner.profile:type_name -> savepoint.Profile
-	30, // 15: savepoint.Profile.address:type_name -> savepoint.Address
-	31, // 16: savepoint.Playthrough.origin:type_name -> savepoint.Header
-	0,  // 17: savepoint.SaveSlot.target:type_name -> savepoint.Target
-	32, // 18: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
-	4,  // 19: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
-	33, // 20: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
-	3,  // 21: savepoint.SaveSlot.players:type_name -> savepoint.Profile
-	4,  // 22: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
-	24, // 23: savepoint.SlotsChanged.memory:type_name -> savepoint.SlotMemory
-	4,  // 24: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
-	27, // 25: savepoint.SlotsChanged.moved:type_name -> savepoint.SlotsChanged.MovedEntry
-	28, // 26: savepoint.SlotMemory.current:type_name -> savepoint.SlotMemory.CurrentEntry
-	29, // 27: savepoint.SlotMemory.saved:type_name -> savepoint.SlotMemory.SavedEntry
-	26, // 28: savepoint.SlotMemory.run:type_name -> savepoint.ActiveRun
-	25, // 29: savepoint.SlotMemory.CurrentEntry.value:type_name -> savepoint.CurrentSlot
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	2,  // 0: savepoint.SlotJob.request:type_name -> savepoint.SlotRequest
+	3,  // 1: savepoint.SlotJob.owner:type_name -> savepoint.Owner
+	6,  // 2: savepoint.SlotRequest.save:type_name -> savepoint.SaveSlot
+	7,  // 3: savepoint.SlotRequest.load:type_name -> savepoint.LoadSlot
+	8,  // 4: savepoint.SlotRequest.begin:type_name -> savepoint.BeginGame
+	12, // 5: savepoint.SlotRequest.delete:type_name -> savepoint.DeleteSlot
+	13, // 6: savepoint.SlotRequest.rename:type_name -> savepoint.RenameSlot
+	14, // 7: savepoint.SlotRequest.import:type_name -> savepoint.ImportSlot
+	15, // 8: savepoint.SlotRequest.export:type_name -> savepoint.ExportSlot
+	16, // 9: savepoint.SlotRequest.restore:type_name -> savepoint.RestoreSlot
+	17, // 10: savepoint.SlotRequest.pin:type_name -> savepoint.PinSlot
+	18, // 11: savepoint.SlotRequest.read:type_name -> savepoint.ReadSlots
+	20, // 12: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
+	10, // 13: savepoint.SlotRequest.check:type_name -> savepoint.CheckSlots
+	11, // 14: savepoint.SlotRequest.move:type_name -> savepoint.MoveAccount
+	4,  // 15: savepoint.Owner.profile:type_name -> savepoint.Profile
+	26, // 16: savepoint.Profile.address:type_name -> savepoint.Address
+	27, // 17: savepoint.Playthrough.origin:type_name -> savepoint.Header
+	0,  // 18: savepoint.SaveSlot.target:type_name -> savepoint.Target
+	28, // 19: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
+	5,  // 20: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
+	29, // 21: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
+	4,  // 22: savepoint.SaveSlot.players:type_name -> savepoint.Profile
+	5,  // 23: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
+	5,  // 24: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
+	25, // 25: savepoint.SlotsChanged.moved:type_name -> savepoint.SlotsChanged.MovedEntry
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_slots_proto_init() }
@@ -2075,7 +1899,7 @@ func file_savepoint_slots_proto_init() {
 	}
 	file_savepoint_profile_proto_init()
 	file_savepoint_record_proto_init()
-	file_savepoint_slots_proto_msgTypes[0].OneofWrappers = []any{
+	file_savepoint_slots_proto_msgTypes[1].OneofWrappers = []any{
 		(*SlotRequest_Save)(nil),
 		(*SlotRequest_Load)(nil),
 		(*SlotRequest_Begin)(nil),
@@ -2090,14 +1914,13 @@ func file_savepoint_slots_proto_init() {
 		(*SlotRequest_Check)(nil),
 		(*SlotRequest_Move)(nil),
 	}
-	file_savepoint_slots_proto_msgTypes[23].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_slots_proto_rawDesc), len(file_savepoint_slots_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
