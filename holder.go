@@ -56,7 +56,7 @@ func (r *record) Reset() *Op { return r.load("reset", &messages.ResetRecord{}) }
 // History returns the earlier versions, newest first, also if the load failed.
 func (r *record) History(ctx context.Context) ([]Version, error) {
 	versions, err := r.rt.system.History(ctx, r.handle)
-	return versionsOf(versions), err
+	return convert(versions, versionOf), err
 }
 
 // Pin keeps a version in history however old it gets, or stops doing so.
@@ -109,17 +109,22 @@ type Version struct {
 	Err error
 }
 
-func versionsOf(kept []history.Version) []Version {
-	versions := make([]Version, len(kept))
-	for i, v := range kept {
-		slot := v.Header.GetSlot()
-		versions[i] = Version{
-			ID: v.ID, Reason: string(v.Reason), Pinned: v.Pinned, SavedAt: savedAt(v.Header),
-			DataVersion: int(v.Header.GetDataVersion()), Size: v.Size, Err: v.Err,
-			PlayTime: time.Duration(slot.GetPlayTime()), Level: slot.GetLevel(), Location: slot.GetLocation(),
-		}
+func versionOf(v history.Version) Version {
+	slot := v.Header.GetSlot()
+	return Version{
+		ID: v.ID, Reason: string(v.Reason), Pinned: v.Pinned, SavedAt: savedAt(v.Header),
+		DataVersion: int(v.Header.GetDataVersion()), Size: v.Size, Err: v.Err,
+		PlayTime: time.Duration(slot.GetPlayTime()), Level: slot.GetLevel(), Location: slot.GetLocation(),
 	}
-	return versions
+}
+
+// convert returns the public form of each item of a list.
+func convert[Inner, Public any](list []Inner, of func(Inner) Public) []Public {
+	public := make([]Public, len(list))
+	for i, item := range list {
+		public[i] = of(item)
+	}
+	return public
 }
 
 func savedAt(header *messages.Header) time.Time {

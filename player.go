@@ -168,11 +168,7 @@ func (n NamedProfiles) List(ctx context.Context) ([]ProfileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	infos := make([]ProfileInfo, len(named))
-	for i, profile := range named {
-		infos[i] = ProfileInfo(profile)
-	}
-	return infos, nil
+	return convert(named, func(profile rules.Named) ProfileInfo { return ProfileInfo(profile) }), nil
 }
 
 // Create makes a profile with a name of 1 to 64 characters. Its key can be used at once.

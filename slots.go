@@ -80,19 +80,11 @@ func slotInfoOf(listed actors.ListedSlot) SlotInfo {
 	}
 }
 
-func slotInfosOf(all []actors.ListedSlot) []SlotInfo {
-	infos := make([]SlotInfo, len(all))
-	for i, listed := range all {
-		infos[i] = slotInfoOf(listed)
-	}
-	return infos
-}
-
 // Slots lists the slots, newest first. It reads their headers only.
 func (g *Game) Slots(ctx context.Context) ([]SlotInfo, error) {
 	return actors.Read(ctx, g.game, false, nil, func(w *actors.SlotWork) ([]SlotInfo, error) {
 		all, err := w.List(ctx)
-		return slotInfosOf(w.MarkEnded(all)), err
+		return convert(w.MarkEnded(all), slotInfoOf), err
 	})
 }
 
@@ -139,7 +131,7 @@ func (g *Game) askOf(verb, slot string, fault error, request *messages.SlotReque
 func (g *Game) History(ctx context.Context, slot string) ([]Version, error) {
 	return actors.Read(ctx, g.game, true, rules.CheckSlot(slot), func(w *actors.SlotWork) ([]Version, error) {
 		versions, err := w.History(ctx, slot)
-		return versionsOf(versions), err
+		return convert(versions, versionOf), err
 	})
 }
 
@@ -237,7 +229,7 @@ func (g *Game) checkFile(name string, fault error) error {
 func (g *Game) Exports(ctx context.Context) ([]SlotInfo, error) {
 	return actors.Read(ctx, g.game, false, g.game.CheckFiles(), func(w *actors.SlotWork) ([]SlotInfo, error) {
 		all, err := w.Exports(ctx)
-		return slotInfosOf(w.MarkEnded(all)), err
+		return convert(w.MarkEnded(all), slotInfoOf), err
 	})
 }
 

@@ -22,14 +22,8 @@ func (s *System) Close(ctx context.Context) error {
 	} else if !s.closed.IsOpen() {
 		return errors.Join(live.ErrClosed, s.closed.Err())
 	}
-	ctx, cancel := s.bounded(ctx, s.Settings.Lifecycle.QuitLimit)
-	defer cancel()
-	if s.await(ctx, true, &s.closed) {
-		return s.closed.Err()
-	}
-	err := s.pastLimit(ctx, platform.Quit)
-	s.giveUp()
-	return err
+	defer s.giveUp()
+	return s.awaitSaves(ctx, platform.Quit, true, &s.closed)
 }
 
 // salvage puts the objects that no hook can save into history.
@@ -107,13 +101,9 @@ func (s *System) drain() {
 
 // pause waits before another try, and reports whether Close still waits.
 func (s *System) pause(try int) bool {
-	over := make(chan struct{})
-	defer s.Clock.AfterFunc(rules.RetriesAtClose.After(try), func() { close(over) }).Stop()
-	select {
-	case <-over:
-	case <-s.gaveUp.Done():
-	}
-	return s.gaveUp.IsOpen()
+	ctx, cancel := s.bounded(context.Background(), rules.RetriesAtClose.After(try))
+	defer cancel()
+	return !s.await(ctx, false, &s.gaveUp)
 }
 
 func (s *System) tearDown() error {

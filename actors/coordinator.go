@@ -217,7 +217,7 @@ func (co *coordinator) signOutAsked(c *actorContext, place int32) {
 		closings := co.signOut(c, place)
 		c.Do(func() { op.Follow(closings...) })
 	default: // with one folder saving goes on, and this is the end of a session
-		co.announceSignOut(c, place)
+		c.Do(co.signOutNews(place))
 		delete(co.people, place)
 		c.Ask(co.lifecycle, &messages.MomentCame{Moment: messages.Moment_MOMENT_SESSION_END}, op)
 	}
@@ -241,31 +241,27 @@ func (co *coordinator) signOut(c *actorContext, place int32) (closings []*Op) {
 			}
 		})
 	})
-	out := co.describeSignOut(place)
+	news := co.signOutNews(place)
 	if p := co.playerAt(place); p != nil {
 		co.clear(c, p, reason)
 	}
 	delete(co.people, place)
 	co.signedOut = append(co.signedOut, s)
-	c.Do(func() { co.Report.Send(out) })
+	c.Do(news)
 	c.Tell(&s.user, &messages.SignOutUser{})
 	c.When(&s.closed, &messages.StorageClosed{Storage: s.id})
 	co.reviewSaving(c)
 	return []*Op{&s.closed}
 }
 
-func (co *coordinator) announceSignOut(c *actorContext, place int32) {
-	out := co.describeSignOut(place)
-	c.Do(func() { co.Report.Send(out) })
-}
-
-func (co *coordinator) describeSignOut(place int32) event.SignedOut {
+// signOutNews returns the effect that tells of a sign-out, as things stand before it.
+func (co *coordinator) signOutNews(place int32) func() {
 	who := co.people[place]
 	out := event.SignedOut{Place: int(place), Person: who.id, WasSavingUser: co.keepsApart && who.store == co.saving}
 	if p := co.playerAt(place); p != nil {
 		out.Profile = p.profile.GetAddress().GetName()
 	}
-	return out
+	return func() { co.Report.Send(out) }
 }
 
 // clear leaves a player with no profile, and nothing of the last one to be seen.

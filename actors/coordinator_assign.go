@@ -193,9 +193,7 @@ func localProfile(key string) *messages.Address {
 }
 
 func (co *coordinator) finderFor(a *assignment) profileFinder {
-	finder := a.store.finderAmong(co.players)
-	finder.place, finder.person, finder.provider = int(a.place), a.person, co.provider
-	return finder
+	return profileFinder{store: a.store, place: int(a.place), person: a.person, provider: co.provider, players: slices.Clone(co.players)}
 }
 
 func (co *coordinator) startForPlayer(c *actorContext, a *assignment, finder profileFinder) {
@@ -267,9 +265,8 @@ func (co *coordinator) chosen(c *actorContext, a *assignment, at *messages.Addre
 func (co *coordinator) open(c *actorContext, a *assignment, at *messages.Address) {
 	p, profile := co.playerOf(a.Beside.sender), &messages.Profile{Storage: a.store.id, Address: at}
 	// A provider's account is taken over as by any join, but not from a neighbour.
-	if co.findPlayer(func(other player) bool {
-		return other.handle != p.handle && other.profile.GetStorage() == a.store.id && other.profile.GetAddress().GetName() == at.GetName() && at.GetAccount()
-	}) != nil {
+	neighbour := co.findPlayer(func(other player) bool { return other.handle != p.handle && sameProfile(other.profile, profile) })
+	if neighbour != nil && at.GetAccount() {
 		co.fail(c, a, errs.New(errs.InUse, "another local player has profile %q; they must leave first", at.GetName()))
 		return
 	}

@@ -27,7 +27,13 @@ type profileFinder struct {
 	place    int
 	person   string
 	provider func(place int, person string) string
-	inUse    []string // the keys of the profiles that players have
+	players  []player
+}
+
+// inUse reports whether a player has a profile of this storage.
+func (f profileFinder) inUse(key string) bool {
+	profile := &messages.Profile{Storage: f.id, Address: localProfile(key)}
+	return slices.ContainsFunc(f.players, func(p player) bool { return sameProfile(p.profile, profile) })
 }
 
 // own returns the profile that is a joining player's, or nil if they have not
@@ -157,7 +163,7 @@ func (f profileFinder) checkExists(key string) error {
 }
 
 func (f profileFinder) checkFree(key string) error {
-	if slices.Contains(f.inUse, key) {
+	if f.inUse(key) {
 		return errs.New(errs.InUse, "a player has profile %q; they must leave or switch first", key)
 	}
 	return f.checkExists(key)
@@ -176,7 +182,7 @@ func (f profileFinder) list() ([]rules.Named, error) {
 	named := make([]rules.Named, len(heads))
 	for i, head := range heads {
 		key, _ := names.NamedKeyOf(head.Key)
-		named[i] = rules.Named{Key: key, Name: cmp.Or(head.Header.GetLabel(), key), InUse: slices.Contains(f.inUse, key), Err: head.Err}
+		named[i] = rules.Named{Key: key, Name: cmp.Or(head.Header.GetLabel(), key), InUse: f.inUse(key), Err: head.Err}
 		if head.Err == nil {
 			named[i].SavedAt, named[i].Err = time.Unix(0, head.Header.GetSavedAt()), f.kinds.Profile.Check(head.Header)
 		}

@@ -204,15 +204,13 @@ func (g *game) reviewOwner(c *actorContext, r gameRequest, movedUp bool) {
 
 func (g *game) changeLevel(c *actorContext, r gameRequest, m *messages.ChangeLevel) {
 	next, err := g.moved(g.root, m)
-	if err = cmp.Or(r.hookErr, err); err != nil {
-		err = fmt.Errorf("going to level %q: %w", m.GetLevel(), err)
-	} else if g.play != nil { // else it is a title screen, before any game
+	if err = cmp.Or(r.hookErr, err); err == nil && g.play != nil { // without a game it is a title screen
 		status := g.status
 		status.Move(g.level, m.GetLevel(), m.GetTravel())
 		g.changeStatus(c, r, status, m.GetLevel())
 		g.setRoot(c, next)
 	}
-	c.Finish(r.Op, err)
+	c.Finish(r.Op, errs.While(err, "going to level %q", m.GetLevel()))
 }
 
 func (g *game) setInPlay(c *actorContext, r gameRequest, inPlay bool) {

@@ -19,23 +19,34 @@ type Census struct {
 	OldestUnsaved                time.Duration
 }
 
+// records yields the records in memory, of every storage.
+func (s *System) records(yield func(*liveRecord) bool) {
+	for _, store := range s.roster.Load().stores {
+		for _, holder := range store.records.All() {
+			if !yield(recordOf(holder)) {
+				return
+			}
+		}
+	}
+}
+
 // Count returns the census.
 func (s *System) Count() (c Census) {
-	now := s.Clock.Now()
 	for _, store := range s.roster.Load().stores {
 		depth, _ := store.queue.Backlog()
 		c.QueueDepth += depth
-		for _, holder := range store.records.All() {
-			switch kind := holder.Schema.Kind; {
-			case holder.Root() == nil:
-			case kind == event.Profile:
-				c.Profiles++
-			case kind == event.World:
-				c.Worlds++
-			}
-			if since := recordOf(holder).unsavedSince.Load(); since != 0 && holder.Unsaved() {
-				c.OldestUnsaved = max(c.OldestUnsaved, now.Sub(time.Unix(0, since)))
-			}
+	}
+	now := s.Clock.Now()
+	for r := range s.records {
+		switch {
+		case r.Root() == nil:
+		case r.kind.Kind == event.Profile:
+			c.Profiles++
+		case r.kind.Kind == event.World:
+			c.Worlds++
+		}
+		if since := r.unsavedSince.Load(); since != 0 && r.Unsaved() {
+			c.OldestUnsaved = max(c.OldestUnsaved, now.Sub(time.Unix(0, since)))
 		}
 	}
 	return c
@@ -43,43 +54,37 @@ func (s *System) Count() (c Census) {
 
 // Health returns why saving does not work, or nil.
 func (s *System) Health() error {
-	if err := s.Err(); err != nil {
-		return err
-	}
-	for _, store := range s.roster.Load().stores {
-		if err := store.health(); err != nil {
-			return err
+	err, roster := s.Err(), s.roster.Load()
+	for _, store := range roster.stores {
+		err = cmp.Or(err, store.vault.Trouble(), store.vault.Leased())
+		if depth, waited := store.queue.Backlog(); err == nil && waited >= rules.StuckAfter {
+			err = errs.New(errs.StorageFailed, "the oldest of %d saves has waited %v for the storage; check that it answers", depth, waited.Round(time.Second))
 		}
 	}
-	return s.Game.HookFailure()
+	for r := range s.records {
+		if failure := loadError(&r.failure); failure != nil && r.Unsaved() {
+			err = cmp.Or(err, failure)
+		}
+		err = cmp.Or(err, r.explain("saving", r.HookFailure()))
+	}
+	return cmp.Or(err, roster.gameOwed(), s.Game.HookFailure())
 }
 
-func (s *store) health() error {
-	if err := cmp.Or(s.vault.Trouble(), s.vault.Leased()); err != nil {
-		return err
-	}
-	if depth, waited := s.queue.Backlog(); waited >= rules.StuckAfter {
-		return errs.New(errs.StorageFailed, "the oldest of %d saves has waited %v for the storage; check that it answers", depth, waited.Round(time.Second))
-	}
-	for _, holder := range s.records.All() {
-		if err := loadError(&recordOf(holder).failure); err != nil && holder.Unsaved() {
-			return err
-		} else if err := holder.HookFailure(); err != nil {
-			return recordOf(holder).explain("saving", err)
+// gameOwed returns the error of a save of the game that has failed and is not made good.
+func (r *roster) gameOwed() (err error) {
+	for _, slots := range r.allSlots() {
+		if slots.vault.Err() == nil {
+			err = cmp.Or(err, loadError(&slots.failure))
 		}
 	}
-	return s.slots.owed()
+	return err
 }
 
 // stranded names the records whose objects no hook can save, or is nil.
 func (s *System) stranded() error {
 	var all []error
-	for _, store := range s.roster.Load().stores {
-		for _, holder := range store.records.All() {
-			if err := holder.Stranded(); err != nil {
-				all = append(all, err)
-			}
-		}
+	for r := range s.records {
+		all = append(all, r.Stranded())
 	}
 	return errors.Join(all...)
 }
@@ -88,21 +93,16 @@ func (s *System) stranded() error {
 func (s *System) unsaved() error {
 	var records []string
 	var cause error
-	for _, store := range s.roster.Load().stores {
-		for _, holder := range store.records.All() {
-			if r := recordOf(holder); r.Unsaved() {
-				records, cause = append(records, r.name()), cmp.Or(cause, loadError(&r.failure))
-			}
-		}
-		if err := store.slots.owed(); err != nil {
-			records, cause = append(records, "the game"), cmp.Or(cause, err)
+	for r := range s.records {
+		if r.Unsaved() {
+			records, cause = append(records, r.name()), cmp.Or(cause, loadError(&r.failure))
 		}
 	}
-	switch {
-	case len(records) == 0:
+	if err := s.roster.Load().gameOwed(); err != nil {
+		records, cause = append(records, "the game"), cmp.Or(cause, err)
+	}
+	if len(records) == 0 {
 		return nil
-	case cause != nil:
-		return fmt.Errorf("unsaved: %s: %w", nameAll(records), cause)
 	}
-	return fmt.Errorf("unsaved: %s", nameAll(records))
+	return cmp.Or(errs.While(cause, "unsaved: %s", nameAll(records)), fmt.Errorf("unsaved: %s", nameAll(records)))
 }

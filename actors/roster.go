@@ -195,16 +195,5 @@ func (s *System) NamedProfiles(ctx context.Context, place int) ([]rules.Named, e
 	if err := op.Wait(ctx); err != nil {
 		return nil, err
 	}
-	return store.finderAmong(s.roster.Load().players).list()
-}
-
-// finderAmong returns a finder that knows which profiles the players have.
-func (s *store) finderAmong(players []player) profileFinder {
-	finder := profileFinder{store: s}
-	for _, p := range players {
-		if p.profile.GetStorage() == s.id {
-			finder.inUse = append(finder.inUse, p.profile.GetAddress().GetName())
-		}
-	}
-	return finder
+	return profileFinder{store: store, players: s.roster.Load().players}.list()
 }

@@ -29,14 +29,6 @@ func (s *store) defineSlotWriter(game *Game) *ref {
 	return supervisors.Define(&s.slots.writer, "slot writer", &slotWriter{slots: s.slots})
 }
 
-// owed returns the error of a save of the game that has failed and is not made good. s may be nil.
-func (s *slots) owed() error {
-	if s != nil && s.vault.Err() == nil {
-		return loadError(&s.failure)
-	}
-	return nil
-}
-
 // slotWriter is the actor that owns one storage's slots, and the one answer to
 // "is this game saved?". It serves one request at a time, so each sees all before it.
 type slotWriter struct {

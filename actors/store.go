@@ -109,12 +109,19 @@ func (m *storeMaker) newStore(id uint64, person string, backing storage.Store, a
 
 // prepare ends op once the storage is ready, and its own records have been read.
 func (s *store) prepare(op *Op) *Op {
-	s.user.Send(s.opening(&s.settings, &messages.Address{Kind: messages.RecordKind_RECORD_KIND_SETTINGS}))
-	s.user.Send(s.opening(&s.ledger, &messages.Address{Kind: messages.RecordKind_RECORD_KIND_LEDGER}))
-	if s.post != nil {
-		s.user.Send(s.opening(&s.outbox, &messages.Address{Kind: messages.RecordKind_RECORD_KIND_LETTER, Unstored: true}))
+	var loads []*Op
+	open := func(handle *live.Handle, at *messages.Address) {
+		s.user.Send(s.opening(handle, at))
+		loads = append(loads, handle.Loaded())
 	}
-	return s.user.Ask(&messages.PrepareUser{}, op)
+	open(&s.settings, &messages.Address{Kind: messages.RecordKind_RECORD_KIND_SETTINGS})
+	open(&s.ledger, &messages.Address{Kind: messages.RecordKind_RECORD_KIND_LEDGER})
+	if s.post != nil {
+		open(&s.outbox, &messages.Address{Kind: messages.RecordKind_RECORD_KIND_LETTER, Unstored: true})
+	}
+	// A record that cannot be read fails no sign-in. A storage that cannot be opened does.
+	op.Step(func(error) error { return s.vault.Trouble() }).Follow(loads...)
+	return op
 }
 
 // opening makes a handle busy, and returns the request that gives it a record.

@@ -9,15 +9,7 @@ import (
 type user struct{ shard }
 
 func (u *user) Receive(c *actorContext) {
-	op, s := c.Op, u.store
-	switch c.Message.(type) {
-	case *messages.PrepareUser:
-		loads := []*Op{s.settings.Loaded(), s.ledger.Loaded()}
-		if s.post != nil {
-			loads = append(loads, s.outbox.Loaded())
-		}
-		// A record that cannot be read fails no sign-in. A storage that cannot be opened does.
-		c.Do(func() { op.Step(func(error) error { return s.vault.Trouble() }).Follow(loads...) })
+	switch s := u.store; c.Message.(type) {
 	case *messages.HoldRecords:
 		u.holdAll(c)
 	case *messages.SignOutUser:

@@ -108,13 +108,8 @@ func (s *System) Moment(ctx context.Context, moment platform.Moment, poll bool) 
 		}
 		return nil
 	}
-	ctx, cancel := s.bounded(ctx, limit)
-	defer cancel()
 	defer s.hurry()()
-	if !s.await(ctx, poll, append(earlier, op)...) {
-		return s.pastLimit(ctx, moment)
-	}
-	return op.Err()
+	return s.awaitSaves(ctx, moment, poll, op, earlier...)
 }
 
 // bounded ends at the caller's deadline, or else after limit. A context that
@@ -134,7 +129,14 @@ func (s *System) bounded(ctx context.Context, limit time.Duration) (context.Cont
 	}
 }
 
-func (s *System) pastLimit(ctx context.Context, moment platform.Moment) error {
+// awaitSaves returns the result of a moment's saves, once those and the earlier
+// operations have ended. Past the moment's limit it says what has not.
+func (s *System) awaitSaves(ctx context.Context, moment platform.Moment, poll bool, saves *Op, earlier ...*Op) error {
+	ctx, cancel := s.bounded(ctx, s.Settings.Lifecycle.Limit(moment))
+	defer cancel()
+	if s.await(ctx, poll, append(earlier, saves)...) {
+		return saves.Err()
+	}
 	err := fmt.Errorf("at %v, time ran out (%w); writing goes on, and earlier saves still load", moment, context.Cause(ctx))
 	if open := s.requests.Open(); len(open) > 0 {
 		err = fmt.Errorf("%w; still open: %s", err, nameOpen(open))
@@ -183,17 +185,11 @@ func (l listener) Moment(ctx context.Context, moment platform.Moment) error {
 		// It has waited out the load or Travel that stopped its save, and nobody can ask again.
 		err = s.Moment(ctx, moment, l.polls)
 	}
-	limit := s.Settings.Lifecycle.Limit(moment)
-	if !errors.Is(err, errs.Closed) || limit == 0 {
+	if !errors.Is(err, errs.Closed) || s.Settings.Lifecycle.Limit(moment) == 0 {
 		return err
 	}
 	// Close is making the saves, and the process may end as soon as this returns.
-	ctx, cancel := s.bounded(ctx, limit)
-	defer cancel()
-	if !s.await(ctx, false, &s.closed) {
-		return s.pastLimit(ctx, moment)
-	}
-	return s.closed.Err()
+	return s.awaitSaves(ctx, moment, false, &s.closed)
 }
 
 func (l listener) SigningOut(ctx context.Context, _ int) error {

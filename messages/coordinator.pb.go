@@ -685,43 +685,6 @@ func (x *AssignmentEnded) GetAssignment() uint64 {
 	return 0
 }
 
-// PrepareUser readies the storage, and loads its settings and its run ledger.
-type PrepareUser struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PrepareUser) Reset() {
-	*x = PrepareUser{}
-	mi := &file_savepoint_coordinator_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PrepareUser) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PrepareUser) ProtoMessage() {}
-
-func (x *PrepareUser) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_coordinator_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PrepareUser.ProtoReflect.Descriptor instead.
-func (*PrepareUser) Descriptor() ([]byte, []int) {
-	return file_savepoint_coordinator_proto_rawDescGZIP(), []int{13}
-}
-
 // SignOutUser stops the user's actor, and so all below it.
 type SignOutUser struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -731,7 +694,7 @@ type SignOutUser struct {
 
 func (x *SignOutUser) Reset() {
 	*x = SignOutUser{}
-	mi := &file_savepoint_coordinator_proto_msgTypes[14]
+	mi := &file_savepoint_coordinator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +706,7 @@ func (x *SignOutUser) String() string {
 func (*SignOutUser) ProtoMessage() {}
 
 func (x *SignOutUser) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_coordinator_proto_msgTypes[14]
+	mi := &file_savepoint_coordinator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +719,7 @@ func (x *SignOutUser) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignOutUser.ProtoReflect.Descriptor instead.
 func (*SignOutUser) Descriptor() ([]byte, []int) {
-	return file_savepoint_coordinator_proto_rawDescGZIP(), []int{14}
+	return file_savepoint_coordinator_proto_rawDescGZIP(), []int{13}
 }
 
 var File_savepoint_coordinator_proto protoreflect.FileDescriptor
@@ -811,7 +774,6 @@ const file_savepoint_coordinator_proto_rawDesc = "" +
 	"\n" +
 	"assignment\x18\x01 \x01(\x04R\n" +
 	"assignment\"\r\n" +
-	"\vPrepareUser\"\r\n" +
 	"\vSignOutUserB1Z/github.com/savepoint-runtime/savepoint/messagesb\x06proto3"
 
 var (
@@ -826,7 +788,7 @@ func file_savepoint_coordinator_proto_rawDescGZIP() []byte {
 	return file_savepoint_coordinator_proto_rawDescData
 }
 
-var file_savepoint_coordinator_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_savepoint_coordinator_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_savepoint_coordinator_proto_goTypes = []any{
 	(*SignIn)(nil),          // 0: savepoint.SignIn
 	(*SignOut)(nil),         // 1: savepoint.SignOut
@@ -841,12 +803,11 @@ var file_savepoint_coordinator_proto_goTypes = []any{
 	(*ProfileChosen)(nil),   // 10: savepoint.ProfileChosen
 	(*RecordOpened)(nil),    // 11: savepoint.RecordOpened
 	(*AssignmentEnded)(nil), // 12: savepoint.AssignmentEnded
-	(*PrepareUser)(nil),     // 13: savepoint.PrepareUser
-	(*SignOutUser)(nil),     // 14: savepoint.SignOutUser
-	(*Address)(nil),         // 15: savepoint.Address
+	(*SignOutUser)(nil),     // 13: savepoint.SignOutUser
+	(*Address)(nil),         // 14: savepoint.Address
 }
 var file_savepoint_coordinator_proto_depIdxs = []int32{
-	15, // 0: savepoint.ProfileChosen.profile:type_name -> savepoint.Address
+	14, // 0: savepoint.ProfileChosen.profile:type_name -> savepoint.Address
 	1,  // [1:1] is the sub-list for method output_type
 	1,  // [1:1] is the sub-list for method input_type
 	1,  // [1:1] is the sub-list for extension type_name
@@ -866,7 +827,7 @@ func file_savepoint_coordinator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_coordinator_proto_rawDesc), len(file_savepoint_coordinator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
