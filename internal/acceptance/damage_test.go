@@ -317,3 +317,26 @@ func TestAnAccountWhoseKeyCannotBeReadHidesNoOther(t *testing.T) {
 		f.ok(found["bob"])
 	})
 }
+
+func TestAFoldThatFailedBeforeWritingLeavesNoFork(t *testing.T) {
+	run(t, savepoint.Config{}, func(f *fixture) {
+		kim, lou := f.account("kim"), f.account("lou")
+		for amount := range 3 { // after two, each of its files holds a copy
+			f.pass(time.Minute)
+			// A trade goes through the journal, and is folded later.
+			f.done(f.Runtime.Transact(func(tx *savepoint.Tx) error {
+				gold.Set(tx.Of(kim), amount+1)
+				gold.Set(tx.Of(lou), amount+1)
+				return nil
+			}, kim, lou))
+		}
+		mend := f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool { return call.Op == crashfs.Size })
+		f.pass(time.Minute)
+		mend()
+		f.pass(time.Minute)
+		if len(eventsOf[event.Failed](f)) == 0 {
+			t.Error("no fold failed")
+		}
+		mustMatch(f, eventsOf[event.Forked](f), nil)
+	})
+}

@@ -61,7 +61,7 @@ func (s *Store) writeDirect(plans []*plan) {
 
 // spareStranger keeps what somebody else has put into a file since it was last seen,
 // before that is overwritten. Local records have been looked at more closely already.
-func (s *Store) spareStranger(key storage.Key, at side, file vfs.File, seen storage.Version) error {
+func (s *Store) spareStranger(key storage.Key, at side, file vfs.File, seen ...storage.Version) error {
 	if key.Space != storage.Accounts && key.Space != storage.Worlds {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (s *Store) spareStranger(key storage.Key, at side, file vfs.File, seen stor
 	} else if err != nil {
 		return err
 	}
-	if found, flaw := parseEnvelope(start[:]); flaw != nil || found.id == seen {
+	if found, flaw := parseEnvelope(start[:]); flaw != nil || slices.Contains(seen, found.id) {
 		return nil //nolint:nilerr // a damaged copy is what a write replaces
 	}
 	c, err := s.readFile(s.layout.paths(key)[at], whole)

@@ -273,12 +273,17 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 	}
 	// Litter is from before a delete, and must not come back in History.
 	if !r.litter {
-		if err := s.spareStranger(r.key, one.target, file, r.seen[one.target]); err != nil {
+		if err := s.spareStranger(r.key, one.target, file, append(r.maybeLeft, r.seen[one.target])...); err != nil {
 			return errors.Join(err, file.Close())
 		}
 	}
+	if err = f.fill(file, enclose(&r.state, r.keptID)); err == nil {
+		r.maybeLeft = nil
+	} else if !slices.Contains(r.maybeLeft, r.seen[one.target]) {
+		r.maybeLeft = append(r.maybeLeft, r.seen[one.target])
+	}
 	r.seen[one.target] = r.id
-	return f.fill(file, enclose(&r.state, r.keptID))
+	return err
 }
 
 func (s *Store) finishFold(one *folding) {

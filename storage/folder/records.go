@@ -24,6 +24,8 @@ type record struct {
 	forked, replayRecovered bool
 	// durable says that a file's name, and for the kept one its contents too, are synced.
 	durable [2]bool
+	// maybeLeft has what a file held before the folds that have failed to write it, and so may still hold.
+	maybeLeft []storage.Version
 
 	// chain has the entries found at Open, until the record is first used.
 	chain []entry
