@@ -29,7 +29,7 @@ func TestChaosWritesAFailureForRunToReplay(t *testing.T) {
 	swap(t, &hunt, func(seed, _ uint64, _, most int, ended func(*chaos.Failure)) (found []*chaos.Failure) {
 		ended(nil)
 		for i := range most {
-			found = append(found, &chaos.Failure{Seed: seed + 1 + uint64(i), Err: errors.New("not yet shrunk"), Lines: []string{
+			found = append(found, &chaos.Failure{Seed: seed + 1 + uint64(i), Err: errors.New("account kim has too much"), Lines: []string{
 				"check promises", "try join kim account kim", "advance 1s", "try play kim 7 gold", "try close",
 				"set version 1", "set migration double-gold", "try open", "try join kim account kim",
 			}})

@@ -109,3 +109,12 @@ func TestAFailureShrinksToAScenarioThatReplaysIt(t *testing.T) {
 		t.Errorf("the scenario does not say what failed:\n%s", failure.Scenario())
 	}
 }
+
+func TestShrinkingDoesNotStrayToAnotherFailure(t *testing.T) {
+	lines := []string{"check promises", "set storage folder", "new game meadow", "save slot north", "load slot south"}
+	failure := &Failure{Lines: lines, Err: play(lines)}
+	// Without the folder nobody is signed in, and without the game there is none to save.
+	if failure.Shrink(); !strings.Contains(failure.Scenario(), "not found") {
+		t.Errorf("it shrank to\n%s", failure.Scenario())
+	}
+}

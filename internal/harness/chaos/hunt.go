@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -91,7 +92,7 @@ func play(lines []string) error {
 	}
 }
 
-// Shrink removes lines, and simplifies those left, for as long as the scenario still fails.
+// Shrink removes lines, and simplifies those left, for as long as the scenario still fails in the same way.
 func (f *Failure) Shrink() {
 	if errors.Is(f.Err, errStuck) {
 		return
@@ -107,7 +108,7 @@ func (f *Failure) Shrink() {
 		for try := 0; try < tries && time.Now().Before(deadline); try++ {
 			if err := play(lines); errors.Is(err, errMalformed) {
 				return
-			} else if err != nil && !errors.Is(err, sim.ErrOff) {
+			} else if err != nil && gist(err) == gist(f.Err) {
 				adopt(lines, err)
 				return
 			}
@@ -129,6 +130,15 @@ func (f *Failure) Shrink() {
 			adoptIfFailing(slices.Concat(f.Lines[:i], []string{"try " + rest}, f.Lines[i+1:]))
 		}
 	}
+}
+
+var particulars = regexp.MustCompile(`^chaos:\d+:( [\w ]+:)?|"[^"]*"|\{.*|\d`)
+
+// gist returns the first words of a failure, without its command, quotes and values. Without
+// comparing those, shrinking would stray to a scenario that merely makes no sense.
+func gist(err error) string {
+	words := strings.Fields(particulars.ReplaceAllString(err.Error(), ""))
+	return strings.Join(words[:min(len(words), 3)], " ")
 }
 
 // Scenario returns the text of a file that replays the failure.

@@ -120,6 +120,10 @@ func (j *judge) followRename(c *sim.Step, s *shelf) {
 	from, to := s.slotToWrite(first, c.Arg("slot")), s.slotToWrite(first, c.Arg("new-name"))
 	j.game.loadedFrom = ""
 	s.requests++
+	if from < 0 && first != everybody {
+		// It may have been saved with nobody joined, and then any profile finds it under its new name.
+		to = s.slotToWrite(somebody, c.Arg("new-name"))
+	}
 	if from < 0 || to < 0 {
 		j.followWrite(c, s, from, func(slot int) move { return put(slot, empty) })
 		j.followWrite(c, s, to, func(slot int) move { return put(slot, anything) })
@@ -260,8 +264,9 @@ func (j *judge) judgeLoad(l load, err error) {
 	s.sight, s.anywhere = got, false
 	j.begin(s, l.person, l.owner())
 	// A request that was made meanwhile may have changed the slot. What was damaged
-	// or migrated is no longer just what its slot holds.
-	if l.requests == l.requestsBefore && !j.damage && j.session.Setup().Version == 0 {
+	// or migrated is no longer just what its slot holds. A copy whose sync has failed
+	// stays in doubt, since the store cannot tell that the power has been off since.
+	if l.requests == l.requestsBefore && !j.damage && !j.everIOErrors && j.session.Setup().Version == 0 {
 		g.held, g.heldIn, g.loadedFrom = g.now, l.epoch, l.Arg("slot")
 	}
 	j.noteLeftLine(l)

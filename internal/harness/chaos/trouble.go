@@ -28,7 +28,7 @@ type trouble struct {
 	killed, beyondSync bool
 	// Of the whole session.
 	quota, slowStorage, damage, copies bool
-	everFailed                         bool
+	everFailed, everIOErrors           bool
 	powerCuts, newestVersion           int
 }
 
@@ -52,7 +52,7 @@ func (j *judge) expectTrouble(c sim.Command) {
 	case "kill", "cut power":
 		j.failing = true
 	case "fail disk": // it may have struck, and be over, before anybody looks
-		j.failing, j.ioErrors = true, true
+		j.failing, j.ioErrors, j.everIOErrors = true, true, true
 	case "fail hook":
 		j.failing = j.failing || c.Arg("hook") == sim.BeforeSave
 	case "crash actor":
