@@ -38,7 +38,8 @@ func (g *Game) Update(fn func(*State) error) error {
 // View runs fn on one whole state, read only. It waits for nobody.
 func (g *Game) View(fn func(*State) error) error { return view(g.game, fn) }
 
-// New begins a playthrough from the defaults, in a level.
+// New begins a playthrough from the defaults, in a level. A run in play is
+// autosaved first; any other game's unsaved changes are dropped.
 func (g *Game) New(level string) *Op {
 	return g.ask("begin a game", "", &messages.NewGame{Level: level}, actors.CheckLevel(level))
 }
@@ -48,7 +49,8 @@ func (g *Game) ask(verb, subject string, request proto.Message, fault error) *Op
 }
 
 // Continue loads the newest save, passing over ended runs. With none it is
-// [ErrNotFound]. Under named or provider keys it takes the first player's.
+// [ErrNotFound]. Under named or provider keys it takes the first player's. It takes
+// an import only if that is the current slot, or there is no other save.
 func (g *Game) Continue() *Op { return asOp(g.game.Load("", nil, nil)) }
 
 // Load replaces the whole game with a slot's, or changes nothing. Level then

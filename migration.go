@@ -73,7 +73,7 @@ type OldSave struct {
 // error or panic is [ErrMigrationFailed]. The game in play is left alone.
 //
 // The save is stored as an import is, within the same limits, and becomes the
-// newest. So adopt the oldest first.
+// newest of those. So adopt the oldest first.
 func (g *Game) Adopt(slot string, old OldSave, fill func(*State) error) *Op {
 	if len(old.Level) > rules.MaxLevelName || old.PlayTime < 0 {
 		return ended(errs.New(errs.InvalidInput, "an old save's Level may have %d bytes, and its PlayTime must not be negative", rules.MaxLevelName))

@@ -34,6 +34,9 @@ type coordinator struct {
 	first *messages.Owner
 	told  *messages.PlayersChanged
 
+	// guestPositions are those that guests have been given, in that order.
+	guestPositions []int
+
 	assignments []assignment // in the order asked
 	serial      uint64       // numbers storages and assignments
 }
@@ -48,7 +51,7 @@ type person struct {
 type player struct {
 	handle   *live.Handle
 	place    int32
-	position int // among the players, which gives a guest their key
+	position int // a guest's among the players, which gives them their key
 	epoch    uint32
 	person   string // for whom their profile was found
 	// wasBehind says that another player was first when this one got their profile.
@@ -125,11 +128,11 @@ func (co *coordinator) join(c *actorContext, m *messages.JoinPlayer) {
 		c.Finish(c.Op, errs.New(errs.Overloaded, "there are %d local players already", len(co.players)))
 		return
 	}
-	position := len(co.players)
-	for co.findPlayer(func(p player) bool { return p.place == GuestPlace && p.position == position }) != nil {
-		position++
+	joined := player{handle: c.Beside.sender, place: m.GetPlace(), wasBehind: len(co.players) > 0}
+	if joined.place == GuestPlace {
+		joined.position = co.seatGuest()
 	}
-	co.players = append(co.players, player{handle: c.Beside.sender, place: m.GetPlace(), position: position, wasBehind: len(co.players) > 0})
+	co.players = append(co.players, joined)
 	c.When(c.Beside.sender.Done(), &messages.PlayerLeft{})
 	co.reviewSaving(c)
 	request := from(c.Beside.sender, &messages.LoadRecord{}, c.Op)
@@ -137,6 +140,23 @@ func (co *coordinator) join(c *actorContext, m *messages.JoinPlayer) {
 		request.Message = &messages.UseProfile{Key: m.GetProfile()}
 	}
 	co.assign(c, request)
+}
+
+// seatGuest returns a joining guest's position. A guest who has left is likely to be
+// the one who comes back, as when a controller drops out, so their position goes first.
+func (co *coordinator) seatGuest() int {
+	isFree := func(position int) bool {
+		return co.findPlayer(func(p player) bool { return p.place == GuestPlace && p.position == position }) == nil
+	}
+	if vacated := slices.IndexFunc(co.guestPositions, isFree); vacated >= 0 {
+		return co.guestPositions[vacated]
+	}
+	position := len(co.players)
+	for !isFree(position) {
+		position++
+	}
+	co.guestPositions = append(slices.Clip(co.guestPositions), position)
+	return position
 }
 
 func (co *coordinator) placeOf(id string) (place int32, signedIn bool) {

@@ -117,6 +117,11 @@ func (g *game) beginGame(c *actorContext, r gameRequest, m *messages.NewGame) {
 		c.Finish(r.Op, fmt.Errorf("beginning a game: %w", err))
 		return
 	}
+	// A run that lost its last changes could be rewound by beginning another game. No
+	// hook runs for this save: the game may have cleared its objects for the new one.
+	if g.play.GetRunSlot() != "" {
+		g.saveOnParting(c, r)
+	}
 	play := &messages.Playthrough{Instance: rand.Uint64(), Id: rand.Uint64(), RunSlot: m.GetRunSlot()}
 	g.install(c, g.startIn(m.GetLevel()), play, r.to, r.first)
 	if r.to != nil {
@@ -227,13 +232,20 @@ func (g *game) setInPlay(c *actorContext, r gameRequest, inPlay bool) {
 
 // changeStatus autosaves first if the change leaves play.
 func (g *game) changeStatus(c *actorContext, r gameRequest, status rules.Play, level string) {
-	if !g.Settings.Lifecycle.InPlay(status, level) && g.wants(c, r, partingSave) {
-		r.Op, r.hookErr = g.begin(c, "save the game", ""), nil
-		g.save(c, r, partingSave)
+	if !g.Settings.Lifecycle.InPlay(status, level) {
+		g.saveOnParting(c, r)
 	}
 	g.accrue(c)
 	if g.status = status; level != g.level {
 		g.thumbnail = nil
+	}
+}
+
+// saveOnParting autosaves the game that a request is about to take out of play.
+func (g *game) saveOnParting(c *actorContext, r gameRequest) {
+	if g.wants(c, r, partingSave) {
+		r.Op, r.hookErr = g.begin(c, "save the game", ""), nil
+		g.save(c, r, partingSave)
 	}
 }
 

@@ -292,13 +292,20 @@ func (w *SlotWork) newest() (none storage.Key, err error) {
 		}
 		damaged = failure
 	}
-	i := slices.IndexFunc(all, func(listed ListedSlot) bool {
+	continuable := func(listed ListedSlot) bool {
 		details := listed.Header.GetSlot()
 		if listed.Header == nil || w.Settings.Profiles.OwnSlots() && details.GetProfileKey() != owner {
 			return false
 		}
 		return !errors.Is(w.checkRun(details, true), errs.RunEnded)
+	}
+	// An import may be somebody else's game, so it comes last until the player has loaded it.
+	i := slices.IndexFunc(all, func(listed ListedSlot) bool {
+		return continuable(listed) && (listed.Header.GetSlot().GetKind() != messages.SlotKind_SLOT_KIND_IMPORTED || w.leadsTo(current, owner, listed.Key))
 	})
+	if i < 0 {
+		i = slices.IndexFunc(all, continuable)
+	}
 	if i < 0 {
 		return none, cmp.Or(damaged, errs.New(errs.NotFound, "there is no save to continue; start a new game"))
 	}

@@ -280,3 +280,30 @@ func TestListsReadNoBody(t *testing.T) {
 		}
 	})
 }
+
+func TestContinuePassesOverAnImportUntilItIsLoaded(t *testing.T) {
+	run(t, savepoint.Config{}, func(f *fixture) {
+		continues := func(amount int) {
+			f.Helper()
+			f.restart()
+			f.done(f.game().Continue())
+			f.has(f.game(), amount)
+		}
+		f.beginWithSave("friend", 7)
+		theirs, err := f.game().ExportBytes(t.Context(), "friend")
+		f.ok(err)
+		f.done(f.game().Delete("friend"))
+		f.beginWithSave("mine", 1)
+		f.done(f.game().ImportBytes("gift", theirs))
+		continues(1)
+		f.done(f.game().Load("gift"))
+		continues(7)
+
+		// With nothing else to continue, an import will do.
+		f.done(f.game().Delete("mine"))
+		f.done(f.game().Delete("gift"))
+		f.done(f.game().ImportBytes("only", theirs))
+		f.game().SetAutosave(false)
+		continues(7)
+	})
+}

@@ -138,3 +138,17 @@ func TestAGuestIsResetInMemory(t *testing.T) {
 		mustMatch(f, f.files("profile"), nil)
 	})
 }
+
+func TestAKeptGuestWhoJoinsAgainFindsTheirProfile(t *testing.T) {
+	run(t, savepoint.Config{Profiles: savepoint.ProfileConfig{KeepGuests: true}}, func(f *fixture) {
+		host, one, two := f.localUser(0), f.join(savepoint.Guest()), f.join(savepoint.Guest())
+		f.give(one, 1)
+		f.give(two, 2)
+		f.done(one.Leave())
+		f.has(f.join(savepoint.Guest()), 1)
+		f.done(host.Leave())
+		f.done(two.Leave())
+		f.has(f.join(savepoint.Guest()), 2)
+		f.has(f.join(savepoint.Guest()), 0)
+	})
+}

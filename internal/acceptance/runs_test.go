@@ -372,3 +372,19 @@ func TestARunWhoseLedgerIsInANewerProfileIsNewer(t *testing.T) {
 		f.fails(f.game().ImportBytes("copy", export), savepoint.ErrNewerVersion)
 	})
 }
+
+func TestANewGameSavesTheRunThatItLeaves(t *testing.T) {
+	withEitherLedger(t, savepoint.Config{}, func(f *fixture) {
+		f.firstPlayer()
+		f.done(f.game().StartRun("run", "cave"))
+		for amount, begin := range []func() *savepoint.Op{
+			func() *savepoint.Op { return f.game().New("cave") },
+			func() *savepoint.Op { return f.game().StartRun("second", "cave") },
+		} {
+			f.give(f.game(), amount+1)
+			f.done(begin())
+			f.done(f.game().Load("run"))
+			f.has(f.game(), amount+1)
+		}
+	})
+}
