@@ -5,6 +5,17 @@ BEGIN
         SELECT server FROM savepoint_waiters WHERE key = k AND until > clock_timestamp() ORDER BY since LIMIT 1) heir);
 END $$;
 
+-- The live owners of some keys, by position. As a function it is planned once.
+CREATE OR REPLACE FUNCTION savepoint_owners(keys text[], me bigint)
+RETURNS TABLE (asked bigint, here boolean, server_name text, oldest_reader bigint, briefly boolean) LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY SELECT w.i, s.id = me, coalesce(s.name, ''), coalesce(s.readable_by, 0), c.brief
+    FROM unnest(keys) WITH ORDINALITY w (key, i),
+        LATERAL (SELECT server, brief FROM savepoint_claims WHERE key = w.key LIMIT 1) c,
+        LATERAL (SELECT id, name, readable_by FROM savepoint_servers WHERE id = c.server AND expires > now() LIMIT 1) s;
+END $$;
+
 -- Gives up released, then takes what it can of claimed, with the turn as epoch;
 -- those in borrowed it takes briefly. in_use are those that another server has,
 -- and not briefly. It asks for those of them in asked. For these and the rest it

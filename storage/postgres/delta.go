@@ -12,8 +12,6 @@ import (
 
 const (
 	lengthSize = 4
-	// firstStepAt is the latest offset at which the bytes of the first step begin.
-	firstStepAt = lengthSize + binary.MaxVarintLen32
 	// blockSize is the least that is worth a copy, inside a piece that has changed.
 	blockSize = 64
 	// nearby is how many pieces are searched for an unchanged one, before all are indexed.

@@ -95,16 +95,10 @@ func (s *session) exchange(ctx context.Context, e exchange) error {
 	return err
 }
 
-// The LIMIT keeps the planner to one index probe for each key.
-const ownersSQL = `
-SELECT w.i, o.* FROM unnest($1::text[]) WITH ORDINALITY w (key, i), LATERAL (
-	SELECT s.id = $2, coalesce(s.name, ''), coalesce(s.readable_by, 0), c.brief
-	FROM savepoint_claims c JOIN savepoint_servers s ON s.id = c.server WHERE c.key = w.key AND s.expires > now() LIMIT 1) o`
-
 func (s *session) fetchOwners(ctx context.Context, keys []string) ([]*storage.Owner, error) {
 	owners := make([]*storage.Owner, len(keys))
 	return owners, s.data.useAgain(ctx, s.timing.call, func(ctx context.Context, conn *pgx.Conn) error {
-		rows, _ := conn.Query(ctx, ownersSQL, keys, s.id) // the rows carry its error
+		rows, _ := conn.Query(ctx, `SELECT * FROM savepoint_owners($1, $2)`, keys, s.id) // the rows carry its error
 		position, next := 0, storage.Owner{}
 		_, err := pgx.ForEachRow(rows, []any{&position, &next.Here, &next.Server, &next.ReadableBy, &next.Brief}, func() error {
 			owners[position-1] = new(next)

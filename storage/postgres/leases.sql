@@ -2,17 +2,20 @@
 -- is restored. So each server's row notes the run of the database that it
 -- entered. In any other run it can do nothing until it has entered again.
 
--- Changes when the tables are loaded from a dump, or the database is copied.
+-- tables changes when the tables are loaded from a dump, or the database is copied.
+-- run changes whenever the database may have gone back, and at a mere restart too.
+CREATE VIEW savepoint_now AS
+SELECT tables, tables || '/' || extract(epoch FROM pg_postmaster_start_time()) AS run
+FROM (SELECT concat_ws('/', d.oid, o.tableoid, o.xmin) FROM savepoint_origin o, pg_database d WHERE d.datname = current_database()) t (tables);
+
 CREATE OR REPLACE FUNCTION savepoint_tables() RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT concat_ws('/', d.oid, o.tableoid, o.xmin)
-        FROM savepoint_origin o, pg_database d WHERE d.datname = current_database());
+    RETURN (SELECT tables FROM savepoint_now);
 END $$;
 
--- Changes whenever the database may have gone back, and at a mere restart too.
 CREATE OR REPLACE FUNCTION savepoint_run() RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN savepoint_tables() || '/' || extract(epoch FROM pg_postmaster_start_time());
+    RETURN (SELECT run FROM savepoint_now);
 END $$;
 
 -- Changes at a promotion or a restore, and not at a restart. A log file's name
@@ -31,7 +34,8 @@ END $$;
 
 CREATE OR REPLACE FUNCTION savepoint_check_run(me bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF ((SELECT run FROM savepoint_servers WHERE id = me) = savepoint_run()) IS NOT TRUE THEN
+    PERFORM FROM savepoint_servers WHERE id = me AND run = (SELECT run FROM savepoint_now);
+    IF NOT FOUND THEN
         RAISE 'savepoint: the database has restarted, failed over or been restored since this server entered it'
             USING ERRCODE = 'SP001';
     END IF;

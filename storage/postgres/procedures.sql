@@ -23,10 +23,11 @@ BEGIN
     SET LOCAL jit = off;
 END $$;
 
+-- Notes that a turn has run, with nothing refused so far.
 CREATE OR REPLACE FUNCTION savepoint_take_turn(me bigint, my_lane integer, my_turn bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO savepoint_lanes AS l VALUES (me, my_lane, my_turn)
-    ON CONFLICT (server, lane) DO UPDATE SET turn = my_turn, refusals = NULL WHERE l.turn < my_turn;
+    INSERT INTO savepoint_lanes AS l VALUES (me, my_lane, my_turn, '{}')
+    ON CONFLICT (server, lane) DO UPDATE SET turn = my_turn, refusals = '{}' WHERE l.turn < my_turn;
     IF NOT FOUND THEN
         RAISE 'savepoint: dropped a call that arrived after its sender had given up';
     END IF;
@@ -90,6 +91,7 @@ DECLARE
     halved_by integer[];
     has_bases boolean;
     has_deltas boolean;
+    fills_pages boolean;
 BEGIN
     CALL savepoint_begin();
     PERFORM savepoint_check_run(me);
@@ -102,10 +104,10 @@ BEGIN
     SELECT coalesce(array_agg(CASE WHEN entitled THEN i ELSE -i END) FILTER (WHERE NOT (entitled AND based)), '{}'),
         coalesce(array_agg(commit_no) FILTER (WHERE NOT (entitled AND based)), '{}'),
         array_agg(was ORDER BY i), array_agg(key) FILTER (WHERE halves), array_agg(commit_no) FILTER (WHERE halves),
-        bool_or(log IS NULL), bool_or(log IS NOT NULL)
-    INTO refused, failed, former, halved, halved_by, has_bases, has_deltas
+        bool_or(log IS NULL), bool_or(log IS NOT NULL), bool_or(savepoint_pages(log + size) > savepoint_pages(log))
+    INTO refused, failed, former, halved, halved_by, has_bases, has_deltas, fills_pages
     FROM (
-        SELECT w.i, w.key, w.commit_no, w.log, r.size AS was,
+        SELECT w.i, w.key, w.commit_no, w.log, w.size, r.size AS was,
             c.epoch = w.epoch AND c.server = CASE w.epoch WHEN 0 THEN 0 ELSE me END AS entitled,
             w.base IN (-1, coalesce(r.version, 0)) AND (w.log IS NULL OR w.log = coalesce(
                 (SELECT length FROM savepoint_tips WHERE key = w.key AND version = r.version), 0)) AS based,
@@ -123,8 +125,11 @@ BEGIN
     IF has_bases THEN
         PERFORM savepoint_put_bases(keys, commits, versions, starts, sizes, checksums, logs, former, bodies, failed);
     END IF;
+    IF fills_pages THEN
+        PERFORM savepoint_put_pages(keys, commits, starts, sizes, logs, bodies, failed);
+    END IF;
     IF has_deltas THEN
-        PERFORM savepoint_put_deltas(keys, commits, versions, starts, sizes, checksums, logs, totals, bodies, failed);
+        PERFORM savepoint_put_tips(keys, commits, versions, starts, sizes, checksums, logs, totals, bodies, failed);
     END IF;
     IF -1 = ANY (sizes) THEN
         DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
@@ -134,7 +139,9 @@ BEGIN
     IF cardinality(unowned) > 0 THEN
         PERFORM savepoint_tidy(unowned);
     END IF;
-    UPDATE savepoint_lanes SET refusals = refused WHERE server = me AND lane = my_lane;
+    IF cardinality(refused) > 0 THEN
+        UPDATE savepoint_lanes SET refusals = refused WHERE server = me AND lane = my_lane;
+    END IF;
     COMMIT;
 
     -- Hints go afterwards: transactions that notify wait for each other's syncs.

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"hash/crc32"
 	"iter"
 	"math"
@@ -149,40 +148,31 @@ func (r *reader) fetchRow(ctx context.Context, want fetch) (row, error) {
 	return rows[0], err
 }
 
-// LIMIT 1 keeps the planner to one index probe for each key. LIMIT 15 is the most
-// pieces there are: on a guess of thousands, it would compile each query first.
-// A part of a record that has a log comes from the start of the log alone.
-const fetchSQL = `
-SELECT w.i, r.version, coalesce(t.size, r.size), r.size, r.checksum,
-	CASE WHEN least(coalesce(t.size, r.size), w.length) > w.most OR w.length < t.size THEN NULL
-		WHEN least(r.size, n.wanted) <= savepoint_piece(r.size) THEN substring(r.data FROM 1 FOR least(octet_length(r.data), n.wanted))
-		ELSE substring(r.data || (
-			SELECT coalesce(string_agg(data, '' ORDER BY start), '') FROM (
-				SELECT start, data FROM savepoint_pieces WHERE key = w.key AND start < n.wanted ORDER BY start LIMIT 15) pieces
-		) FROM 1 FOR least(r.size, n.wanted)) END,
-	coalesce(t.length, 0), coalesce(t.checksum, 0), %s
-FROM unnest($1::text[], $2::integer[], $3::integer[]) WITH ORDINALITY w (key, length, most, i)
-CROSS JOIN LATERAL (SELECT version, size, checksum, data FROM savepoint_records WHERE key = w.key LIMIT 1) r
-LEFT JOIN LATERAL (%s LIMIT 1) t ON true
-CROSS JOIN LATERAL (SELECT CASE WHEN t.size IS NULL THEN w.length ELSE r.size END) n (wanted)`
+const fetchSQL = `SELECT * FROM savepoint_fetch($1, $2, $3)`
 
-var (
-	fetchNow = fmt.Sprintf(fetchSQL, fmt.Sprintf(`CASE WHEN w.length > 0 AND t.size IS NOT NULL AND least(t.size, w.length) <= w.most
-		THEN t.data || savepoint_log(w.key, t.length, CASE WHEN w.length < t.size THEN w.length + %d ELSE t.length END) END`, firstStepAt),
-		`SELECT size, length, checksum, data FROM savepoint_tips WHERE key = w.key AND version = r.version`)
-	// The first release has no logs. A length of -1 says that the tables have been upgraded since.
-	fetchBeforeUpgrade = fmt.Sprintf(fetchSQL, `NULL::bytea`,
-		`SELECT NULL::integer AS size, -1 AS length, 0 AS checksum FROM savepoint_schema WHERE version > 1`)
-)
+// fetchBeforeUpgradeSQL is savepoint_fetch for the tables of the first release, which
+// have no logs. A log's length of -1 says that they have been upgraded since.
+const fetchBeforeUpgradeSQL = `
+SELECT w.i, r.*, (SELECT 1 - least(version, 2) FROM savepoint_schema), 0, NULL::bytea
+FROM unnest($1::text[], $2::integer[], $3::integer[]) WITH ORDINALITY w (key, length, most, i),
+LATERAL (
+	SELECT version, size, size, checksum,
+		CASE WHEN least(size, w.length) > w.most THEN NULL
+			WHEN least(size, w.length) <= savepoint_piece(size) THEN substring(data FROM 1 FOR least(octet_length(data), w.length))
+			ELSE substring(data || (
+				SELECT coalesce(string_agg(data, '' ORDER BY start), '') FROM (
+					SELECT start, data FROM savepoint_pieces WHERE key = w.key AND start < w.length ORDER BY start LIMIT 15) pieces
+			) FROM 1 FOR least(size, w.length)) END
+	FROM savepoint_records WHERE key = w.key LIMIT 1) r`
 
 func (r *reader) fetchRows(ctx context.Context, limit time.Duration, fetches []fetch) ([]row, error) {
 	keys, lengths, limits := make([]string, len(fetches)), make([]int32, len(fetches)), make([]int32, len(fetches))
 	for i, f := range fetches {
 		keys[i], lengths[i], limits[i] = f.key, f.length, f.limit
 	}
-	sql, found := fetchNow, make([]row, len(fetches))
+	sql, found := fetchSQL, make([]row, len(fetches))
 	if r.beforeUpgrade.Load() {
-		sql = fetchBeforeUpgrade
+		sql = fetchBeforeUpgradeSQL
 	}
 	err := r.run(ctx, limit, func(ctx context.Context, conn *pgx.Conn) error {
 		rows, _ := conn.Query(ctx, sql, keys, lengths, limits) // the rows carry its error
@@ -195,7 +185,7 @@ func (r *reader) fetchRows(ctx context.Context, limit time.Duration, fetches []f
 		})
 		return err
 	})
-	if sql != fetchNow && slices.ContainsFunc(found, func(got row) bool { return got.log.length < 0 }) {
+	if sql != fetchSQL && slices.ContainsFunc(found, func(got row) bool { return got.log.length < 0 }) {
 		r.beforeUpgrade.Store(false)
 		return r.fetchRows(ctx, limit, fetches)
 	}
