@@ -101,6 +101,15 @@ func (f *rawFile) ReadAt(offset int64, buffer []byte) error {
 	return nil
 }
 
+func (f *rawFile) readSome(buffer []byte) int {
+	n, _ := unix.Pread(f.fd, buffer, 0)
+	return max(n, 0)
+}
+
+func (f *rawFile) allocate(offset, length int64) error {
+	return f.call("allocate", func() error { return unix.Fallocate(f.fd, 0, offset, length) })
+}
+
 func (f *rawFile) WriteAt(offset int64, pieces ...[]byte) error {
 	for len(pieces) > 0 {
 		if err := f.bypassCache(isBulk(offset, pieces)); err != nil {

@@ -54,6 +54,23 @@ func WriteDurably(file File, offset int64, data []byte) error {
 	return file.Sync()
 }
 
+// Allocate gives a file room for a stretch without writing it, and reports whether
+// it could. What it adds reads as zeros.
+func Allocate(file File, offset, length int64) bool {
+	quick, ok := file.(interface{ allocate(int64, int64) error })
+	return ok && quick.allocate(offset, length) == nil
+}
+
+// ReadSome reads the start of a file in one call, with no need to know its size. It
+// returns the bytes that it got: nearly always all that fit, but none where the
+// system has no such call, or the read fails.
+func ReadSome(file File, buffer []byte) []byte {
+	if quick, ok := file.(interface{ readSome([]byte) int }); ok {
+		return buffer[:quick.readSome(buffer)]
+	}
+	return nil
+}
+
 // ReadFile returns a whole file. It is for files whose size is known to be fair.
 func ReadFile(fsys FS, path string) ([]byte, error) {
 	file, err := fsys.Open(path, Read)

@@ -101,6 +101,7 @@ func BenchmarkSaves(b *testing.B) {
 
 func BenchmarkReads(b *testing.B) {
 	c := newCrowd(b, 10_000, 4<<10, 1)
+	check(b, c.store.pass(b.Context(), foldAll))
 	check(b, errors.Join(c.store.Close(b.Context()), c.store.Open(b.Context(), storage.Options{})))
 	var next atomic.Int64
 	b.ResetTimer()

@@ -144,9 +144,6 @@ func (s *Store) prepare(commit *storage.Commit, changes []change) error {
 		if !isCommitID(commit.ID) {
 			return errs.New(errs.InvalidInput, "the commit of %q has the reserved id %#x; give it a random one", w.Key, commit.ID)
 		}
-		if err := checkKey(w.Key); err != nil {
-			return err
-		}
 		r := s.records.hold(w.Key)
 		err := s.prepareWrite(r, commit.ID, w, &changes[i])
 		r.release()
@@ -165,6 +162,11 @@ func (s *Store) prepare(commit *storage.Commit, changes []change) error {
 func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c *change) error {
 	if r.writing {
 		return errs.New(errs.StorageFailed, "%q is in two commits at once; try again", w.Key)
+	}
+	if !r.loaded { // or its key has been checked before
+		if err := checkKey(w.Key); err != nil {
+			return err
+		}
 	}
 	err := r.settle()
 	if err == nil && (!r.loaded || w.Base == storage.AnyVersion) {

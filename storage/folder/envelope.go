@@ -39,6 +39,27 @@ func checksumOf(pieces [][]byte) (sum uint32) {
 	return sum
 }
 
+// joinChecksums returns the checksum of two runs of bytes, one after the other. The
+// second moves the first's up by its length, which is a product of polynomials.
+func joinChecksums(first, second uint32, secondLength int) uint32 {
+	const xToThe8th = 1 << (31 - 8) // the highest bit is the lowest power
+	for power := uint32(xToThe8th); secondLength > 0 && first != 0; secondLength >>= 1 {
+		if secondLength&1 != 0 {
+			first = multiplyPolynomials(first, power)
+		}
+		power = multiplyPolynomials(power, power)
+	}
+	return first ^ second
+}
+
+func multiplyPolynomials(a, b uint32) (product uint32) {
+	for ; a != 0; a <<= 1 {
+		product ^= b & -(a >> 31)
+		b = b>>1 ^ crc32.IEEE&-(b&1)
+	}
+	return product
+}
+
 // seal appends the checksum of all that is in header.
 func seal(header []byte) []byte { return le.AppendUint32(header, checksum(header)) }
 

@@ -31,6 +31,7 @@ type batch struct {
 	bulk    int64 // bytes in the bodies
 
 	place   []byte // in a group's buffer
+	sum     uint32 // of what it has copied there
 	done    bool
 	err     error
 	segment *segment // where they landed, or may have
@@ -43,6 +44,27 @@ type group struct {
 	buffer  []byte // room for the header, then the entries
 	copying int
 	closed  bool // the file is free, and waits only for the copying
+}
+
+// fill copies a batch to its place. It sums each stretch while that is still in the
+// processor's cache, and so spares the one who writes the group a pass over all of it.
+func (b *batch) fill() {
+	const stretch = 32 << 10
+	summed := 0
+	for i, e := range b.entries {
+		b.place = e.appendTo(b.place)
+		if len(b.place)-summed >= stretch || i == len(b.entries)-1 {
+			b.sum, summed = extendChecksum(b.sum, b.place[summed:]), len(b.place)
+		}
+	}
+}
+
+// sum returns the checksum of the entries.
+func (g *group) sum() (sum uint32) {
+	for _, b := range g.batches {
+		sum = joinChecksums(sum, b.sum, b.size)
+	}
+	return sum
 }
 
 func (g *group) room() int { return cap(g.buffer) - len(g.buffer) - maxPadding }

@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,4 +56,40 @@ func TestCallsThatWaitForTheDiskShareSyncsAndAllLand(t *testing.T) {
 			after.want(key, data)
 		}
 	})
+}
+
+func TestChecksumsOfBatchesJoinAsThatOfTheirGroup(t *testing.T) {
+	data := noise(1<<20 + 77)
+	for _, cut := range []int{0, 1, 52, 4096, 70_001, len(data)} {
+		if joinChecksums(checksum(data[:cut]), checksum(data[cut:]), len(data)-cut) != checksum(data) {
+			t.Errorf("wrong for a cut at %d", cut)
+		}
+	}
+}
+
+func TestLargeGroupsKeepTheReserveOnARealDisk(t *testing.T) {
+	dir := t.TempDir()
+	r := openWith(t, nil, dir, storage.Options{})
+	version := strings.Repeat("large ", 500)
+	for round := range 8 {
+		r.saveAccounts(0, 20, fmt.Sprint(version, round))
+		info, err := os.Stat(r.layout.journal(0))
+		if r.must(err); info.Size() < r.journal.active.end+reserve {
+			t.Fatalf("the journal has %d bytes, and its groups end at %d", info.Size(), r.journal.active.end)
+		}
+	}
+	reader := openWith(t, nil, dir, storage.Options{ReadOnly: true})
+	reader.wantAccounts(0, 20, fmt.Sprint(version, 7))
+	r.must(reader.noticed(storage.JournalDamaged))
+}
+
+func TestASmallFileOfTheWrongLengthIsDamagedOnARealDisk(t *testing.T) {
+	for _, change := range []int64{-1, 1, probeSize} {
+		r := openWith(t, nil, t.TempDir(), storage.Options{})
+		r.save(ann, "older", "newer")
+		r.must(os.Truncate(r.layout.paths(ann)[sideB], envelopeSize+int64(len("newer"))+change))
+		if !r.want(ann, "older").Recovered {
+			t.Errorf("%+d bytes went unnoticed", change)
+		}
+	}
 }

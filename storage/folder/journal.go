@@ -80,9 +80,7 @@ func (j *journal) join(b *batch) {
 		j.changed.Wait()
 	}
 	j.mu.Unlock()
-	for _, e := range b.entries {
-		b.place = e.appendTo(b.place)
-	}
+	b.fill()
 	j.mu.Lock()
 	j.next.copying--
 }
@@ -96,7 +94,7 @@ func (j *journal) writeGroup() {
 	}
 	j.mu.Unlock()
 	size := g.size
-	err := g.write(written.buffer, written.batches[0].urgent)
+	err := g.write(written.buffer, written.sum(), written.batches[0].urgent)
 	if err == nil {
 		j.testify(g)
 	}

@@ -81,27 +81,41 @@ func (l layout) spaceDir(space storage.Space) string {
 
 // dir returns the folder of a record's files.
 func (l layout) dir(key storage.Key) string {
-	switch key.Space {
-	case storage.Local:
+	if key.Space == storage.Local {
 		return l.root
-	case storage.Worlds:
-		return l.spaceDir(key.Space)
 	}
-	shard := hex.EncodeToString([]byte{byte(checksum([]byte(key.Name)))})
-	dir := strings.TrimSuffix(l.root, separator) + separator + spaceDirs[key.Space] + separator + shard
+	return string(l.appendDir(make([]byte, 0, usualPath), key))
+}
+
+// usualPath is room on the stack for most paths. Every join makes two.
+const usualPath = 256
+
+func (l layout) appendDir(path []byte, key storage.Key) []byte {
+	path = append(path, strings.TrimSuffix(l.root, separator)...)
+	if key.Space != storage.Local {
+		path = append(append(path, separator...), spaceDirs[key.Space]...)
+	}
+	if isSpread(key.Space) {
+		path = hex.AppendEncode(append(path, separator...), []byte{byte(checksum([]byte(key.Name)))})
+	}
 	if hasItems(key.Space) {
-		return dir + separator + joinStem(l.namespace, key.Name)
+		path = append(append(path, separator...), joinStem(l.namespace, key.Name)...)
 	}
-	return dir
+	return path
 }
 
 // paths returns a record's files.
 func (l layout) paths(key storage.Key) [2]string {
-	dir, stem := strings.TrimSuffix(l.dir(key), separator), key.Item
+	stem := key.Item
 	if stem == "" {
 		stem = joinStem(l.namespace, key.Name)
 	}
-	return [2]string{dir + separator + stem + suffixes[sideA], dir + separator + stem + suffixes[sideB]}
+	path := append(append(l.appendDir(make([]byte, 0, usualPath), key), separator...), stem...)
+	var both [2]string
+	for at, suffix := range suffixes {
+		both[at] = string(append(path, suffix...))
+	}
+	return both
 }
 
 // joinStem puts "_" between a namespace and a name, or "+" where that could be

@@ -13,6 +13,7 @@ import (
 	"sort"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -33,10 +34,13 @@ type sealedLog struct {
 	file     vfs.File
 	identity vfs.Identity
 	size     int64
+	openedAt time.Time
 	// index is read at its first use, so that Open takes no longer for a large log.
 	index atomic.Pointer[logIndex]
 	// synced is set before the index is. Without it, no change may rest on the log.
 	synced bool
+	// askedAt is when a record was last read while there was a log, or nil.
+	askedAt atomic.Pointer[time.Time]
 	// leaving says that nothing needs the file any more.
 	leaving atomic.Bool
 
@@ -59,7 +63,7 @@ func (s *Store) openLog() error {
 	if err != nil {
 		return vfs.IgnoreMissing(err)
 	}
-	l := &sealedLog{file: file, turn: make(chan struct{}, 1)}
+	l := &sealedLog{file: file, openedAt: time.Now(), turn: make(chan struct{}, 1)}
 	if l.size, err = file.Size(); err == nil {
 		l.identity, err = s.fs.Identify(path)
 	}
@@ -113,6 +117,23 @@ func (s *Store) logIndex() (*sealedLog, *logIndex, error) {
 		}
 	}
 	return l, l.index.Load(), nil
+}
+
+// putOffLog follows a read. The rush of joins after a start has the processor to itself.
+func (s *Store) putOffLog() {
+	if l := s.log.Load(); l != nil {
+		l.askedAt.Store(new(time.Now()))
+	}
+}
+
+// logDueAt returns from when the log is to be folded, or zero if there is none.
+func (s *Store) logDueAt() time.Time {
+	l := s.log.Load()
+	if l == nil {
+		return time.Time{}
+	}
+	quiet := cmp.Or(l.askedAt.Load(), &l.openedAt).Sub(l.openedAt) + s.limits.quiet
+	return l.openedAt.Add(min(quiet, max(lightLoadAge, s.limits.quiet), s.upkeep.patience))
 }
 
 // logIsInPlace reports whether the next Open would find the log, if that is needed.

@@ -102,6 +102,20 @@ func TestCloseFoldsAThousandRecordsAndSealsMore(t *testing.T) {
 	}
 }
 
+func TestJoinsPutOffTheFoldOfALogButNotForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := openAsAGameDoes(t, withLog(t), storage.Options{})
+		start := time.Now()
+		for n := 0; hasLog(r.disk) && n < throng; n++ {
+			r.wantAccounts(n, n+1, "new")
+			time.Sleep(700 * time.Millisecond)
+		}
+		if took := time.Since(start); took < lightLoadAge || took > lightLoadAge+time.Second {
+			t.Fatalf("the log lasted %v", took)
+		}
+	})
+}
+
 func TestOpenReadsNothingOfALogAndAJoinOnlyItsOwnRecord(t *testing.T) {
 	disk := withLog(t)
 	reads := 0

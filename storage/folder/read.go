@@ -31,6 +31,7 @@ func (s *Store) readInUse(key storage.Key, bytes int) (found storage.Record, err
 		found, err = s.locals.read(key, bytes)
 	} else {
 		found, err = s.read(key, s.query(bytes))
+		s.putOffLog()
 	}
 	// Nobody is new because their folder has gone.
 	if errors.Is(err, errs.NotFound) {

@@ -16,6 +16,7 @@ const (
 	// growth is how far a file grows past that, once it is in steady use. A sync
 	// is quicker where the size stays.
 	growth     = 96 << 10
+	largeGroup = 16 << 10
 	maxPadding = blockSize + reserve + growth
 )
 
@@ -103,17 +104,22 @@ func (g *segment) writeZeros(from, to int64) error {
 
 // write adds a group durably. Buffer has room for its header, then the entries,
 // and the capacity for maxPadding. Only an urgent group may use up the reserve.
-func (g *segment) write(buffer []byte, urgent bool) error {
+func (g *segment) write(buffer []byte, sum uint32, urgent bool) error {
 	if err := g.ensureStarted(); err != nil {
 		return err
 	}
 	entries := buffer[groupHeaderSize:]
-	header := groupHeader{checksum(entries), g.header.salt, g.generation, g.end, int64(len(entries)), g.priorEnd}
+	header := groupHeader{sum, g.header.salt, g.generation, g.end, int64(len(entries)), g.priorEnd}
 	header.appendTo(buffer[:0])
 	end := header.end()
 	padded := end
 	if !urgent && g.size < end+reserve {
-		padded += reserve + min(end-firstGroup, growth)
+		// Zeros ahead of large groups would have the disk take much of the journal twice.
+		if end-g.end >= largeGroup && vfs.Allocate(g.file, g.end, end+reserve+growth-g.end) {
+			g.size = end + reserve + growth
+		} else {
+			padded += reserve + min(end-firstGroup, growth)
+		}
 	}
 	g.doubtful = true
 	if err := vfs.WriteDurably(g.file, g.end, append(buffer, zeros[:padded-g.end-int64(len(buffer))]...)); err != nil {

@@ -140,13 +140,21 @@ func (p *probe) open(fsys vfs.FS, path string, buffer []byte, c *diskCopy) (err 
 		return err
 	}
 	c.exists = true
+	// A small file that ends just where its envelope says needs no call for its size.
+	start := vfs.ReadSome(p.file, buffer)
+	if e, flaw := parseEnvelope(start); flaw == nil && len(start) < len(buffer) && e.length == int64(len(start)-envelopeSize) {
+		c.envelope, p.start = e, start[envelopeSize:]
+		return nil
+	}
 	size, err := p.file.Size()
 	if err != nil {
 		return err
 	}
 	buffer = buffer[:min(size, probeSize)]
-	if err := p.read(c, 0, buffer); err != nil || c.flaw != nil {
-		return err
+	if len(start) < len(buffer) {
+		if err := p.read(c, 0, buffer); err != nil || c.flaw != nil {
+			return err
+		}
 	}
 	if c.envelope, c.flaw = parseEnvelope(buffer); c.flaw == nil {
 		p.start = buffer[envelopeSize:]

@@ -30,7 +30,6 @@ type schedule struct {
 	// ripenedAt is when the ripe records were last folded, and ripened the load's shown before that.
 	ripenedAt time.Time
 	ripened   uint64
-	logDueAt  time.Time // from when a sealed log is folded
 	patience  time.Duration
 	retryAt   time.Time
 	backOff   time.Duration
@@ -45,7 +44,7 @@ type load struct {
 	damaged       bool
 	lastWrite     time.Time
 	shown         uint64
-	hasLog        bool
+	logDueAt      time.Time // zero without a sealed log
 }
 
 func (l load) pending() bool { return l.active > 0 || l.older > 0 || l.damaged }
@@ -57,12 +56,12 @@ func (c *schedule) waits(l load) bool { return l.shown == c.ripened && !c.ripene
 // The sealed log gets the time that the journal leaves.
 func (c *schedule) next(now time.Time, l load, bounds limits) (passKind, time.Time) {
 	kind, at := c.nextForJournal(now, l, bounds)
-	due := c.logDueAt
+	due := l.logDueAt
 	if c.retryAt.After(due) {
 		due = c.retryAt
 	}
 	switch {
-	case kind != noPass || !l.hasLog:
+	case kind != noPass || l.logDueAt.IsZero():
 	case !now.Before(due):
 		return foldSealed, now
 	case at.IsZero() || due.Before(at):
@@ -133,8 +132,6 @@ func newUpkeep(patience time.Duration) *upkeep {
 func (s *Store) startUpkeep() {
 	u := s.upkeep
 	u.ctx, u.cancel = context.WithCancel(context.Background())
-	// The first rush of joins has the processor to itself.
-	s.journal.locked(func() { u.logDueAt = time.Now().Add(s.limits.quiet) })
 	u.done = make(chan struct{})
 	go s.keepUp()
 }
@@ -154,7 +151,7 @@ func (u *upkeep) rouse() {
 // journalLoad needs the journal's mutex.
 func (s *Store) journalLoad() load {
 	j := s.journal
-	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite, j.shown, s.log.Load() != nil}
+	return load{j.active.bytes, j.other.bytes, s.upkeep.overlay.Load(), j.damage != nil, j.lastWrite, j.shown, s.logDueAt()}
 }
 
 func (s *Store) keepUp() {
