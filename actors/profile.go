@@ -123,6 +123,13 @@ func (p *profile) Receive(c *actorContext) {
 		p.receiveAboutSaving(c)
 	}
 	p.advance(c)
+	p.publishRest(c)
+}
+
+func (p *profile) publishRest(c *actorContext) {
+	if r, atRest := p.liveRecord, p.handle != nil && !p.busy(); atRest != r.atRest.Load() {
+		c.Do(func() { r.atRest.Store(atRest) })
+	}
 }
 
 func (p *profile) busy() bool { return p.current.Message != nil }

@@ -29,6 +29,8 @@ type liveRecord struct {
 	// passedOn counts the requests that the parent has passed on. It is the parent's.
 	passedOn uint64
 
+	// atRest is the actor's word that a handle has the record, and that no request is under way.
+	atRest atomic.Bool
 	// changeTold spares the actor a message for each Update after the first.
 	changeTold   atomic.Bool
 	unsavedSince atomic.Int64
@@ -168,6 +170,12 @@ func (r *liveRecord) saveInTurn(cause event.Cause) *Op {
 	}
 	if cause == event.Request {
 		r.NextSave.Store(op)
+	}
+	// With no hook to run and no request to wait for, the actor would only pass it on.
+	// The detour took an eighth of the time of a small save.
+	if r.actor.IsIdle() && r.atRest.Load() && !r.Hooked() && r.Root() != nil {
+		r.Queue.Save(&r.Entry, request.Reverts, cause, op)
+		return op
 	}
 	return r.actor.Ask(request, op)
 }

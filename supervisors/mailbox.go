@@ -57,6 +57,12 @@ func (m *mailbox[B]) UserMessageCount() int {
 
 func (m *mailbox[B]) isEmpty() bool { return m.UserMessageCount() == 0 }
 
+func (m *mailbox[B]) isIdle() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return !m.running && !m.closed && m.user.Len() == 0
+}
+
 func (m *mailbox[B]) unlockAndRun() {
 	if m.running {
 		m.mu.Unlock()

@@ -12,8 +12,9 @@ type Patcher struct {
 	// Dropped is about how many bytes of the old content the patch makes useless.
 	Dropped int
 
-	most   int
-	failed bool
+	most    int
+	failed  bool
+	digests digests
 }
 
 // Begin starts a patch, which is given up if it gets longer than most bytes.
@@ -28,8 +29,13 @@ func (p *Patcher) GivenUp() bool {
 }
 
 // Values writes the patch between two values of a Plain type, or nothing if they
-// are equal. It encodes only what differs.
-func (p *Patcher) Values(t *Type, before, after unsafe.Pointer) { p.diff(t, before, after, 0) }
+// are equal. It encodes only what differs, and returns the Digest of each.
+func (p *Patcher) Values(t *Type, before, after unsafe.Pointer) (ofBefore, ofAfter uint64) {
+	p.diff(t, before, after, 0)
+	ofBefore, ofAfter = p.digests.of(t, before, 1, copyDepth), p.digests.of(t, after, 1, copyDepth)
+	clear(p.digests)
+	return ofBefore, ofAfter
+}
 
 // Row adds a row to a patch of a table's rows. encode appends its new value to
 // Out, or nothing to delete it. EndRows follows the last.
@@ -256,10 +262,18 @@ func (p *Patcher) key(t *Type, key unsafe.Pointer, depth int) {
 func (p *Patcher) mapEntries(t *Type, a, b unsafe.Pointer, depth int) {
 	before, after := t.at(a), t.at(b)
 	key, old, value := t.key.newCell(), t.elem.newCell(), t.elem.newCell()
-	stayed := 0
+	stayed, oldSum, sum := 0, uint64(0), uint64(0)
+	// Going through a map is slow, so where it can, this pass also makes both digests.
+	digests := t.elem.flat && t.key.kind <= kindString
 	for entries := after.MapRange(); entries.Next() && !p.GivenUp(); {
 		key.SetIterKey(entries)
 		value.SetIterValue(entries)
+		var ofKey, ofEntry uint64
+		if digests {
+			ofKey = t.key.keyDigest(key.p)
+			ofEntry = ofKey * t.elem.Digest(value.p)
+			sum += ofEntry
+		}
 		found := before.MapIndex(key.Value)
 		if !found.IsValid() {
 			p.key(t.key, key.p, depth)
@@ -267,14 +281,24 @@ func (p *Patcher) mapEntries(t *Type, a, b unsafe.Pointer, depth int) {
 			continue
 		}
 		stayed++
-		if old.Set(found); !t.elem.alike(old.p, value.p) {
+		old.Set(found)
+		if digests && !bytes.Equal(memory(old.p, t.elem.size), memory(value.p, t.elem.size)) {
+			ofEntry = ofKey * t.elem.Digest(old.p)
+		}
+		if oldSum += ofEntry; !t.elem.alike(old.p, value.p) {
 			p.key(t.key, key.p, depth)
 			start := len(p.Out)
 			p.diff(t.elem, old.p, value.p, depth)
 			p.failed = p.failed || len(p.Out) == start // a key must have a patch
 		}
 	}
+	if digests && !p.GivenUp() {
+		put(&p.digests, targetOf(b), sum)
+	}
 	if stayed == before.Len() {
+		if digests {
+			put(&p.digests, targetOf(a), oldSum)
+		}
 		return
 	}
 	for entries := before.MapRange(); entries.Next() && !p.GivenUp(); {

@@ -283,9 +283,9 @@ func (r *Reader) fill(u unread, depth int) (err *fault) {
 	return err
 }
 
-func put[K comparable, V any](m *map[K]V, key K, value V) {
+func put[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
 	if *m == nil {
-		*m = map[K]V{}
+		*m = M{}
 	}
 	(*m)[key] = value
 }

@@ -46,41 +46,56 @@ var digestSeed = maphash.MakeSeed()
 // Digest returns a hash of the very memory of a Plain value. It changes if the
 // game writes to a value that is published, as through a pointer that it has kept
 // from Edit. A patch from such a value would not fit what is stored.
-func (t *Type) Digest(p unsafe.Pointer) uint64 { return t.digest(p, 1, copyDepth) }
+func (t *Type) Digest(p unsafe.Pointer) uint64 { return digests(nil).of(t, p, 1, copyDepth) }
 
-// digest covers n values that lie side by side.
-func (t *Type) digest(start unsafe.Pointer, n, room int) uint64 {
+// digests has the digests of some maps, by address, that are known already.
+type digests map[unsafe.Pointer]uint64
+
+// of covers n values that lie side by side.
+func (known digests) of(t *Type, start unsafe.Pointer, n, room int) uint64 {
 	sum := maphash.Bytes(digestSeed, memory(start, uintptr(n)*t.size))
 	for i := 0; i < n && !t.flat; i++ {
-		sum = chain(sum, t.digestBeyond(t.index(start, i), room))
+		sum = chain(sum, known.beyond(t, t.index(start, i), room))
 	}
 	return sum
 }
 
 func chain(sum, next uint64) uint64 { return sum*0x9e3779b97f4a7c15 + next }
 
-// digestBeyond covers what a value refers to.
-func (t *Type) digestBeyond(p unsafe.Pointer, room int) (sum uint64) {
+// beyond covers what a value refers to.
+func (known digests) beyond(t *Type, p unsafe.Pointer, room int) (sum uint64) {
 	if t.flat || room == 0 || !t.isSet(p) {
 		return 0
 	}
 	switch t.kind {
 	case kindStruct:
 		for i := range t.fields {
-			sum = chain(sum, t.fields[i].digestBeyond(t.fields[i].in(p), room-1))
+			sum = chain(sum, known.beyond(t.fields[i].Type, t.fields[i].in(p), room-1))
 		}
 	case kindPointer:
-		sum = t.elem.digest(targetOf(p), 1, room-1)
+		sum = known.of(t.elem, targetOf(p), 1, room-1)
 	case kindMap:
+		if sum, has := known[targetOf(p)]; has {
+			return sum
+		}
 		key, value := t.key.newCell(), t.elem.newCell()
 		for entries := t.at(p).MapRange(); entries.Next(); {
 			key.SetIterKey(entries)
 			value.SetIterValue(entries)
-			sum += (t.key.digest(key.p, 1, room-1) | 1) * t.elem.digest(value.p, 1, room-1) // in any order
+			sum += t.key.keyDigest(key.p) * known.of(t.elem, value.p, 1, room-1) // in any order
 		}
 	default:
 		start, n := t.elements(p)
-		sum = t.elem.digest(start, n, room-1)
+		sum = known.of(t.elem, start, n, room-1)
 	}
 	return sum
+}
+
+// keyDigest is odd, so that it loses nothing of what it is multiplied with. It is
+// the same for equal strings at different addresses.
+func (t *Type) keyDigest(p unsafe.Pointer) uint64 {
+	if t.kind == kindString {
+		return maphash.String(digestSeed, *(*string)(p)) | 1
+	}
+	return t.Digest(p) | 1
 }

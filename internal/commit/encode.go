@@ -6,7 +6,6 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
-	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -111,6 +110,6 @@ func (j *Job) encodePin(p *pin) error {
 		amend(p.header)
 	}
 	p.heavy = e.encoder.HeavyPart()
-	p.pieces, err = record.Build(p.header, nil, body, e.Schema.Limit)
+	p.pieces, err = e.builder.Build(p.header, nil, body, e.Schema.Limit)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
@@ -55,6 +56,7 @@ type Entry struct {
 
 	// Used by the flight.
 	encoder state.Encoder
+	builder record.Builder
 	pieces  [][]byte
 }
 
@@ -190,7 +192,7 @@ func (e *Entry) install(found Stored, later *afterwards) {
 	e.setback = nil
 	delete(e.Queue.unsavable, e)
 	e.noteUnplaced(found)
-	e.pieces = found.Pieces
+	e.pieces, e.builder = found.Pieces, record.Builder{}
 	e.encoder.Reset(found.Root)
 	e.changedAt.Store(e.reverts.Load())
 	e.header.Store(found.Header)

@@ -1,11 +1,6 @@
 package record
 
 import (
-	"math"
-	"slices"
-
-	"google.golang.org/protobuf/proto"
-
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
@@ -29,55 +24,6 @@ type Body struct {
 // Raw returns a body of one section of bytes, which may alias data.
 func Raw(name string, data []byte) Body {
 	return Body{Sections: []*Section{Share(Label{Name: name, Encoding: Bytes}, data)}}
-}
-
-// Build returns a record in pieces to be joined. A section gives the very same
-// pieces each time. The limit is on the unpacked size; zero means none.
-func Build(h *messages.Header, thumbnail []byte, body Body, limit int64) ([][]byte, error) {
-	headerSize := proto.Size(h)
-	if headerSize > MaxHeaderSize || len(thumbnail) > math.MaxUint32 {
-		return nil, errs.New(errs.InvalidInput, "a header of %d bytes with a thumbnail of %d is too large to store; use fewer tags or a smaller picture", headerSize, len(thumbnail))
-	}
-	head := make([]byte, preambleSize, preambleSize+headerSize)
-	head, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(head, h)
-	if err != nil {
-		return nil, errs.New(errs.InvalidInput, "its header cannot be stored: %w", err)
-	}
-
-	sections := body.Sections
-	if slices.ContainsFunc(sections, (*Section).lacksFlag) {
-		sections = slices.Clone(sections)
-		for i, section := range sections {
-			sections[i] = section.Clone()
-		}
-	}
-	pieces := append(make([][]byte, 0, 2+countPieces(sections)), head)
-	if len(thumbnail) > 0 {
-		pieces = append(pieces, thumbnail)
-	}
-	size := len(head) + len(thumbnail)
-	unpacked := int64(size)
-	for _, section := range sections {
-		pieces = section.appendPieces(pieces)
-		size += section.StoredSize()
-		unpacked += section.Cost()
-	}
-	if err := CheckSize(unpacked, limit); err != nil {
-		return nil, err
-	}
-
-	copy(head, Magic)
-	le.PutUint32(head[atVersion:], Version)
-	le.PutUint32(head[atVersionSum:], checksum(head[:atVersionSum]))
-	le.PutUint64(head[atSize:], uint64(size))
-	le.PutUint32(head[atHeaderSize:], uint32(len(head)-preambleSize))
-	le.PutUint32(head[atHeaderSum:], checksum(head[preambleSize:]))
-	le.PutUint32(head[atThumbnailSize:], uint32(len(thumbnail)))
-	le.PutUint32(head[atThumbnailSum:], checksum(thumbnail))
-	le.PutUint32(head[atSections:], uint32(len(body.Sections)))
-	le.PutUint32(head[atSectionsSum:], sumOfList(sections))
-	le.PutUint32(head[atPreambleSum:], checksum(head[:atPreambleSum]))
-	return pieces, nil
 }
 
 // Parse verifies every checksum and the framing of a whole record, and unpacks

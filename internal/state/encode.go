@@ -19,6 +19,7 @@ type Encoder struct {
 
 	layout   *Layout
 	cache    []encoded // in the order of Root.all
+	aside    *aside    // that the cache is aligned with
 	origin   *Root     // until the first Encode
 	sections int       // in the last body
 	heavy    string
@@ -31,6 +32,7 @@ type encoded struct {
 	carried *codec.Carried
 	section *record.Section // of a part, or an empty table
 	runs    *[]run          // of a table with rows
+	cost    int64           // of its sections, or 0 until that is worked out
 	digest  uint64          // of a part's value, when it was encoded
 	// asLoaded says that value is a *loaded, which has the sections.
 	asLoaded bool
@@ -84,16 +86,20 @@ func (e *Encoder) Encode(r *Root, limit int64) (record.Body, error) {
 	return e.collect(r.aside.foreign, limit)
 }
 
-// collect returns the cached sections and the foreign ones. Most are not in the
-// processor's cache, and in a loop this short their reads overlap.
+// collect returns the cached sections and the foreign ones.
 func (e *Encoder) collect(foreign []*record.Section, limit int64) (body record.Body, err error) {
 	sections := make([]*record.Section, 0, max(e.sections, len(e.cache)+len(foreign)))
+	cost := costOf(foreign)
 	for i := range e.cache {
-		sections = e.cache[i].appendSections(sections)
+		entry, first := &e.cache[i], len(sections)
+		if sections = entry.appendSections(sections); entry.cost == 0 {
+			entry.cost = costOf(sections[first:])
+		}
+		cost += entry.cost
 	}
 	body = record.Body{Sections: append(sections, foreign...), Limit: limit}
 	e.sections = len(body.Sections)
-	if limit == 0 || costOf(body.Sections) < limit-limit/8 {
+	if limit == 0 || cost < limit-limit/8 {
 		return body, nil
 	}
 	// Patches count toward the limit, and must not be what takes a record past it.
@@ -121,6 +127,10 @@ func costOf(sections []*record.Section) (cost int64) {
 func (e *Encoder) align(r *Root) {
 	count := len(r.values) + len(r.aside.away)
 	aligned, i := len(e.cache) == count, 0
+	if aligned && r.aside == e.aside {
+		return
+	}
+	e.aside = r.aside
 	for at := range r.all {
 		aligned = aligned && e.cache[i].at == at
 		i++
@@ -142,7 +152,7 @@ func (e *Encoder) align(r *Root) {
 
 // adopt takes the sections of a value as it was loaded, unless l is nil.
 func (c *encoded) adopt(l *loaded) {
-	if l != nil {
+	if l != nil && c.value != unsafe.Pointer(l) {
 		*c = encoded{at: c.at, value: unsafe.Pointer(l), asLoaded: true}
 	}
 }

@@ -47,15 +47,14 @@ const mostRests = 15
 
 // updatePart gives the part a patch if one is worth it, and otherwise a new section.
 func (c *encoded) updatePart(w *writer, def *definition, label record.Label, value unsafe.Pointer, carried *codec.Carried) error {
-	var digest uint64
-	if w.patching {
-		digest = def.digest(value)
-	}
 	old := c.section
 	tries := w.patching && c.rests == 0 && old != nil && old.PatchRoom() > 0 && c.carried == nil && carried == nil
 	var section *record.Section
+	var digest uint64
 	if tries && def.comparesValues() {
-		section = c.patchByValue(w, def, value)
+		section, digest = c.patchByValue(w, def, value)
+	} else if w.patching {
+		digest = def.digest(value)
 	}
 	if section == nil {
 		whole, err := w.part(def, value, carried)
@@ -81,7 +80,7 @@ func (c *encoded) updatePart(w *writer, def *definition, label record.Label, val
 	if section.IsPatched() {
 		c.failures = 0
 	}
-	c.value, c.carried, c.section, c.digest = value, carried, section, digest
+	c.value, c.carried, c.section, c.cost, c.digest = value, carried, section, section.Cost(), digest
 	if c.streak++; section.Size() < heavySize || section.Encoding == record.Bytes {
 		c.streak = 0
 	}
@@ -97,12 +96,13 @@ func (c *encoded) noteWhole(firstPatchFailed bool) {
 	}
 }
 
-func (c *encoded) patchByValue(w *writer, def *definition, value unsafe.Pointer) *record.Section {
+func (c *encoded) patchByValue(w *writer, def *definition, value unsafe.Pointer) (section *record.Section, digest uint64) {
 	w.Begin(c.section.PatchRoom())
-	if w.Values(def.plan, c.value, value); w.GivenUp() || def.digest(c.value) != c.digest {
-		return nil
+	before, digest := w.Values(def.plan, c.value, value)
+	if w.GivenUp() || before != c.digest {
+		return nil, digest
 	}
-	return c.section.Patched(w.Out, w.Dropped)
+	return c.section.Patched(w.Out, w.Dropped), digest
 }
 
 func (w *writer) patchByBytes(old *record.Section, data []byte) *record.Section {

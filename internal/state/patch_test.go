@@ -39,6 +39,7 @@ type adventurer struct {
 	Bag    []gear
 	Log    []uint32
 	Quests map[string]gear
+	Tally  map[string]int
 	Chunks map[[2]int][]byte
 	Odds   map[float64]bool
 	Skills [40]struct{ Level, Practice int32 }
@@ -140,7 +141,7 @@ func (d dice) editHero(h *adventurer) {
 	case 4:
 		h.Log = reshaped(d, h.Log, func() uint32 { return uint32(d.IntN(3)) }, 250)
 	case 5:
-		h.Quests = rekeyed(d, h.Quests, d.word, d.gear)
+		h.Quests, h.Tally = rekeyed(d, h.Quests, d.word, d.gear), rekeyed(d, h.Tally, d.word, d.number)
 	case 6:
 		h.Chunks = rekeyed(d, h.Chunks, func() [2]int { return [2]int{d.IntN(4) - 2, 30 * d.IntN(2)} }, func() []byte { return reshaped(d, make([]byte, 40), d.byte, 40) })
 	case 7:
@@ -248,7 +249,7 @@ func TestAnySequenceOfEditsLoadsAsAWholeEncodingDoes(t *testing.T) {
 	}
 	for seed := range seeds {
 		d, encoder, root := dice{rand.New(rand.NewPCG(seed, 1))}, &state.Encoder{Patching: true}, layout.Defaults()
-		earlier := root
+		earlier, builder := root, new(record.Builder)
 		for save := range 500 {
 			root = update(root, func(s *state.Draft) {
 				for range 1 + d.IntN(3) {
@@ -260,7 +261,9 @@ func TestAnySequenceOfEditsLoadsAsAWholeEncodingDoes(t *testing.T) {
 			} else if choice == 1 {
 				earlier = root
 			}
-			body := reparsed(t, pieces(t, encoder, root))
+			built, err := builder.Build(&messages.Header{}, nil, encode(t, encoder, root), limit)
+			succeeds(t, err)
+			body := reparsed(t, built)
 			got, want := contents(t, body), contents(t, encode(t, new(state.Encoder), root))
 			for name := range want {
 				if got[name] != want[name] {
@@ -380,13 +383,15 @@ func TestAValueThatTheGameWroteToAfterItsUpdateStillSavesWhole(t *testing.T) {
 		func() { keptHero.Quests["new"] = gear{Count: 1} },
 		func() { keptHero.Quests["old"] = gear{Count: 2} },
 		func() { keptHero.Steed.Speed = 3 },
+		func() { keptHero.Tally["old"]++ },
+		func() { delete(keptHero.Tally, "old") },
 		func() { keptBytes[70]++ },
 	} {
 		encoder := &state.Encoder{Patching: true}
 		root := update(layoutOf(t, hero, blob).Defaults(), func(s *state.Draft) {
 			blob.Set(s, noise(2000))
 			keptHero, keptBytes = hero.Edit(s), *blob.Peek(s)
-			*keptHero = adventurer{Fog: noise(2000), Bag: []gear{3: {Runes: []int16{1}}}, Quests: map[string]gear{"old": {}}, Steed: &steed{}}
+			*keptHero = adventurer{Fog: noise(2000), Bag: []gear{3: {Runes: []int16{1}}}, Quests: map[string]gear{"old": {}}, Steed: &steed{}, Tally: map[string]int{"old": 1}}
 		})
 		encode(t, encoder, root)
 		misuse()
