@@ -27,7 +27,9 @@ func (s *System) Open(handle *live.Handle, at *messages.Address, fault error) {
 		return
 	}
 	request := s.machine.opening(handle, at)
-	s.machine.parentOf(at).Call(request)
+	// The caller's goroutine is often a new one for each player. Growing its stack to
+	// run the actors, and scanning that later, took a quarter of the time of a join.
+	s.machine.callers.Call(func() { s.machine.parentOf(at).Call(request) })
 	if handle.Has(nil) {
 		handle.End(cmp.Or(handle.Ended(), request.Op.Err()), true) // its parent could not take the request
 	}

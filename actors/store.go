@@ -42,7 +42,7 @@ type store struct {
 	records live.Index
 	opened  atomic.Uint64 // counts the records
 	// Work on one pool may wait for work on those after it, and never the other way.
-	steps, io, counting *supervisors.Pool
+	callers, steps, io, counting *supervisors.Pool
 	// closed ends when the storage has been closed.
 	closed Op
 
@@ -100,6 +100,7 @@ func (m *storeMaker) newStore(id uint64, person string, backing storage.Store, a
 	s.queue.Shelf.Fail = m.Report.Fail
 	// The coordinator and the slot writer each have one step under way at most.
 	s.steps, s.io, s.counting = supervisors.NewPool(2), supervisors.NewPool(localReaders), supervisors.NewPool(mailCounters)
+	s.callers = supervisors.NewPool(shardCount)
 	if s.vault.IsShared() {
 		s.io, s.stint, s.began = supervisors.NewPool(sharedReaders), rand.Uint64()|1, m.Clock.Now()
 	}
@@ -182,6 +183,7 @@ func (s *store) shut(reason error) {
 func (s *store) close(reason error) {
 	s.shut(reason)
 	go s.closed.Run(func() error {
+		s.callers.Close()
 		s.steps.Close()
 		s.io.Close()
 		s.counting.Close()

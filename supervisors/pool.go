@@ -42,6 +42,17 @@ func (p *Pool) Do(op *Op, job func() error) {
 	p.Schedule(func() { op.Run(job) })
 }
 
+// Call runs a task that cannot panic, and waits for it.
+func (p *Pool) Call(task func()) {
+	var done sync.WaitGroup
+	done.Add(1)
+	p.Schedule(func() {
+		defer done.Done()
+		task()
+	})
+	done.Wait()
+}
+
 func (p *Pool) work() {
 	retired := false
 	defer func() {

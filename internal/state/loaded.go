@@ -41,7 +41,7 @@ func (def *definition) isSureOf(s stored) bool {
 func (r *Root) keepAsLoaded(i int, l *loaded) error {
 	r.values[i] = unsafe.Pointer(l)
 	r.asLoaded |= 1 << i
-	if costOf(l.stored) > mostPutOff {
+	if l.alone || costOf(l.stored) > mostPutOff { // a record's only part is about to be used
 		return l.decode()
 	}
 	return nil

@@ -439,7 +439,7 @@ func TestALoadDecodesOnlyWhatIsUsedOrCouldFail(t *testing.T) {
 	fails(t, err, errs.MigrationFailed, `part "names"`)
 
 	// Only a forger can give a section a shape that its content lacks.
-	forged := record.Body{Sections: []*record.Section{record.Packing{Shape: body.Sections[0].Shape()}.Section(body.Sections[0].Label, []byte{1})}}
+	forged := record.Body{Sections: []*record.Section{record.Packing{Shape: body.Sections[0].Shape()}.Section(body.Sections[0].Label, []byte{1}), body.Sections[1]}}
 	_, err = layout.Decode(forged, state.DecodeOptions{Memory: 1 << 20})
 	fails(t, err, errs.MigrationFailed, `part "names"`)
 	loaded, err = layout.Decode(forged, state.DecodeOptions{})
