@@ -151,3 +151,20 @@ func TestMailIsHintedAtOnce(t *testing.T) {
 		return owner.heard(storage.MailArrived, ann) >= 3
 	})
 }
+
+func TestHintIsHeededOnlyForTheClaimThatItNames(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Database(t)
+	s := start(t, url)
+	s.own(ann)
+	s.own(bob)
+	// Nobody waits, so a poll would find nothing. Ann's hint is of an earlier claim, and comes first.
+	eventually(t, "the hint", func() bool {
+		must(t, pgtest.Exec(url, `SELECT pg_notify('savepoint_' || server, concat_ws(' ', 'wanted', epoch - (key LIKE '%ann/')::integer, key))
+			FROM (SELECT * FROM savepoint_claims ORDER BY key) claims`))
+		return s.heard(storage.Wanted, bob) > 0
+	})
+	if s.heard(storage.Wanted, ann) > 0 {
+		t.Error("a late hint would oust a player")
+	}
+}
