@@ -36,6 +36,8 @@ type Config struct {
 	Adopt func(ctx context.Context, key string, s *State) error
 	// Mail lists the kinds of mail that accounts send and take.
 	Mail []MailKind
+	// Indexes lists the indexes of accounts.
+	Indexes []IndexKind
 	// Hooks are for a game that keeps its own objects.
 	Hooks Hooks
 

@@ -66,7 +66,7 @@ func (p *profile) Receive(c *actorContext) {
 	case *messages.HoldRecord:
 		p.received++
 		p.admitHold(c)
-	case *messages.RelabelRecord, *messages.LendRecord:
+	case *messages.RelabelRecord, *messages.ClaimValue, *messages.LendRecord:
 		p.received++
 		p.admit(c)
 	case *messages.EraseRecord:
@@ -298,6 +298,8 @@ func (p *profile) work(c *actorContext) {
 		p.mayLoad()
 		p.claimed = r.Owned
 		p.write(c, func() error { return r.explain("erasing", r.erase(m.GetLettersSent())) })
+	case *messages.ClaimValue:
+		p.write(c, func() error { return r.claimValue(m) })
 	case *messages.PinVersion:
 		p.write(c, func() error {
 			return r.explain("pinning a version of", r.store.queue.Shelf.Pin(r.Key, m.GetVersion(), m.GetPinned()))

@@ -148,15 +148,19 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 			return err
 		}
 	}
-	writes, err := shelf.Erase(r.Key)
-	if err != nil {
-		return err
+	for {
+		writes, err := shelf.Erase(r.Key)
+		if err != nil {
+			return err
+		}
+		writes[len(writes)-1].Owned = r.Owned
+		writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return r.store.post.sentAfter(w.Key, lettersSent) })
+		if err = shelf.Purge(writes); errors.Is(err, errs.Conflict) {
+			continue // another server has just changed one of its unique values
+		} else if err != nil {
+			return err
+		}
+		r.store.lettersLanded(writes)
+		return r.store.vault.Scrub()
 	}
-	writes[len(writes)-1].Owned = r.Owned
-	writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return r.store.post.sentAfter(w.Key, lettersSent) })
-	if err := shelf.Purge(writes); err != nil {
-		return err
-	}
-	r.store.lettersLanded(writes)
-	return r.store.vault.Scrub()
 }

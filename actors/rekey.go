@@ -9,6 +9,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
@@ -104,7 +105,7 @@ func (s *store) borrowKey(key storage.Key) (release func(), err error) {
 }
 
 // moveAccount returns the commit that moves all that is kept by account. The
-// profile is not decoded, so it keeps its data version, whichever that is.
+// profile is not encoded afresh, so it keeps its data version, whichever that is.
 func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write, error) {
 	stored, err := s.vault.Read(s.ctx(), from)
 	if err != nil {
@@ -119,6 +120,12 @@ func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write
 		return nil, err
 	}
 	profile.Header.Name, profile.Header.MovedFrom, profile.Header.Stint = toKey, movedFrom, 0
+	if kind := &s.kinds.Profile; kind.IndexValues != nil {
+		// Its entries may be ones that the header lacks. If it does not load, they are stale.
+		if root, _, err := kind.Load(stored.Data); err == nil {
+			record.SetIndexed(profile.Header, kind.IndexValues(root), profile.Body)
+		}
+	}
 	pieces, err := record.Build(profile.Header, profile.Thumbnail, profile.Body, s.kinds.Profile.Limit)
 	if err != nil {
 		return nil, err
@@ -127,9 +134,13 @@ func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write
 	if err != nil {
 		return nil, err
 	}
+	values, err := unique.Move(s.ctx(), s.vault, from, toKey)
+	if err != nil {
+		return nil, err
+	}
 	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
 	owned := s.vault.IsShared()
-	return slices.Concat(writes, versions, letters, []storage.Write{
+	return slices.Concat(writes, versions, values, letters, []storage.Write{
 		{Key: to, Base: storage.Absent, Data: pieces, Owned: owned},
 		{Key: from, Base: stored.Version, Delete: true, Owned: owned},
 	}), err

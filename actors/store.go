@@ -43,6 +43,8 @@ type store struct {
 	opened  atomic.Uint64 // counts the records
 	// Work on one pool may wait for work on those after it, and never the other way.
 	callers, steps, io, counting *supervisors.Pool
+	// mender is idle, unless there are indexes and accounts are kept here.
+	mender mender
 	// closed ends when the storage has been closed.
 	closed Op
 
@@ -183,6 +185,7 @@ func (s *store) shut(reason error) {
 func (s *store) close(reason error) {
 	s.shut(reason)
 	go s.closed.Run(func() error {
+		s.mender.await()
 		s.callers.Close()
 		s.steps.Close()
 		s.io.Close()

@@ -52,6 +52,8 @@ type Kind struct {
 	Adopt func(ctx context.Context, key string, s *live.Scope) error
 	// Mail are the letters that it takes, by name.
 	Mail map[string]*Letters
+	// Indexes are those of the accounts among its records.
+	Indexes []Index
 }
 
 // GamePlan describes the game that goes into slots.
@@ -97,6 +99,12 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 	stores := &storeMaker{host: h, values: context.WithoutCancel(ctx), kinds: s.kinds, game: s.Game, coordinator: &s.coordinator}
 	stores.perUser, _ = plan.Store.(storage.PerUser)
 	s.machine = stores.forMachine(plan.Store)
+	if profile := &s.kinds.Profile; len(profile.Indexes) > 0 {
+		if !s.machine.vault.HasIndexes() {
+			return nil, fmt.Errorf("Config.Indexes is not empty: %w", vault.ErrNoIndexes)
+		}
+		profile.IndexValues = func(root *state.Root) []byte { return profile.indexValues(root) }
+	}
 	if err := openMachine(ctx, s.machine.vault); err != nil {
 		return nil, fmt.Errorf("opening the storage: %w", err)
 	}
@@ -112,6 +120,7 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 		h.Close()
 		return nil, errors.Join(fmt.Errorf("opening the storage: %w", context.Cause(ctx)), s.tearDown())
 	}
+	s.machine.startMender()
 	for _, source := range plan.Sources {
 		s.unwatch = append(s.unwatch, source.Watch(listener{system: s}))
 	}

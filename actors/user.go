@@ -35,7 +35,7 @@ func (s *shard) Receive(c *actorContext) {
 		if m.GetAssignment() != 0 {
 			c.Tell(s.coordinator, &messages.RecordOpened{Assignment: m.GetAssignment()})
 		}
-	case *messages.EraseRecord, *messages.RelabelRecord, *messages.LendRecord, *messages.HoldRecord:
+	case *messages.EraseRecord, *messages.RelabelRecord, *messages.ClaimValue, *messages.LendRecord, *messages.HoldRecord:
 		c.Send(&s.recordAt(c, m.(interface{ GetAddress() *messages.Address }).GetAddress()).actor, c.Envelope)
 	case *messages.RetireRecord:
 		if r := s.store.find(keyOf(m.GetAddress())); r != nil && r.passedOn == m.GetRequests() {

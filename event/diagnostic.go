@@ -28,6 +28,7 @@ const (
 	LedgerEscapable     Code = "ledger-escapable"      // switching profiles escapes a ledger kept in one
 	RunUnrecorded       Code = "run-unrecorded"        // a run was saved without a usable ledger
 	MailUndeliverable   Code = "mail-undeliverable"    // a letter cannot be applied, and stays in its mailbox
+	IndexFailed         Code = "index-failed"          // an account has no entry, since an index's function panicked or its profile cannot be loaded
 	ExportNameInvalid   Code = "export-name-invalid"   // an export's name breaks the name rule
 	ExportNameTaken     Code = "export-name-taken"     // a file that is no export has that name
 	NoFiles             Code = "no-files"              // this platform has no files to export or import

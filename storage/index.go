@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"iter"
+	"slices"
 )
 
 // Indexer is a store that keeps accounts in order, by values that travel in
@@ -137,4 +138,19 @@ func Entries(ctx context.Context, find func(context.Context, Query) ([]IndexEntr
 			next.After = &page[len(page)-1]
 		}
 	}
+}
+
+// Around returns an entry with up to n on either side of it, highest first, and
+// how many of them come before it.
+func Around(ctx context.Context, find func(context.Context, Query) ([]IndexEntry, error), index IndexID, own IndexEntry, n int) (entries []IndexEntry, above int, err error) {
+	var sides [2][]IndexEntry
+	for i, order := range [...]Order{Upward, HighestFirst} {
+		if sides[i], err = find(ctx, Query{Index: index, Order: order, After: &own, Limit: n}); err != nil {
+			return nil, 0, err
+		}
+		// Its own value may have changed meanwhile.
+		sides[i] = slices.DeleteFunc(sides[i], func(e IndexEntry) bool { return e.Account == own.Account })
+	}
+	slices.Reverse(sides[0])
+	return slices.Concat(sides[0], []IndexEntry{own}, sides[1]), len(sides[0]), nil
 }

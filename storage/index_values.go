@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -143,37 +144,54 @@ func (v IndexValues) Version() int64 {
 	return int64(version)
 }
 
-// Of returns the bytes of an index's IndexValue, which are nil for none, and
-// whether the index is among the values at all.
-func (v IndexValues) Of(index IndexID) (value []byte, known bool) {
+// indexField is an index's name, type and value, which alias the IndexValues.
+type indexField struct{ name, kind, value []byte }
+
+// fields yields what With has appended, up to anything that is malformed.
+func (v IndexValues) fields(yield func(indexField) bool) {
 	_, n := binary.Uvarint(v)
 	if n <= 0 {
-		return nil, false
+		return
 	}
-	rest := []byte(v[n:])
+	rest, ok := []byte(v[n:]), true
 	// A value's length is stored one too high, which leaves 0 for none.
-	next := func(bias uint64) (field []byte, ok bool) {
+	next := func(bias uint64) (field []byte) {
 		length, n := binary.Uvarint(rest)
-		if n <= 0 || length > uint64(len(rest)-n)+bias {
-			return nil, false
+		if ok = ok && n > 0 && length <= uint64(len(rest)-n)+bias; !ok {
+			return nil
 		}
 		if rest = rest[n:]; length >= bias {
 			field, rest = rest[:length-bias], rest[length-bias:]
 		}
-		return field, true
+		return field
 	}
-	for {
-		name, _ := next(0)
-		kind, _ := next(0)
-		value, ok := next(1)
-		if !ok {
-			return nil, false
+	for len(rest) > 0 {
+		f := indexField{next(0), next(0), next(1)}
+		fits := f.value == nil || len(f.value) == 8 || len(f.value) <= MaxIndexValue && IndexType(f.kind).IsText()
+		if !ok || !fits || !yield(f) {
+			return
 		}
-		if string(name) == index.Name && IndexType(kind) == index.Type {
-			if len(value) > MaxIndexValue || value != nil && !index.Type.IsText() && len(value) != 8 {
-				return nil, false
+	}
+}
+
+// Of returns the bytes of an index's IndexValue, which are nil for none, and
+// whether the index is among the values at all.
+func (v IndexValues) Of(index IndexID) (value []byte, known bool) {
+	for f := range v.fields {
+		if string(f.name) == index.Name && IndexType(f.kind) == index.Type {
+			return f.value, true
+		}
+	}
+	return nil, false
+}
+
+// All yields each index that is among the values, with what Of gives for it.
+func (v IndexValues) All() iter.Seq2[IndexID, []byte] {
+	return func(yield func(IndexID, []byte) bool) {
+		for f := range v.fields {
+			if !yield(IndexID{string(f.name), IndexType(f.kind)}, f.value) {
+				return
 			}
-			return value, true
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
+	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -110,6 +111,9 @@ func (j *Job) encodePin(p *pin) error {
 		amend(p.header)
 	}
 	p.heavy = e.encoder.HeavyPart()
+	if e.Schema.IndexValues != nil && e.Key.Space == storage.Accounts {
+		record.SetIndexed(p.header, e.Schema.IndexValues(p.root), body)
+	}
 	p.pieces, err = e.builder.Build(p.header, nil, body, e.Schema.Limit)
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
@@ -44,6 +45,9 @@ type Version struct {
 	Pinned bool
 	vault.Listed
 }
+
+// IsVersion reports whether an item of a record's history is a version of the record.
+func IsVersion(key storage.Key) bool { return key.Item != PartnersItem && key.Item != unique.Item }
 
 // Keep puts what is stored at key into history, if there is anything, and prunes
 // the history. A version kept by time is a courtesy, so its failure is only
@@ -159,7 +163,7 @@ func (s *Shelf) List(ctx context.Context, key storage.Key) ([]Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	heads, err := s.Vault.Heads(ctx, slices.DeleteFunc(keys, func(key storage.Key) bool { return key.Item == PartnersItem }))
+	heads, err := s.Vault.Heads(ctx, slices.DeleteFunc(keys, func(key storage.Key) bool { return !IsVersion(key) }))
 	versions := make([]Version, len(heads))
 	for i, listed := range heads {
 		id, pinned := strings.CutSuffix(listed.Key.Item, pinMark)
@@ -247,18 +251,27 @@ func Mark(account storage.Key, to string, base storage.Version) storage.Write {
 	return storage.Write{Key: names.ErasedMark(account), Base: base, Data: mark}
 }
 
-// Erase is Clear with the record's mail too.
+// Erase is Clear with the record's mail too, and an account's unique values. If a
+// claim comes between, the deletes are refused with ErrConflict.
 func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 	letters, err := s.Vault.List(s.Vault.Context(), storage.Mail, key.Name)
 	if err != nil {
 		return nil, err
 	}
+	var deeds []storage.Write
+	if key.Space == storage.Accounts {
+		if deeds, err = unique.Free(s.Vault.Context(), s.Vault, key); err != nil {
+			return nil, err
+		}
+	}
 	writes, err := s.Clear(key)
-	return append(Remove(letters...), writes...), err
+	// One by one, a deed that went before its list would leave a value with two claimants.
+	last := max(len(writes)-1, 0)
+	return slices.Concat(Remove(letters...), writes[:last], deeds, writes[last:]), err
 }
 
 // Move returns the writes that give one record's history to another. A
-// version too damaged to read stays where it is.
+// version too damaged to read stays where it is, and so do unique values.
 func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {
 	keys, err := s.ownItems(from)
 	if err != nil {
@@ -266,6 +279,9 @@ func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {
 	}
 	var writes []storage.Write
 	for _, key := range keys {
+		if key.Item == unique.Item {
+			continue
+		}
 		stored, err := s.Vault.Read(s.Vault.Context(), key)
 		if vault.Unusable(err) {
 			continue

@@ -11,7 +11,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// PartnersItem is the one item in a record's history that is no version. It is a
+// PartnersItem is an item in a record's history that is no version. It is a
 // header alone, and lists the partners for which the record's own had no room.
 const PartnersItem = "partners"
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -65,6 +66,20 @@ func SlotStem(key storage.Key) (string, bool) {
 func Account(key string) storage.Key {
 	return storage.Key{Space: storage.Accounts, Name: accountPrefix + Safe(key)}
 }
+
+// AccountKey returns the key of the account whose record this is. That is the one
+// in its header, unless the files were copied from another account's.
+func AccountKey(record storage.Key, inHeader string) (string, error) {
+	for _, key := range [...]string{inHeader, strings.TrimPrefix(record.Name, accountPrefix)} {
+		if Account(key) == record {
+			return key, nil
+		}
+	}
+	return "", errs.New(errs.InvalidInput, "its header has another account's key")
+}
+
+// MendingTurn is no record. The server that has claimed it mends the indexes.
+var MendingTurn = storage.Key{Space: storage.History, Name: "indexes", Item: "turn"}
 
 // ErasedMark returns the record which says that an account has been erased. Its
 // name is a hash, so that not even the account's key is left.

@@ -22,6 +22,8 @@ type Schema struct {
 	ReadableBy *int64
 	Migrations []Migration // by rising To
 	Limit      int64
+	// IndexValues, unless nil, works out what an account's header holds for the indexes.
+	IndexValues func(*state.Root) []byte
 	// Diagnose, unless nil, hears of stored fields that a load found no place for.
 	Diagnose func(code event.Code, subject, format string, args ...any)
 }

@@ -214,7 +214,7 @@ func guard(use func() error) error {
 
 var known = []error{
 	errs.NotFound, errs.StorageFailed, errs.LowStorage, errs.Damaged, errs.NewerVersion, errs.InvalidInput,
-	errs.InUse, errs.TakenOver, errs.Conflict, errs.SignedOut, errs.Closed,
+	errs.InUse, errs.TakenOver, errs.Conflict, errs.SignedOut, errs.Closed, errs.Busy,
 }
 
 // ours makes sure that a store's error wraps one of our sentinels.

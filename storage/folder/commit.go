@@ -65,10 +65,12 @@ func (s *Store) commit(ctx context.Context, commits []storage.Commit) []error {
 	s.makeRoom(ctx)
 	backlog := s.admit(ctx)
 	apply := func(commits []storage.Commit) []error { return s.apply(commits, alone && len(commits) == 1, backlog) }
-	if slices.ContainsFunc(commits, hasLocal) {
-		return s.locals.commit(commits, apply)
-	}
-	return apply(commits)
+	return s.indexes.around(commits, func(commits []storage.Commit) []error {
+		if slices.ContainsFunc(commits, hasLocal) {
+			return s.locals.commit(commits, apply)
+		}
+		return apply(commits)
+	})
 }
 
 // apply commits. A backlog fails those that would add to it and delete nothing.
@@ -285,6 +287,9 @@ func (s *Store) Settle(ctx context.Context, commit storage.Commit) (bool, error)
 	s.snapshots.enter()
 	defer s.snapshots.leave()
 	landed, err := s.settle(commit)
+	if err == nil {
+		s.indexes.settled(commit)
+	}
 	if err == nil && hasLocal(commit) {
 		landed = s.locals.settled(commit, landed)
 	}

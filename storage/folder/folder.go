@@ -35,6 +35,7 @@ type Store struct {
 	fs      vfs.FS
 	options storage.Options
 	locals  *locals
+	indexes *indexes
 
 	// A read-only store has a follower, and none of what comes after it.
 	follower *follower
@@ -110,7 +111,7 @@ func (s *Store) Open(ctx context.Context, options storage.Options) error {
 	root, err := vfs.Anchor(s.fs, s.dir)
 	if err = cmp.Or(err, ctx.Err()); err == nil {
 		s.layout = layout{root: root, namespace: options.Namespace}
-		s.locals = newLocals(s)
+		s.locals, s.indexes = newLocals(s), newIndexes(s)
 		if options.ReadOnly {
 			err = s.openFollower()
 		} else {
@@ -119,6 +120,9 @@ func (s *Store) Open(ctx context.Context, options storage.Options) error {
 	}
 	if s.open = err == nil; s.open && !options.ReadOnly {
 		_ = s.locals.look() // a read tries again, and tells its caller
+		if err = s.indexes.open(); err != nil {
+			err = errors.Join(err, s.Close(ctx))
+		}
 	}
 	return failure(err, "opening", s.dir)
 }
@@ -152,6 +156,7 @@ func (s *Store) Close(ctx context.Context) error {
 	if !s.open {
 		return nil
 	}
+	s.indexes.stopAudit()
 	s.open = false
 	if s.follower != nil {
 		return nil
@@ -160,12 +165,13 @@ func (s *Store) Close(ctx context.Context) error {
 	displaced := s.ensurePlace(ctx)
 	s.upkeep.stop()
 	if displaced == nil {
+		s.indexes.close()
 		s.finish(ctx)
 	}
 	s.journal.closeFiles()
 	s.journal.dropBuffers()
 	s.closeLog()
-	s.records, s.live = newCache(0), newLiveIndex()
+	s.records, s.live, s.indexes = newCache(0), newLiveIndex(), newIndexes(s)
 	return failure(errors.Join(displaced, s.place.Load().unlock()), "closing", s.dir)
 }
 
@@ -245,6 +251,7 @@ func (s *Store) writable() error {
 }
 
 func (s *Store) notify(notice storage.Notice) {
+	s.indexes.heard(notice)
 	if s.options.Notify != nil {
 		s.options.Notify(notice)
 	}

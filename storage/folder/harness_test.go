@@ -27,7 +27,7 @@ var (
 )
 
 // smallLimits reach every path with little data, and leave folding to the test.
-var smallLimits = limits{direct: 3000, body: 6000, patched: 6000, volumeFiles: 2, closingFiles: 512, closingFolds: 1000, minGeneration: 1 << 20, maxGeneration: 1 << 20, overlay: 1 << 20, cachedRecords: 1024, quiet: time.Hour}
+var smallLimits = limits{direct: 3000, body: 6000, patched: 6000, volumeFiles: 2, closingFiles: 512, closingFolds: 1000, minGeneration: 1 << 20, maxGeneration: 1 << 20, overlay: 1 << 20, cachedRecords: 1024, recentAccounts: 3, quiet: time.Hour}
 
 func newID() storage.Version { return storage.Version(rand.Uint64N(1<<63) + 1) }
 

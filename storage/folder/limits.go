@@ -19,6 +19,9 @@ type limits struct {
 	overlay       int64 // bytes of unfolded records at which all are folded
 	cachedRecords int
 	quiet         time.Duration // without a journal write, before records are folded
+
+	fewAccounts    int // below this, the indexes are checked against every account before their first answer
+	recentAccounts int // this many more are written between two settlings of the indexes' file
 }
 
 var defaultLimits = limits{
@@ -34,6 +37,9 @@ var defaultLimits = limits{
 	overlay:       768 << 20,
 	cachedRecords: 256 << 10,
 	quiet:         time.Second,
+
+	fewAccounts:    1000,
+	recentAccounts: 50_000,
 }
 
 const (

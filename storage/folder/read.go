@@ -37,6 +37,9 @@ func (s *Store) readInUse(key storage.Key, bytes int) (found storage.Record, err
 	if errors.Is(err, errs.NotFound) {
 		err = cmp.Or(s.checkFolder(), err)
 	}
+	if bytes == whole {
+		s.indexes.saw(key, found, err)
+	}
 	return found, failure(err, "reading", key)
 }
 

@@ -3,6 +3,7 @@ package folder
 import (
 	"bytes"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,7 +68,7 @@ func (s *Store) scrub(ctx context.Context) error {
 	if err := s.blankLog(); err != nil {
 		return err
 	}
-	if err := s.scrubSetAside(); err != nil {
+	if err := errors.Join(s.scrubSetAside(), s.indexes.scrub()); err != nil {
 		return err
 	}
 	return s.fs.SyncDir(s.layout.root)

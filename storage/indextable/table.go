@@ -103,6 +103,7 @@ func (t *Table) Apply(version storage.Version, write *storage.Write) {
 }
 
 // Put takes in an account's record, with what storage.IndexedIn gave for it.
+// One that cannot be read has AnyVersion.
 func (t *Table) Put(name string, version storage.Version, account []byte, values storage.IndexValues) {
 	number := t.admit(name, account)
 	t.accounts.versions[number] = version
@@ -301,7 +302,8 @@ func (t *Table) Mend(m storage.Mend) {
 	if !found {
 		return
 	}
-	isCurrent := m.Version == t.accounts.versions[number] || m.Version == storage.AnyVersion
+	stored := t.accounts.versions[number]
+	isCurrent := m.Version == stored || m.Version == storage.AnyVersion || stored == storage.AnyVersion
 	for _, x := range t.indexes {
 		encoded, isKnown := m.Values.Of(x.IndexID)
 		if !isKnown || x.marks[number]&fresh != 0 {

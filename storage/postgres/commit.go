@@ -39,6 +39,7 @@ type batch struct {
 	bodies                            []byte
 	// logs and totals are null, or left out, for a write that is no delta.
 	logs, totals []pgtype.Int4
+	entries      entries
 }
 
 // plan is how a write is sent.
@@ -152,9 +153,11 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, plans [][]
 			defer bodyBuffers.Put(buffer)
 		}
 		sent = s.lanes.take(b.commits)
-		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, logs => $14, totals => $15)`,
+		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, logs => $14, totals => $15,
+			entry_writes => $16, entry_labels => $17, entry_versions => $18, entry_values => $19, entry_accounts => $20)`,
 			s.id, sent.lane, sent.turn, b.keys, b.commits, b.versions, b.bases, b.epochs,
-			b.starts, b.sizes, b.checksums, b.bodies, b.mailed, b.logs, b.totals).Scan(&refused)
+			b.starts, b.sizes, b.checksums, b.bodies, b.mailed, b.logs, b.totals,
+			b.entries.writes, b.entries.labels, b.entries.versions, b.entries.values, b.entries.accounts).Scan(&refused)
 	}
 	err := s.onceEntered(ctx, func() error { return s.data.use(ctx, s.timing.transfer(size), call) })
 	if err != nil {
@@ -207,6 +210,7 @@ func (s *session) addCommit(b *batch, number int32, commit storage.Commit, plans
 			epoch = s.claims.epoch(write.Key)
 		}
 		b.keys = append(b.keys, s.keys.encode(write.Key))
+		b.entries.addWrite(len(b.keys), &write)
 		b.commits = append(b.commits, number)
 		b.versions = append(b.versions, int64(commit.ID))
 		b.bases = append(b.bases, int64(write.Base))

@@ -75,13 +75,16 @@ END $$;
 --
 -- A write is a delta unless its element of logs is null. That is the length of the
 -- log that it builds on, and totals has the size of the record that it makes.
+-- The arrays of entries are for savepoint_index.
 -- Servers of the first release give nothing after mailed.
 CREATE OR REPLACE PROCEDURE savepoint_commit(
     me bigint, my_lane integer, my_turn bigint,
     keys text[], commits integer[], versions bigint[], bases bigint[], epochs bigint[],
     starts integer[], sizes integer[], checksums integer[], bodies bytea, mailed text[],
     INOUT refused integer[] DEFAULT NULL,
-    logs integer[] DEFAULT NULL, totals integer[] DEFAULT NULL
+    logs integer[] DEFAULT NULL, totals integer[] DEFAULT NULL,
+    entry_writes integer[] DEFAULT NULL, entry_labels text[] DEFAULT NULL, entry_versions bigint[] DEFAULT NULL,
+    entry_values bytea[] DEFAULT NULL, entry_accounts bytea[] DEFAULT NULL
 ) LANGUAGE plpgsql AS $$
 DECLARE
     unowned text[] := '{}';
@@ -135,6 +138,7 @@ BEGIN
         DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
             SELECT k FROM unnest(keys, commits, sizes) w (k, commit_no, size) WHERE size < 0 AND commit_no <> ALL (failed)));
     END IF;
+    PERFORM savepoint_index(keys, commits, sizes, failed, entry_writes, entry_labels, entry_versions, entry_values, entry_accounts);
 
     IF cardinality(unowned) > 0 THEN
         PERFORM savepoint_tidy(unowned);

@@ -248,7 +248,7 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 				writes[i].Owned = s.IsShared()
 			case write.Key.Space == storage.Mail:
 				erased.Letters++
-			case write.Key.Item != history.PartnersItem:
+			case write.Key.Name == r.Key.Name && history.IsVersion(write.Key):
 				erased.Versions++
 			}
 		}

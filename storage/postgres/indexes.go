@@ -1,0 +1,333 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // for the SQL file
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+//go:embed indexes.sql
+var indexesSQL string
+
+var _ storage.Indexer = (*Store)(nil)
+
+// entries is index values as savepoint_index and savepoint_mend take them.
+type entries struct {
+	writes           []int32
+	labels           []string
+	versions         []int64
+	values, accounts [][]byte
+}
+
+// add takes the values of the record at a position, from 1.
+func (e *entries) add(position int, account []byte, values storage.IndexValues) {
+	if account == nil {
+		account = []byte{} // which is not null
+	}
+	for index, value := range values.All() {
+		e.writes, e.labels = append(e.writes, int32(position)), append(e.labels, index.Name+" "+string(index.Type))
+		e.versions, e.values, e.accounts = append(e.versions, values.Version()), append(e.values, value), append(e.accounts, account)
+	}
+}
+
+// addWrite takes the values of a write at a position, from 1.
+func (e *entries) addWrite(position int, write *storage.Write) {
+	if write.Key.Space == storage.Accounts && !write.Delete {
+		account, values := storage.IndexedIn(write.Data...)
+		e.add(position, account, values)
+	}
+}
+
+// eachRow runs a query, and calls visit after scanning each row into into. After
+// a lost connection it calls begin and starts again. The first release's tables,
+// which a reader leaves as they are, give no rows.
+func (s *session) eachRow(ctx context.Context, begin func(), visit func(), into []any, sql string, args ...any) error {
+	err := s.data.useAgain(ctx, s.timing.call, func(ctx context.Context, conn *pgx.Conn) error {
+		begin()
+		rows, _ := conn.Query(ctx, sql, args...) // the rows carry its error
+		_, err := pgx.ForEachRow(rows, into, func() error {
+			visit()
+			return nil
+		})
+		return err
+	})
+	if err == nil || s.options.ReadOnly && sqlState(err) == undefinedTable {
+		return nil
+	}
+	return failure("reading the indexes", err)
+}
+
+func (s *session) changeIndexes(ctx context.Context, limit time.Duration, sql string, args ...any) error {
+	err := s.data.useAgain(ctx, limit, func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sql, args...)
+		return err
+	})
+	if err != nil {
+		return failure("changing the indexes", err)
+	}
+	return nil
+}
+
+// declared is a row of savepoint_indexes.
+type declared struct {
+	storage.Index
+	id      int32
+	builtTo *string
+}
+
+func (s *session) declared(ctx context.Context) (all []declared, err error) {
+	var x declared
+	err = s.eachRow(ctx, func() { all = nil }, func() { all, x = append(all, x), declared{} },
+		[]any{&x.id, &x.Name, &x.Type, &x.Version, &x.Whole, &x.builtTo},
+		`SELECT id, name, type, version, whole, built_to FROM savepoint_indexes WHERE namespace = $1 ORDER BY id`, string(s.keys))
+	return all, err
+}
+
+func find(all []declared, id storage.IndexID) *declared {
+	if i := slices.IndexFunc(all, func(x declared) bool { return x.IndexID == id }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+// Indexes implements storage.Indexer.
+func (s *Store) Indexes(ctx context.Context) (indexes []storage.Index, err error) {
+	open := s.session.Load()
+	if open == nil {
+		return nil, errClosed
+	}
+	all, err := open.declared(ctx)
+	for _, x := range all {
+		indexes = append(indexes, x.Index)
+	}
+	return indexes, err
+}
+
+// An index that is whole gives at least one row, which has nulls if nothing was found.
+const (
+	findSQL = `
+SELECT coalesce(e.long_account, e.account), e.value
+FROM savepoint_indexes x LEFT JOIN LATERAL savepoint_find(x.id, $4, $5, $6, $7, $8, $9) WITH ORDINALITY e ON true
+WHERE x.namespace = $1 AND x.name = $2 AND x.type = $3 AND x.whole ORDER BY e.ordinality LIMIT $9 + 1`
+	rankSQL = `
+SELECT coalesce(e.long_account, e.account), e.value, coalesce(savepoint_rank(x.id, e.value, e.account), 0)
+FROM savepoint_indexes x LEFT JOIN LATERAL (SELECT * FROM savepoint_entries WHERE key = $4 AND index = x.id LIMIT 1) e ON true
+WHERE x.namespace = $1 AND x.name = $2 AND x.type = $3 AND x.whole`
+)
+
+// pastAll is higher than every value.
+var pastAll = strings.Repeat("\xff", storage.MaxIndexValue+1)
+
+// Find implements storage.Indexer.
+func (s *Store) Find(ctx context.Context, q storage.Query) (found []storage.IndexEntry, err error) {
+	open := s.session.Load()
+	if open == nil {
+		return nil, errClosed
+	}
+	// The value that follows another is that one with a zero byte.
+	low, below := "", pastAll
+	if q.From != nil {
+		low = string(*q.From)
+	}
+	if q.To != nil {
+		below = string(*q.To) + "\x00"
+	}
+	var lastValue, lastAccount []byte
+	if q.After != nil {
+		last := string(q.After.Value)
+		if low <= last && last < below {
+			lastValue, lastAccount = []byte(last), []byte(storage.AccountOrder(q.After.Account))
+		}
+		if q.Order == storage.HighestFirst {
+			below = min(below, last)
+		} else {
+			low = max(low, last+"\x00")
+		}
+	}
+	var account, value []byte
+	var whole bool
+	limit := min(max(q.Limit, 0), 1<<31)
+	err = open.eachRow(ctx, func() { found = nil }, func() {
+		if whole = true; value != nil && len(found) < limit {
+			found = append(found, storage.IndexEntry{Account: string(account), Value: storage.IndexValue(value)})
+		}
+	}, []any{&account, &value}, findSQL,
+		string(open.keys), q.Index.Name, string(q.Index.Type), int32(q.Order), lastValue, lastAccount, []byte(low), []byte(below), limit)
+	if err == nil && !whole {
+		err = storage.NotWhole(q.Index)
+	}
+	return found, err
+}
+
+// Rank implements storage.Indexer. It takes time in proportion to the rank.
+func (s *Store) Rank(ctx context.Context, index storage.IndexID, key storage.Key) (rank int, entry storage.IndexEntry, err error) {
+	open := s.session.Load()
+	if open == nil {
+		return 0, entry, errClosed
+	} else if err := checkKey(key); err != nil {
+		return 0, entry, err
+	}
+	var account, value []byte
+	var whole bool
+	err = open.eachRow(ctx, func() {}, func() { whole = true }, []any{&account, &value, &rank}, rankSQL,
+		string(open.keys), index.Name, string(index.Type), open.keys.encode(key))
+	switch {
+	case err != nil:
+		return 0, entry, err
+	case !whole:
+		return 0, entry, storage.NotWhole(index)
+	case rank == 0:
+		return 0, entry, storage.NoEntry(index, key)
+	}
+	return rank, storage.IndexEntry{Account: string(account), Value: storage.IndexValue(value)}, nil
+}
+
+// Declare implements storage.Indexer. It only reads, unless there is something to change.
+func (s *Store) Declare(ctx context.Context, version int64, indexes ...storage.IndexID) error {
+	open, err := s.writer()
+	if err != nil {
+		return err
+	}
+	all, err := open.declared(ctx)
+	var names, types []string
+	for _, id := range indexes {
+		if x := find(all, id); x == nil || x.Version < version || x.Version > version && !x.Whole {
+			names, types = append(names, id.Name), append(types, string(id.Type))
+		}
+	}
+	if err != nil || names == nil {
+		return err
+	}
+	return open.changeIndexes(ctx, open.timing.call, `CALL savepoint_declare($1, $2, $3, $4)`, string(open.keys), names, types, version)
+}
+
+// Drop implements storage.Indexer.
+func (s *Store) Drop(ctx context.Context, index storage.IndexID) error {
+	open, err := s.writer()
+	if err != nil {
+		return err
+	}
+	return open.changeIndexes(ctx, time.Hour, `CALL savepoint_drop($1, $2, $3)`, string(open.keys), index.Name, string(index.Type))
+}
+
+// Stale implements storage.Indexer. A build goes through the accounts in the
+// order of their keys, and the database has how far it has come.
+func (s *Store) Stale(ctx context.Context, index storage.IndexID, version int64, n int) ([]storage.Key, error) {
+	open, err := s.writer()
+	if err != nil {
+		return nil, err
+	}
+	all, err := open.declared(ctx)
+	x := find(all, index)
+	if err != nil || x == nil {
+		return nil, err
+	}
+	var keys []string
+	if x.builtTo != nil && version >= x.Version {
+		if keys, err = open.unbuilt(ctx, x, n); err != nil {
+			return nil, err
+		}
+	}
+	// Entries that say that they are stale get half the room, and wait for no build.
+	var due []string
+	var key string
+	err = open.eachRow(ctx, func() { due = nil }, func() { due = append(due, key) }, []any{&key},
+		`SELECT key FROM savepoint_entries WHERE index = $1 AND (stale OR behind) AND (stale OR version < $2) LIMIT $3`,
+		x.id, version, max(n/2, n-len(keys)))
+	keys = append(due, slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(due, key) })...)
+	return open.keys.decodeAll(keys[:min(n, len(keys))]), err
+}
+
+// unbuilt returns the next accounts that a build has to mend, at least n of them
+// if there are so many, and notes how far there are none.
+func (s *session) unbuilt(ctx context.Context, x *declared, n int) (keys []string, err error) {
+	accounts := s.keys.span(storage.Accounts, "")
+	for after := new(cmp.Or(*x.builtTo, accounts.after)); after != nil && len(keys) < n; {
+		var lacking []string
+		var reached *string
+		err := s.eachRow(ctx, func() {}, func() {}, []any{&lacking, &reached},
+			`SELECT * FROM savepoint_unbuilt($1, $2, $3, $4, $5)`, x.id, x.Version, *after, accounts.before, max(n, pageSize))
+		if keys = append(keys, lacking...); err == nil && len(keys) == 0 {
+			err = s.changeIndexes(ctx, s.timing.call, `
+UPDATE savepoint_indexes SET built_to = $3, whole = whole OR $3::text IS NULL
+WHERE id = $1 AND version = $2 AND built_to <= $4`, x.id, x.Version, reached, *after)
+		}
+		if err != nil {
+			return nil, err
+		}
+		after = reached
+	}
+	return keys, nil
+}
+
+// Mend implements storage.Indexer.
+func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
+	open, err := s.writer()
+	// Few at a time, since their players' saves wait for the transaction.
+	for some := range slices.Chunk(mends, 256) {
+		var keys []string
+		var read []int64
+		var e entries
+		for _, mend := range some {
+			if err = errors.Join(err, checkKey(mend.Key)); err != nil {
+				return err
+			}
+			keys, read = append(keys, open.keys.encode(mend.Key)), append(read, int64(mend.Version))
+			e.add(len(keys), []byte(mend.Account), mend.Values)
+		}
+		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7)`,
+			keys, read, e.writes, e.labels, e.versions, e.values, e.accounts)
+	}
+	return err
+}
+
+// The inner query bounds the work of a page, however few of its entries are wanted.
+const mendedSQL = `
+WITH page AS MATERIALIZED (SELECT * FROM savepoint_entries WHERE key > $2 AND key < $3 AND index = $1 ORDER BY key LIMIT $4)
+SELECT key, mended AND version >= $5, version, value, coalesce(long_account, account),
+	coalesce((SELECT r.version FROM savepoint_records r WHERE r.key = page.key), 0)
+FROM page WHERE mended OR key = (SELECT max(key) FROM page) ORDER BY key`
+
+// Mended implements storage.Indexer.
+func (s *Store) Mended(ctx context.Context, index storage.IndexID) iter.Seq2[storage.Mend, error] {
+	return func(yield func(storage.Mend, error) bool) {
+		open := s.session.Load()
+		if open == nil {
+			yield(storage.Mend{}, errClosed)
+			return
+		}
+		all, err := open.declared(ctx)
+		x, rest := find(all, index), open.keys.span(storage.Accounts, "")
+		for more := x != nil; more && err == nil; {
+			var page []storage.Mend
+			var key string
+			var mended bool
+			var version, stored int64
+			var value, account []byte
+			err = open.eachRow(ctx, func() { page, more = nil, false }, func() {
+				if more = true; mended {
+					values := storage.NewIndexValues(version).With(index, storage.IndexValue(value), value != nil)
+					page = append(page, storage.Mend{Key: open.keys.decode(key), Version: storage.Version(stored), Account: string(account), Values: values})
+				}
+			}, []any{&key, &mended, &version, &value, &account, &stored}, mendedSQL, x.id, rest.after, rest.before, 5*pageSize, x.Version)
+			for _, mend := range page {
+				if !yield(mend, nil) {
+					return
+				}
+			}
+			rest.after = key
+		}
+		if err != nil {
+			yield(storage.Mend{}, err)
+		}
+	}
+}
