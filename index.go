@@ -3,12 +3,16 @@ package savepoint
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
+	"io"
 	"iter"
 	"math"
 	"reflect"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/actors"
+	"github.com/savepoint-runtime/savepoint/internal/backup/dump"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -215,4 +219,20 @@ func (u *Unique) Owner(ctx context.Context, rt *Runtime, value string) (account 
 // Of returns an account's value as it was claimed, or [ErrNotFound].
 func (u *Unique) Of(ctx context.Context, rt *Runtime, account string) (value string, err error) {
 	return rt.system.ValueOf(ctx, u.name, account)
+}
+
+// DumpAccount writes all that is stored for an account, as JSON Lines: its profile,
+// history, waiting mail, unique values and index entries. It needs no types, so a
+// version that no longer loads is there too. With nothing stored it is [ErrNotFound].
+func (rt *Runtime) DumpAccount(ctx context.Context, key string, to io.Writer) error {
+	if err := cmp.Or(rt.system.Err(), actors.CheckAccount(key)); err != nil {
+		return err
+	}
+	lines := json.NewEncoder(to)
+	lines.SetEscapeHTML(false)
+	err := dump.Held(ctx, rt.system.Vault(), names.Account(key), func(line *dump.Line) error { return lines.Encode(line) })
+	if err != nil {
+		return fmt.Errorf("dumping account %q: %w", key, err)
+	}
+	return nil
 }

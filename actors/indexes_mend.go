@@ -171,9 +171,9 @@ func (m *mender) appendMends(ctx context.Context, mends []storage.Mend, keys []s
 func (m *mender) mendOf(key storage.Key, stored storage.Record, err error) storage.Mend {
 	mend := storage.Mend{Key: key, Version: stored.Version}
 	if err == nil {
-		root, header, failure := m.kind.Load(stored.Data)
+		root, parsed, failure := m.kind.Load(stored.Data)
 		if err = failure; err == nil {
-			if mend.Account, err = names.AccountKey(key, header.GetName()); err == nil {
+			if mend.Account, err = names.AccountKey(key, parsed.Header.GetName()); err == nil {
 				mend.Values = m.kind.indexValues(root)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"go.uber.org/zap"
@@ -26,10 +27,12 @@ type oddities struct {
 }
 
 var (
-	gold   = savepoint.NewPart[int]("gold")
-	odd    = savepoint.NewPart[oddities]("odd")
-	chests = savepoint.NewTable[bool]("chests", savepoint.PerLevel())
-	gift   = savepoint.NewMail("gift", func(s *savepoint.State, amount int) error {
+	gold     = savepoint.NewPart[int]("gold")
+	odd      = savepoint.NewPart[oddities]("odd")
+	chests   = savepoint.NewTable[bool]("chests", savepoint.PerLevel())
+	byGold   = savepoint.NewIndex("gold", func(s *savepoint.State) (int, bool) { return gold.Get(s), true })
+	nickname = savepoint.NewUnique("nickname")
+	gift     = savepoint.NewMail("gift", func(s *savepoint.State, amount int) error {
 		*gold.Edit(s) += amount
 		return nil
 	})
@@ -101,6 +104,16 @@ func (g *game) do(ts *testscript.TestScript, verb string, args []string) error {
 		return err
 	case "mail": // ACCOUNT GOLD KEY
 		return wait(gift.Send(g.rt, args[0], number(args[1]), savepoint.IdempotencyKey(args[2])))
+	case "claim": // ACCOUNT NICKNAME
+		return wait(nickname.Claim(g.rt, args[0], args[1]))
+	case "top": // ACCOUNT...: waits for the index to have these, in this order
+		for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(5 * time.Millisecond) {
+			entries, _ := byGold.Top(context.Background(), g.rt, 10)
+			if slices.EqualFunc(entries, args, func(e savepoint.Entry[int], account string) bool { return e.Account == account }) {
+				return nil
+			}
+		}
+		return errors.New("the index never came to have them")
 	case "trade": // HOLDER...
 		return g.trade(args)
 	case "pay": // FROM TO... GOLD: one trade with each
@@ -148,6 +161,9 @@ func (g *game) open(ts *testscript.TestScript, store string, options []string) (
 		Mail: []savepoint.MailKind{gift}, Version: 7, Logger: zap.NewNop(),
 		History: savepoint.HistoryConfig{Gap: -1},
 		Slots:   savepoint.SlotConfig{LedgerInProfile: slices.Contains(options, "ledger-in-profile")},
+	}
+	if slices.Contains(options, "indexed") {
+		config.Indexes = []savepoint.IndexKind{byGold}
 	}
 	if slices.Contains(options, "named") {
 		config.ProfileKeys = savepoint.ByName

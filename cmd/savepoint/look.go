@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/document"
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/state/document"
 )
 
 type lsCommand struct {

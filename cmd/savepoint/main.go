@@ -36,14 +36,19 @@ type commandLine struct {
 	Diff      diffCommand      `cmd:"" group:"read" help:"Show what changed between two versions."`
 	Verify    verifyCommand    `cmd:"" group:"read" help:"Check every copy and the journal, and say what would load."`
 	Conflicts conflictsCommand `cmd:"" group:"read" help:"List the sides that cloud sync or a backup has left."`
+	Indexes   indexesCommand   `cmd:"" group:"read" help:"List the indexes, and the kinds of unique value."`
+	Top       topCommand       `cmd:"" group:"read" help:"Show the top of an index, or an account's place in it."`
+	Find      findCommand      `cmd:"" group:"read" help:"Find accounts by an index, or by a unique value."`
+	Dump      dumpCommand      `cmd:"" group:"read" help:"Print every record, or all that is held for one, as JSON Lines."`
 	Export    exportCommand    `cmd:"" group:"read" help:"Write a record to a file."`
 	Copy      copyCommand      `cmd:"" group:"read" help:"Copy or back up a whole store into an empty one."`
 
-	Restore restoreCommand `cmd:"" group:"change" help:"Put a version from history or a backup back, keeping the present one in history."`
-	Resolve resolveCommand `cmd:"" group:"change" help:"Keep one side of a conflict, and put the others into history."`
-	Import  importCommand  `cmd:"" group:"change" help:"Store an exported save in a free slot."`
-	Repair  repairCommand  `cmd:"" group:"change" help:"Rebuild damaged copies from their siblings or history, keeping the damaged bytes."`
-	Erase   eraseCommand   `cmd:"" group:"change" help:"Remove a record for good, with its history and mail."`
+	Restore   restoreCommand   `cmd:"" group:"change" help:"Put a version from history or a backup back, keeping the present one in history."`
+	Resolve   resolveCommand   `cmd:"" group:"change" help:"Keep one side of a conflict, and put the others into history."`
+	Import    importCommand    `cmd:"" group:"change" help:"Store an exported save in a free slot."`
+	Repair    repairCommand    `cmd:"" group:"change" help:"Rebuild damaged copies from their siblings or history, keeping the damaged bytes."`
+	Erase     eraseCommand     `cmd:"" group:"change" help:"Remove a record for good, with its history and mail."`
+	DropIndex dropIndexCommand `cmd:"" group:"change" help:"Remove an index that the game no longer has."`
 }
 
 type flags struct {
@@ -111,7 +116,7 @@ var exitCodes = []struct {
 	{130, []error{context.Canceled}},
 	{7, []error{console.ErrNotConfirmed}},
 	{6, []error{errs.SlotExists, errs.NameCollision, errs.RunEnded, errs.OlderCopy, errs.NewerVersion}},
-	{5, []error{errs.InUse, errs.TakenOver, errs.Conflict}},
+	{5, []error{errs.InUse, errs.TakenOver, errs.Conflict, errs.Busy}},
 	{4, []error{errs.Damaged}},
 	{3, []error{errs.NotFound}},
 	{2, []error{errs.InvalidInput}},

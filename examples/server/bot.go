@@ -179,6 +179,7 @@ func (b *bot) choose(others []string) request {
 		{Do: doWalk, X: b.random.IntN(roomWidth)}, {Do: doEnter, Name: pick(b.random, roomNames)},
 		{Do: doStore}, {Do: doTake}, {Do: doCompete}, {Do: doSave}, {Do: doDeposit}, {Do: doWithdraw},
 		{Do: doBuy, Name: pick(b.random, others)},
+		pick(b.random, []request{{Do: doLeaders}, {Do: doName, Name: pick(b.random, []string{"Hero ", "HERO "}) + fmt.Sprint(b.random.IntN(30))}}),
 	})
 }
 

@@ -46,6 +46,7 @@ WHEN (split_part(NEW.key, '/', 2) IN ('accounts', 'worlds')) EXECUTE FUNCTION wa
 type fleet struct {
 	*testing.T
 	database  *pgtest.Server
+	url       string
 	links     [3]*pgtest.Proxy
 	servers   [3]*process
 	addresses directory
@@ -124,6 +125,7 @@ func (f *fleet) round(random *rand.Rand, atOnce int, bots *crowd) {
 		}
 		trades := bots.tally.trades.Load()
 		await(f.T, "play to go on", func() bool { return bots.tally.trades.Load() >= trades+20 })
+		checkFame(f.T, f.url)
 	}
 }
 
@@ -131,6 +133,7 @@ func TestFleetLosesAndDuplicatesNothingThroughEveryFault(t *testing.T) {
 	t.Logf("-fleet.seed=%d", *fleetSeed)
 	f := &fleet{T: t, database: pgtest.New(t), totals: map[string]float64{}, faults: map[string]int{}}
 	url := f.database.Database(t)
+	f.url = url
 	for i := range f.servers {
 		f.links[i] = pgtest.NewProxy(t, url)
 		f.start(i)
@@ -156,6 +159,7 @@ func TestFleetLosesAndDuplicatesNothingThroughEveryFault(t *testing.T) {
 		server.stopCleanly(t)
 		dropped += f.links[i].Dropped()
 	}
+	entries, named := checkFame(t, url)
 	byOwners, byOthers := countWrites(t, url)
 	config := gameConfig()
 	config.Storage = postgres.New(url)
@@ -169,7 +173,7 @@ func TestFleetLosesAndDuplicatesNothingThroughEveryFault(t *testing.T) {
 	if byOthers > 0 {
 		t.Error("a server wrote a record that it did not own")
 	}
-	if byOwners == 0 || bots.tally.bankMoves.Load() == 0 || prizes == 0 || handovers == 0 || lost == 0 {
+	if byOwners == 0 || bots.tally.bankMoves.Load() == 0 || prizes == 0 || handovers == 0 || lost == 0 || entries == 0 || named == 0 {
 		t.Error("too little happened for this run to show anything")
 	}
 }

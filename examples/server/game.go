@@ -61,6 +61,7 @@ func gameConfig() savepoint.Config {
 		Profile:  savepoint.Schema{heroPart, winnings},
 		World:    savepoint.Schema{chest, matchPart, results, bankGold},
 		Mail:     []savepoint.MailKind{prizeMail},
+		Indexes:  []savepoint.IndexKind{richest},
 		Profiles: savepoint.ProfileConfig{Autosave: time.Second},
 	}
 }

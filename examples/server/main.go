@@ -1,5 +1,6 @@
 // Command server is a small multiplayer game on loopback: rooms that tick at
-// 30 Hz, chests, trades, a guild bank, and matches whose prizes go by mail.
+// 30 Hz, chests, trades, a guild bank, matches whose prizes go by mail, display
+// names and a leaderboard.
 //
 //	go run ./examples/server                  # saves in a folder
 //	go run ./examples/server -postgres URL    # the same, on PostgreSQL

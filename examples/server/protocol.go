@@ -23,15 +23,18 @@ const (
 	doCompete  verb = "compete"  // in the room's match
 	doDeposit  verb = "deposit"  // gold in the guild bank; durable when answered
 	doWithdraw verb = "withdraw" // gold from it; likewise
+	doName     verb = "name"     // take the display name Name, unless somebody has it
+	doLeaders  verb = "leaders"  // show the leaderboard
 	doSave     verb = "save"     // durable when answered
 )
 
 type reply struct {
 	Error string `json:",omitempty"`
 	// Retry says that the error is the server's, and another may do better.
-	Retry  bool `json:",omitempty"`
-	Hero   hero
-	Others []string // in the room
+	Retry   bool `json:",omitempty"`
+	Hero    hero
+	Others  []string // in the room
+	Leaders []place  `json:",omitempty"`
 }
 
 // longestRequest bounds a line from a client.

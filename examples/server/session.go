@@ -55,7 +55,7 @@ func (c *session) answer(ctx context.Context, line []byte) (r reply) {
 	var req request
 	err := json.Unmarshal(line, &req)
 	if err == nil {
-		err = c.handle(ctx, req)
+		err = c.handle(ctx, req, &r)
 	}
 	if err == nil {
 		err = c.player.View(func(s *savepoint.State) error {
@@ -75,7 +75,7 @@ func (c *session) answer(ctx context.Context, line []byte) (r reply) {
 	return r
 }
 
-func (c *session) handle(ctx context.Context, req request) error {
+func (c *session) handle(ctx context.Context, req request, r *reply) (err error) {
 	if req.Do == doJoin && c.player == nil {
 		return c.join(ctx, req.Name)
 	} else if c.room == nil {
@@ -101,6 +101,11 @@ func (c *session) handle(ctx context.Context, req request) error {
 		return visitBank(ctx, c.rt, c.player, deposit)
 	case doWithdraw:
 		return visitBank(ctx, c.rt, c.player, withdraw)
+	case doName:
+		return displayName.Claim(c.rt, c.player.Key(), req.Name).Wait(ctx)
+	case doLeaders:
+		r.Leaders, err = leaderboard(ctx, c.rt, c.player.Key())
+		return err
 	case doSave:
 		return c.player.Save().Wait(ctx)
 	}

@@ -44,6 +44,10 @@ func (s Storage) Check(ctx context.Context) error {
 // Send implements Source.
 func (s Storage) Send(ctx context.Context, progress Progress, put func(storage.Key, []byte) error) error {
 	progress("reading", -1)
+	return s.WithIndexes(ctx, put, func() error { return s.sendRecords(ctx, progress, put) })
+}
+
+func (s Storage) sendRecords(ctx context.Context, progress Progress, put func(storage.Key, []byte) error) error {
 	return s.Snapshot(ctx, func(from storage.Reader) error {
 		keys, err := bare.KeysOf(ctx, from)
 		if err != nil {

@@ -26,6 +26,7 @@ type transfer struct {
 	progress  Progress
 	to        *bare.Store
 	earlier   map[storage.Key]bool // what the destination held at the start
+	indexes   []storage.Index      // as the source has them
 
 	mu     sync.Mutex
 	result *Result
@@ -69,10 +70,15 @@ func (t *transfer) run(ctx context.Context) error {
 	if err := t.open(ctx); err != nil {
 		return err
 	}
-	if err := t.readBack(ctx); err != nil || t.Finish == nil {
+	if err := t.readBack(ctx); err != nil {
 		return err
 	}
-	return t.Finish(t.to)
+	if t.Finish != nil {
+		if err := t.Finish(t.to); err != nil {
+			return err
+		}
+	}
+	return t.finishIndexes(ctx)
 }
 
 func (t *transfer) destinationKeys(ctx context.Context) ([]storage.Key, error) {
@@ -82,6 +88,11 @@ func (t *transfer) destinationKeys(ctx context.Context) ([]storage.Key, error) {
 
 // put has the destination hold data, with this batch or the last.
 func (t *transfer) put(ctx context.Context, key storage.Key, data []byte) error {
+	if key == IndexList {
+		if err := t.declareIndexes(ctx, data); err != nil {
+			return err
+		}
+	}
 	write, there := storage.Write{Key: key, Base: storage.Absent, Data: [][]byte{data}}, false
 	if t.earlier[key] {
 		stored, err := t.to.Read(ctx, key)
@@ -107,10 +118,13 @@ func (t *transfer) note(write storage.Write, sum [sha256.Size]byte, there bool) 
 	if bytes.Equal(write.Data[0], Unreadable) {
 		t.result.Damaged = append(t.result.Damaged, NameOf(t.Name, t.namespace, write.Key))
 	}
-	t.result.Records++
-	t.result.Bytes += int64(write.Size())
+	if !isCarried(write.Key) {
+		t.result.Records++
+		if t.result.Bytes += int64(write.Size()); there {
+			t.result.Resumed++
+		}
+	}
 	if there {
-		t.result.Resumed++
 		return nil
 	}
 	t.batch, t.size = append(t.batch, write), t.size+write.Size()

@@ -35,11 +35,21 @@ func (x *indexes) open() error {
 	}
 	go func() {
 		defer close(done)
+		sleep(ctx, x.store.limits.quiet) // the game has more urgent things to read first
 		if err := x.audit(ctx, auditRest); err != nil && ctx.Err() == nil {
 			x.report(err)
 		}
 	}()
 	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
 }
 
 func (x *indexes) isSmall() (small bool) {
@@ -122,12 +132,7 @@ func (x *indexes) audit(ctx context.Context, rest time.Duration) error {
 		if err := x.check(ctx, keys, thorough); err != nil || rest == 0 {
 			return err
 		}
-		timer := time.NewTimer(min(rest*time.Since(began), time.Second))
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
+		sleep(ctx, min(rest*time.Since(began), time.Second))
 		began = time.Now()
 		return nil
 	}

@@ -141,6 +141,14 @@ func (s *source) Send(ctx context.Context, progress backup.Progress, put func(st
 	step := progress("recovering", len(s.entries))
 	entries := s.entries
 	s.entries = nil // so that its memory is free for reading the store back
+	if e := entries[backup.IndexList]; e != nil {
+		// A failure to read it comes again below.
+		if list, err := s.series.get(ctx, e.extent); err == nil {
+			if err := put(e.key, list); err != nil {
+				return err
+			}
+		}
+	}
 	return s.series.readPacks(ctx, entries, func(e *entry, data []byte, damage error) error {
 		defer step()
 		switch {

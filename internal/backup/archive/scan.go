@@ -39,7 +39,7 @@ type scan struct {
 }
 
 func (r *run) newScan(ctx context.Context, source backup.Storage, erasures erasureList) (s *scan, err error) {
-	s = &scan{run: r, source: source, read: index{}}
+	s = &scan{run: r, source: source, read: index{}, entries: index{}}
 	at := slices.IndexFunc(r.base.Storages, func(x storageIndex) bool { return x.Person == source.Name })
 	if at < 0 {
 		return s, nil

@@ -100,9 +100,12 @@ func (r *run) uploadAll(ctx context.Context, storages []backup.Storage) (err err
 	for _, source := range storages {
 		scan, err := r.newScan(ctx, source, known.list)
 		if err == nil {
-			err = source.Changes(ctx, scan.known, func(view storage.Reader, records []storage.Stamped) error {
-				r.made.Time = r.Now().UTC()
-				return scan.take(ctx, view, records)
+			carry := func(key storage.Key, data []byte) error { return scan.store(storage.Stamped{Key: key}, data) }
+			err = source.WithIndexes(ctx, carry, func() error {
+				return source.Changes(ctx, scan.known, func(view storage.Reader, records []storage.Stamped) error {
+					r.made.Time = r.Now().UTC()
+					return scan.take(ctx, view, records)
+				})
 			})
 		}
 		if err != nil {

@@ -48,12 +48,7 @@ type Reader interface {
 
 // IsKey reports whether a record is one of this package's.
 func IsKey(key storage.Key) bool {
-	return key.Space == storage.History && (key.Item == Item || key.Name == register || IsDeed(key))
-}
-
-// IsDeed reports whether a record is a value's deed.
-func IsDeed(key storage.Key) bool {
-	return key.Space == storage.History && strings.HasPrefix(key.Name, deedPrefix)
+	return key.Space == storage.History && (key.Item == Item || key.Name == register || strings.HasPrefix(key.Name, deedPrefix))
 }
 
 // Check refuses a bad name or value.
@@ -183,15 +178,6 @@ func Names(ctx context.Context, from storage.Reader) (all []string, err error) {
 	}
 	slices.Sort(all)
 	return all, nil
-}
-
-// DeedHolder returns the account that a deed names.
-func DeedHolder(deed []byte) (account storage.Key, ok bool) {
-	parsed, err := record.Parse(deed, 0)
-	if err != nil {
-		return account, false
-	}
-	return storage.Key{Space: storage.Accounts, Name: parsed.Header.GetLabel()}, true
 }
 
 // Claim returns the commit that gives an account a value in place of its former

@@ -68,12 +68,17 @@ func (c *Console) Table(rows [][]string) {
 }
 
 // JSON writes a value.
-func (c *Console) JSON(value any) error {
+func (c *Console) JSON(value any) error { return c.json(value, "  ") }
+
+// JSONLine writes a value on one line.
+func (c *Console) JSONLine(value any) error { return c.json(value, "") }
+
+func (c *Console) json(value any, indent string) error {
 	c.bar.end()
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}

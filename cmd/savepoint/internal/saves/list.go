@@ -11,6 +11,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
@@ -66,9 +67,8 @@ type Entry struct {
 	slot *messages.Header // nil for other kinds, of which there may be millions
 }
 
-// Entries lists the records of some kinds from their headers: slots newest
-// first, and the rest by name.
-func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...Kind) ([]Entry, error) {
+// KeysOfKinds returns the keys of the records of some kinds.
+func (s *Store) KeysOfKinds(ctx context.Context, kinds ...Kind) ([]storage.Key, error) {
 	var keys []storage.Key
 	for _, space := range storage.Spaces() {
 		if !slices.ContainsFunc(kindRules, func(rule kindRule) bool { return rule.space == space && slices.Contains(kinds, rule.kind) }) {
@@ -80,8 +80,19 @@ func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...
 		}
 		keys = append(keys, slices.DeleteFunc(listed, func(key storage.Key) bool { return !slices.Contains(kinds, ruleOf(key).kind) })...)
 	}
+	return keys, nil
+}
+
+// Entries lists the records of some kinds from their headers: slots newest
+// first, and the rest by name.
+func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...Kind) ([]Entry, error) {
+	keys, err := s.KeysOfKinds(ctx, kinds...)
+	if err != nil {
+		return nil, err
+	}
+	keys = slices.DeleteFunc(keys, unique.IsKey)
 	entries, step := make([]Entry, len(keys)), progress("listing", len(keys))
-	err := bare.SideBySide(ctx, len(keys), func(i int) error {
+	err = bare.SideBySide(ctx, len(keys), func(i int) error {
 		defer step()
 		if head, err := s.Head(ctx, keys[i], false); !errors.Is(err, errs.NotFound) {
 			entries[i] = s.entryOf(ctx, keys[i], head, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -63,7 +64,7 @@ func (s *Store) Gone(ctx context.Context, keys []storage.Key) (gone []Entry, err
 	}
 	for _, version := range keys {
 		key := storage.Key{Space: homeOf(version.Name), Name: version.Name}
-		if version.Space != storage.History || seen[key] {
+		if version.Space != storage.History || seen[key] || unique.IsKey(version) {
 			continue
 		}
 		seen[key] = true

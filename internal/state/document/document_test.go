@@ -4,10 +4,10 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/document"
 	"github.com/savepoint-runtime/savepoint/internal/codec"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/internal/state/document"
 	"github.com/savepoint-runtime/savepoint/messages"
 )
 
