@@ -139,3 +139,43 @@ func ExampleRuntime_Backup() {
 	asAnn(emptyDir, config, func(s *savepoint.State) { fmt.Println(gold.Get(s)) })
 	// Output: 5
 }
+
+func ExampleNewIndex() {
+	ctx := context.Background()
+
+	richest := savepoint.NewIndex("richest", func(s *savepoint.State) (int, bool) {
+		return gold.Get(s), true
+	})
+	config := savepoint.Config{Profile: savepoint.Schema{gold}, Indexes: []savepoint.IndexKind{richest}}
+
+	rt, cleanUp := openScratch(config)
+	defer cleanUp()
+	for account, amount := range map[string]int{"ann": 30, "bob": 50} {
+		p := rt.Join(savepoint.Account(account))
+		check(p.Loaded().Wait(ctx))
+		check(p.Update(giveGold(amount)))
+		check(p.Leave().Wait(ctx))
+	}
+
+	top, err := richest.Top(ctx, rt, 100)
+	check(err)
+	rank, err := richest.Rank(ctx, rt, "ann")
+	check(err)
+
+	fmt.Println(top, rank)
+	// Output: [{bob 50} {ann 30}] 2
+}
+
+func ExampleNewUnique() {
+	ctx := context.Background()
+	rt, cleanUp := openScratch(savepoint.Config{Profile: savepoint.Schema{gold}})
+	defer cleanUp()
+
+	displayName := savepoint.NewUnique("display-name")
+	check(displayName.Claim(rt, "ann", "Zoë").Wait(ctx))
+	if err := displayName.Claim(rt, "bob", "ZOË").Wait(ctx); errors.Is(err, savepoint.ErrInUse) {
+		fmt.Println("that name is taken")
+	}
+
+	// Output: that name is taken
+}
