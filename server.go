@@ -147,14 +147,17 @@ func (rt *Runtime) Rekey(from, to string) *Op { return asOp(rt.system.Rekey(from
 // and what lingers of them in a journal. One that is joined is [ErrInUse].
 // Letters sent before it go too, and Adopt does not run for that key again.
 //
-// It does not reach backups, a database's own logs, or a damaged journal that was
-// set aside (event.JournalDamaged), which may hold other players' only saves.
+// It leaves a salted hash of the key and the time, by which a recovery of package
+// backup erases the account again. It does not reach backups themselves, a
+// database's own logs, or a damaged journal that was set aside
+// (event.JournalDamaged), which may hold other players' only saves.
 func (rt *Runtime) Erase(key string) *Op { return asOp(rt.system.Erase(actors.AccountAt(key))) }
 
 // EraseWorld is [Runtime.Erase] for a world and its history. One that is open is [ErrInUse].
 func (rt *Runtime) EraseWorld(name string) *Op { return asOp(rt.system.Erase(actors.WorldAt(name))) }
 
-// Backup copies all that is stored, as of one instant, into an empty store
+// Backup makes a plain copy; package backup has those that upload only changes.
+// It copies all that is stored, as of one instant, into an empty store
 // that is not open, and reads it back. Play and saving go on meanwhile. The
 // backup holds every save that had ended before the call, and no half of a trade.
 //

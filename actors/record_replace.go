@@ -155,7 +155,7 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 		}
 		writes[len(writes)-1].Owned = r.Owned
 		writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return r.store.post.sentAfter(w.Key, lettersSent) })
-		if err = shelf.Purge(writes); errors.Is(err, errs.Conflict) {
+		if err = shelf.PurgeErased(r.Key, writes, r.store.Clock.Now()); errors.Is(err, errs.Conflict) {
 			continue // another server has just changed one of its unique values
 		} else if err != nil {
 			return err

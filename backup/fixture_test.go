@@ -12,8 +12,12 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/backup"
+	"github.com/savepoint-runtime/savepoint/backup/s3"
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/s3test"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
+	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
 var gold = savepoint.NewPart[int]("gold")
@@ -124,4 +128,32 @@ func recovered(t *testing.T, place backup.Place, id string, to storage.Store, ch
 	until, err := backup.Recover(t.Context(), place, id, to)
 	check(t, err)
 	return openGame(t, to, change...), until
+}
+
+func newBucket(t *testing.T, server s3test.Server, prefix string) backup.Place {
+	t.Helper()
+	place, err := s3.New("s3://"+s3test.Bucket+"/"+prefix, s3.Options{
+		Endpoint: server.URL, Region: s3test.Region, AccessKeyID: s3test.AccessKeyID, SecretAccessKey: s3test.SecretAccessKey,
+	})
+	check(t, err)
+	return place
+}
+
+// onEachPlace runs a test on a folder and on a bucket.
+func onEachPlace(t *testing.T, test func(*testing.T, backup.Place)) {
+	t.Run("folder", func(t *testing.T) { test(t, backup.Folder(t.TempDir())) })
+	t.Run("S3", func(t *testing.T) { test(t, newBucket(t, s3test.New(t), "game/one")) })
+}
+
+// onEachStore runs a test with a maker of empty folders, and one of empty databases.
+func onEachStore(t *testing.T, test func(t *testing.T, newStore func() storage.Store)) {
+	t.Run("folder", func(t *testing.T) { test(t, func() storage.Store { return newFolder(t) }) })
+	t.Run("PostgreSQL", func(t *testing.T) { test(t, func() storage.Store { return postgres.New(pgtest.Database(t)) }) })
+}
+
+func list(t *testing.T, place backup.Place) []backup.Info {
+	t.Helper()
+	all, err := backup.List(t.Context(), place)
+	check(t, err)
+	return all
 }

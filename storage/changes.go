@@ -27,3 +27,11 @@ type Tracker interface {
 	// It does not call known while take runs.
 	Changes(ctx context.Context, known func(Key) Stamp, take func(view Reader, records []Stamped) error) error
 }
+
+// Loader is a store that has a faster way than commits to fill a copy.
+type Loader interface {
+	// Load stores records that the store lacks, and has not been asked about since
+	// Open. They are durable when it returns nil. After an error or a crash, any of
+	// them may be there, or be damaged.
+	Load(ctx context.Context, records Commit) error
+}

@@ -18,21 +18,21 @@ import (
 type restoreCommand struct {
 	recordArgs
 	Version string `arg:"" optional:"" default:"current" help:"As \"history\" shows it. With --from, by default the backup's current one."`
-	From    string `placeholder:"STORE" help:"Take the version from this backup. The record may be gone from the store."`
+	From    string `placeholder:"BACKUP" help:"Take the version from this copy of the store, or from the backups kept here. The record may be gone from the store."`
 }
 
 func (c *restoreCommand) Run(t *tool) error {
 	if c.From == "" {
 		return t.onRecord(c.recordArgs, saves.Place.Change, func(s *saves.Store, r saves.Record) error { return c.restore(t, s, s, r) })
 	}
-	places, err := t.places(c.Store)
+	places, err := saves.FindPlaces(t.ctx, c.Store, t.filter(), time.Time{}) // --at is the backup's
 	if err != nil {
 		return err
 	}
 	return t.onRecord(recordArgs{c.From, c.Record}, saves.Place.Read, func(backup *saves.Store, r saves.Record) error {
 		i := slices.IndexFunc(places, func(p saves.Place) bool { return p.User == r.Place.User && p.Prefix == r.Place.Prefix })
 		if i < 0 {
-			return errs.New(errs.NotFound, `the store has no saves for %s; "savepoint copy" brings back a whole backup`, r.Place)
+			return errs.New(errs.NotFound, `the store has no saves for %s; "savepoint recover" or "copy" brings back a whole backup`, r.Place)
 		}
 		return t.inPlace(places[i], saves.Place.Change, func(s *saves.Store) error { return c.restore(t, s, backup, r) })
 	})

@@ -41,9 +41,12 @@ type commandLine struct {
 	Find      findCommand      `cmd:"" group:"read" help:"Find accounts by an index, or by a unique value."`
 	Dump      dumpCommand      `cmd:"" group:"read" help:"Print every record, or all that is held for one, as JSON Lines."`
 	Export    exportCommand    `cmd:"" group:"read" help:"Write a record to a file."`
-	Copy      copyCommand      `cmd:"" group:"read" help:"Copy or back up a whole store into an empty one."`
+	Copy      copyCommand      `cmd:"" group:"read" help:"Copy a whole store into an empty one."`
+	Backup    backupCommand    `cmd:"" group:"read" help:"Add a backup of a store to a folder or an S3 bucket."`
+	Backups   backupsCommand   `cmd:"" group:"read" help:"List the backups in a folder or bucket, and check them."`
 
 	Restore   restoreCommand   `cmd:"" group:"change" help:"Put a version from history or a backup back, keeping the present one in history."`
+	Recover   recoverCommand   `cmd:"" group:"change" help:"Rebuild a whole store from a backup, in an empty folder or database."`
 	Resolve   resolveCommand   `cmd:"" group:"change" help:"Keep one side of a conflict, and put the others into history."`
 	Import    importCommand    `cmd:"" group:"change" help:"Store an exported save in a free slot."`
 	Repair    repairCommand    `cmd:"" group:"change" help:"Rebuild damaged copies from their siblings or history, keeping the damaged bytes."`
@@ -52,10 +55,11 @@ type commandLine struct {
 }
 
 type flags struct {
-	User   string `short:"u" placeholder:"PERSON" help:"Only this person's saves, where users are kept apart; \".\" for those of nobody."`
-	Prefix string `short:"p" help:"Only the saves with this file prefix."`
-	JSON   bool   `help:"Print the result as JSON."`
-	Yes    bool   `short:"y" help:"Go ahead without asking."`
+	User   string  `short:"u" placeholder:"PERSON" help:"Only this person's saves, where users are kept apart; \".\" for those of nobody."`
+	Prefix string  `short:"p" help:"Only the saves with this file prefix."`
+	At     instant `placeholder:"TIME" help:"Of backups, take the last at or before this time, such as 2026-03-01T14:30:00Z, or 90m for so long ago."`
+	JSON   bool    `help:"Print the result as JSON."`
+	Yes    bool    `short:"y" help:"Go ahead without asking."`
 }
 
 var groups = kong.ExplicitGroups([]kong.Group{
@@ -81,7 +85,7 @@ func secretsIn(args []string) (secrets []string) {
 		if _, value, found := strings.Cut(arg, "="); found && strings.HasPrefix(arg, "-") && saves.MayHoldPassword(value) {
 			arg = value
 		}
-		if saves.MayHoldPassword(arg) {
+		if saves.MayHoldPassword(arg) && !saves.IsBucket(arg) {
 			secrets = append(secrets, arg)
 		}
 	}
@@ -105,6 +109,9 @@ func run(ctx context.Context, out *console.Console, args []string) error {
 			err = errors.New("an argument is malformed")
 		}
 		return errs.New(errs.InvalidInput, `%w; see "savepoint --help"`, err)
+	}
+	if command, _, _ := strings.Cut(parsed.Command(), " "); !line.Flags.At.IsZero() && slices.Contains([]string{"backup", "copy", "import"}, command) {
+		return errs.New(errs.InvalidInput, "--at chooses a backup to read, and %q reads none", command)
 	}
 	return parsed.Run(&tool{ctx: ctx, out: out, flags: line.Flags})
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/cmd/savepoint/internal/saves"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+	"github.com/savepoint-runtime/savepoint/internal/harness/s3test"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"savepoint": main}) }
@@ -45,6 +46,17 @@ func TestOnPostgreSQL(t *testing.T) {
 			}
 			env.Setenv(name, url)
 		}
+		return nil
+	})
+}
+
+func TestOnS3(t *testing.T) {
+	server := s3test.New(t)
+	runScripts(t, "testdata/s3", func(env *testscript.Env) error {
+		env.Setenv("AWS_ENDPOINT_URL", server.URL)
+		env.Setenv("AWS_REGION", s3test.Region)
+		env.Setenv("AWS_ACCESS_KEY_ID", s3test.AccessKeyID)
+		env.Setenv("AWS_SECRET_ACCESS_KEY", s3test.SecretAccessKey)
 		return nil
 	})
 }

@@ -32,11 +32,7 @@ type opener func(saves.Place, context.Context) (*saves.Store, error)
 func (t *tool) filter() saves.Filter { return saves.Filter{User: t.User, Prefix: t.Prefix} }
 
 func (t *tool) places(store string) ([]saves.Place, error) {
-	location, err := saves.ParseLocation(store)
-	if err != nil {
-		return nil, err
-	}
-	return location.Places(t.ctx, t.filter())
+	return saves.FindPlaces(t.ctx, store, t.filter(), t.At.Time)
 }
 
 func (t *tool) inPlace(place saves.Place, open opener, use func(*saves.Store) error) error {

@@ -17,6 +17,8 @@ import (
 const (
 	batchRecords = 1000
 	batchBytes   = 8 << 20
+	// batchesAtOnce keeps the destination busy, and bounds the memory of a copy.
+	batchesAtOnce = 3
 )
 
 // transfer is a leg under way.
@@ -27,6 +29,7 @@ type transfer struct {
 	to        *bare.Store
 	earlier   map[storage.Key]bool // what the destination held at the start
 	indexes   []storage.Index      // as the source has them
+	writing   chan struct{}        // has an entry for each batch that is being written
 
 	mu     sync.Mutex
 	result *Result
@@ -41,6 +44,7 @@ func (t *transfer) run(ctx context.Context) error {
 		return err
 	}
 	t.earlier, t.sums = map[storage.Key]bool{}, map[storage.Key][sha256.Size]byte{}
+	t.writing = make(chan struct{}, batchesAtOnce)
 	for _, key := range earlier {
 		t.earlier[key] = true
 	}
@@ -52,7 +56,7 @@ func (t *transfer) run(ctx context.Context) error {
 		return copied
 	})
 	for writes := range slices.Chunk(append(t.batch, history.Remove(gone...)...), batchRecords) {
-		if err := t.to.Queue.Write(writes...); err != nil {
+		if err := t.write(ctx, writes); err != nil {
 			return err
 		}
 	}
@@ -102,12 +106,25 @@ func (t *transfer) put(ctx context.Context, key storage.Key, data []byte) error 
 		write.Base, there = storage.AnyVersion, err == nil && bytes.Equal(stored.Data, data)
 	}
 	if full := t.note(write, sha256.Sum256(data), there); full != nil {
-		return t.to.Queue.Write(full...)
+		defer func() { <-t.writing }()
+		return t.write(ctx, full)
 	}
 	return nil
 }
 
-// note counts a record, and returns the batch if it has filled it.
+// write stores a batch. While the destination is marked it need not be all or
+// nothing, so records that are new there can take the store's faster way.
+func (t *transfer) write(ctx context.Context, batch []storage.Write) error {
+	if !slices.ContainsFunc(batch, func(w storage.Write) bool { return w.Base != storage.Absent }) {
+		if isLoader, err := t.to.Load(ctx, batch); isLoader {
+			return err
+		}
+	}
+	return t.to.Queue.Write(batch...)
+}
+
+// note counts a record, and returns the batch if it has filled it. That
+// holds up all other records until the batch has its place in t.writing.
 func (t *transfer) note(write storage.Write, sum [sha256.Size]byte, there bool) (full []storage.Write) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -129,6 +146,7 @@ func (t *transfer) note(write storage.Write, sum [sha256.Size]byte, there bool) 
 	}
 	t.batch, t.size = append(t.batch, write), t.size+write.Size()
 	if len(t.batch) >= batchRecords || t.size >= batchBytes {
+		t.writing <- struct{}{}
 		full, t.batch, t.size = t.batch, nil, 0
 	}
 	return full

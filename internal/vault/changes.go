@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"math/rand/v2"
 
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -23,4 +24,14 @@ func (v *Vault) Changes(ctx context.Context, known func(storage.Key) storage.Sta
 		}
 		return take(view, records)
 	})
+}
+
+// Load is storage.Loader's, and reports whether the store is one.
+func (v *Vault) Load(ctx context.Context, writes []storage.Write) (isLoader bool, err error) {
+	loader, isLoader := v.store.(storage.Loader)
+	if !isLoader {
+		return false, nil
+	}
+	id := storage.Version(rand.Uint64N(1<<63) + 1)
+	return true, v.call(ctx, func() error { return loader.Load(ctx, storage.Commit{ID: id, Writes: writes}) })
 }

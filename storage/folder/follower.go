@@ -110,8 +110,8 @@ func (s *Store) follow(key storage.Key, q query) (verdict, error) {
 
 // capture reads every record, as of the journal's state at the end. The files
 // of a record are read again whenever entries for it have retired since.
-func (s *Store) capture(ctx context.Context) (map[storage.Key]*verdict, error) {
-	c := capture{store: s, image: image{fs: s.fs, layout: s.layout, withLog: true}, surveys: map[storage.Key]*survey{}, due: map[storage.Key]bool{}, looks: map[storage.Key]int{}}
+func (s *Store) capture(ctx context.Context, skip *unchanged) (map[storage.Key]*verdict, error) {
+	c := capture{store: s, skip: skip, image: image{fs: s.fs, layout: s.layout, withLog: true}, surveys: map[storage.Key]*survey{}, due: map[storage.Key]bool{}, looks: map[storage.Key]int{}}
 	if err := c.image.load(); err != nil {
 		return nil, err
 	}
@@ -138,6 +138,7 @@ func (s *Store) capture(ctx context.Context) (map[storage.Key]*verdict, error) {
 
 type capture struct {
 	store   *Store
+	skip    *unchanged
 	image   image
 	surveys map[storage.Key]*survey
 	due     map[storage.Key]bool // records whose files must be read
@@ -149,6 +150,7 @@ func (c *capture) round(ctx context.Context) error {
 	if c.missed {
 		c.missed = false
 		clear(c.surveys)
+		c.skip.startOver(c.image.log.index, c.due)
 		for _, space := range storage.Spaces() {
 			if err := c.store.listFiles(ctx, scope{space: space}, func(key storage.Key) bool {
 				c.due[key] = true
@@ -161,7 +163,12 @@ func (c *capture) round(ctx context.Context) error {
 	due, count := c.due, 0
 	c.due = map[storage.Key]bool{}
 	for key := range due {
-		v, err := c.store.survey(key, bothCopies)
+		var err error
+		if delete(c.surveys, key); !c.skip.stands(key, c.image.log.index) {
+			var v survey
+			v, err = c.store.survey(key, bothCopies)
+			c.surveys[key] = &v
+		}
 		if count++; err == nil && count%64 == 0 {
 			if err = ctx.Err(); err == nil {
 				err = c.image.update(false)
@@ -170,9 +177,11 @@ func (c *capture) round(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.surveys[key] = &v
 	}
-	return c.image.update(false)
+	if err := c.image.update(false); err != nil {
+		return err
+	}
+	return c.surveySkipped()
 }
 
 // judge returns the verdicts, and makes the records that look odd due again.
@@ -187,7 +196,7 @@ func (c *capture) judge() (map[storage.Key]*verdict, error) {
 		}
 	}
 	for key := range withEntries {
-		if c.surveys[key] == nil {
+		if c.surveys[key] == nil && !c.skip.has(key) {
 			c.surveys[key] = &survey{best: noSide}
 		}
 	}

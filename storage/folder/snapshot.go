@@ -96,7 +96,7 @@ func (s *Store) Snapshot(ctx context.Context, read func(storage.Reader) error) (
 	}
 	view := &snapshot{store: s, saved: map[storage.Key]*verdict{}, whole: s.follower != nil}
 	if view.whole {
-		if view.saved, err = s.capture(ctx); err == nil {
+		if view.saved, err = s.capture(ctx, nil); err == nil {
 			err = s.locals.correct(view.saved)
 		}
 	} else {

@@ -40,6 +40,8 @@ func Run(t *testing.T, newStore func(t *testing.T) storage.Store) {
 		{"FirstCopyIsWhatReadGives", firstCopyIsWhatReadGives},
 		{"ScrubKeepsLiveRecords", scrubKeepsLiveRecords},
 		{"SnapshotHoldsOneInstant", snapshotHoldsOneInstant},
+		{"StampsChangeWithTheirRecords", stampsChangeWithTheirRecords},
+		{"LoadedRecordsAreLikeAnyOthers", loadedRecordsAreLikeAnyOthers},
 		{"OneWriterMakesNoConflict", oneWriterMakesNoConflict},
 		{"OwnedWritesNeedAClaim", ownedWritesNeedAClaim},
 		{"IndexFollowsTheCommitsThatLand", indexFollowsTheCommitsThatLand},

@@ -44,6 +44,8 @@ func trialSeconds(w workload.Row, share float64) float64 {
 		span += min(span, 1.3)
 	case workload.Join, workload.JoinPlay, workload.ScalePlayers:
 		span = 0
+	case workload.Backups:
+		around, span = 3*around, 0
 	case workload.DeadServer:
 		span = 1.3 * w.Lease.Seconds()
 	}

@@ -111,6 +111,7 @@ var measures = map[workload.Measure]func(*run, context.Context) error{
 	workload.Idle:         (*run).idle,
 	workload.ScalePlayers: (*run).scalePlayers,
 	workload.ScaleRows:    (*run).scaleRows,
+	workload.Backups:      (*run).backups,
 	workload.Handover:     (*run).handover,
 	workload.DeadServer:   (*run).deadServer,
 	workload.GuildBank:    (*run).guildBank,

@@ -68,6 +68,10 @@ var Figures = []struct {
 	{CloseGrowth, "Time to close, ÷ a tenth's"},
 	{OpenTime, "Open, ms"}, {OpenGrowth, "Open, ÷ a tenth's"},
 	{SlotsTime, "Slot list, ms"}, {SlotsGrowth, "Slot list, ÷ a tenth's"},
+	{BackupTime, "First backup, ms"}, {BackupMemory, "Its peak memory, MiB"},
+	{NextBackupTime, "Backup after 1% have changed, ms"}, {NextBackupMemory, "Its peak memory, MiB"},
+	{NextBackupShare, "Its time, % of the first's"}, {NextBackupUpload, "Its upload, % of the first's"},
+	{RecoveryTime, "Recovery, ms"}, {RecoveryMemory, "Its peak memory, MiB"},
 	{PastLease, "Last player free after the lease, ms"}, {Samples, "Samples"},
 }
 

@@ -57,7 +57,7 @@ func Standard(payloads string) ([]Row, error) {
 		{Name: "join", Measure: Join, Content: Typed, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Must: 0.8, Goal: "2×"},
 		{Name: "join-play", Measure: JoinPlay, Content: Play, Players: 4000, InFlight: 1000, Size: 48 * kib, Peers: bulk, Usual: contender.JSONFile, Must: 2, Goal: "5×"},
 		{Name: "lone", Measure: Lone, Content: Random, Players: 1, InFlight: 1, Size: 4 * kib, Peers: bulk, Reference: contender.Log, Must: 1.5, Goal: "1.1×"},
-	}, each, aloneRows(), postgresRows()), nil
+	}, each, aloneRows(), []Row{backupRow("backup", false, 19_600, 19_600)}, postgresRows(), []Row{backupRow("pg-backup", true, 20_500, 33_500)}), nil
 }
 
 // worldRow is one saver who changes a row of a large world, in either kind of store.

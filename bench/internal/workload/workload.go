@@ -120,6 +120,7 @@ func (r Row) Title() string {
 		Idle:         fmt.Sprintf("%s idle players, %s", count, data),
 		ScalePlayers: fmt.Sprintf("%s players against a tenth of them, %s", count, data),
 		ScaleRows:    fmt.Sprintf("A world of %s rows against a tenth of them", count),
+		Backups:      fmt.Sprintf("Backups of %s accounts, %s", count, data),
 		Handover:     fmt.Sprintf("handover between live servers, %d at a time, %s", r.InFlight, data),
 		DeadServer:   fmt.Sprintf("%s players of a dead server, with a lease of %v", count, r.Lease),
 		GuildBank:    fmt.Sprintf("three servers deposit into one guild bank, %d at a time", r.InFlight),

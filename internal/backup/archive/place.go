@@ -13,6 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -34,6 +36,16 @@ func (f Folder) String() string { return string(f) }
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), filepath.FromSlash(name)) }
 
+// HasSeries reports whether the folder has backups, without listing all that is in it.
+func (f Folder) HasSeries() bool {
+	found, _ := fs.Glob(os.DirFS(string(f)), "*/"+manifestDir+"/*") // the pattern is sound
+	return slices.ContainsFunc(found, func(name string) bool {
+		_, object, _ := strings.Cut(name, "/")
+		_, id := parseName(object)
+		return id != ""
+	})
+}
+
 // check keeps an empty path from standing for the current folder.
 func (f Folder) check(ctx context.Context) error {
 	if f == "" {
@@ -53,8 +65,11 @@ func (f Folder) Put(ctx context.Context, name string, data []byte) error {
 		return fileFailure(err)
 	}
 	fsys, path := vfs.From(ctx), f.path(name)
-	if err := vfs.MkdirAll(fsys, filepath.Dir(path)); err != nil {
-		return fileFailure(err)
+	// Before a manifest this also syncs the folders that a killed process may have made.
+	if _, err := os.Stat(filepath.Dir(path)); err != nil || filepath.Base(filepath.Dir(path)) == manifestDir {
+		if err := vfs.MkdirAll(fsys, filepath.Dir(path)); err != nil {
+			return fileFailure(err)
+		}
 	}
 	return fileFailure(vfs.WriteFile(fsys, path, data))
 }

@@ -20,11 +20,9 @@ import (
 // OpenAt opens the last backup at or before a time of each series in a place, or
 // unless prefix is empty of that one. The zero time takes the last of all.
 func OpenAt(ctx context.Context, place Place, prefix string, at time.Time) ([]*Opened, error) {
-	catalogs, err := Catalogs(ctx, place, prefix)
+	catalogs, err := SomeCatalogs(ctx, place, prefix)
 	if err != nil {
 		return nil, err
-	} else if len(catalogs) == 0 {
-		return nil, errs.New(errs.NotFound, "%s holds no backups; check its name, and the prefix if you gave one", place)
 	}
 	all := make([]*Opened, len(catalogs))
 	for i, c := range catalogs {
@@ -55,12 +53,21 @@ func Catalogs(ctx context.Context, place Place, prefix string) (catalogs []*Cata
 	return catalogs, err
 }
 
+// SomeCatalogs is Catalogs for a place that is meant to have backups.
+func SomeCatalogs(ctx context.Context, place Place, prefix string) ([]*Catalog, error) {
+	catalogs, err := Catalogs(ctx, place, prefix)
+	if err == nil && len(catalogs) == 0 {
+		err = errs.New(errs.NotFound, "%s holds no backups; check its name, and the prefix if you gave one", place)
+	}
+	return catalogs, err
+}
+
 // explain gives damage its way out.
 func (b *Backup) explain(err error) error {
 	if !errors.Is(err, errs.Damaged) {
 		return err
 	}
-	return fmt.Errorf("the backup of %s is not whole, so recover an earlier one, or salvage this one: %w", b.Time.Format(time.RFC3339Nano), err)
+	return fmt.Errorf("the backup of %s is not whole, so choose an earlier one, or use \"savepoint recover --salvage\": %w", b.Time.Format(time.RFC3339Nano), err)
 }
 
 // RecoverOptions say how a store is rebuilt.

@@ -232,7 +232,7 @@ func (s Series) readCatalog(ctx context.Context) (*Catalog, error) {
 	}); err != nil {
 		return nil, err
 	}
-	c.Backups = append(c.Backups, c.vanished(ids)...)
+	c.Backups = append(c.Backups, c.vanished()...)
 	slices.SortFunc(c.Backups, func(a, b *Backup) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.id, a.id)) })
 	for _, b := range c.Backups {
 		if b.manifest != nil {
@@ -283,9 +283,11 @@ func (c *Catalog) readManifest(ctx context.Context, id string) (*Backup, error) 
 
 // vanished returns the backups, later than all that have a manifest, which ended
 // and have none. Without this, a recovery would quietly take an older one.
-func (c *Catalog) vanished(ids []string) (lost []*Backup) {
+func (c *Catalog) vanished() (lost []*Backup) {
 	for _, id := range idsIn(c.objects, indexDir) {
-		if _, running := c.objects[runningDir+"/"+id]; !running && (len(ids) == 0 || id > ids[len(ids)-1]) {
+		_, running := c.objects[runningDir+"/"+id]
+		superseded := slices.ContainsFunc(c.Backups, func(b *Backup) bool { return !beganAt(id).After(b.Time) })
+		if !running && !superseded {
 			b := c.backupOf(id, nil)
 			b.Err = c.damage(manifestDir+"/"+id, errMissing)
 			lost = append(lost, b)

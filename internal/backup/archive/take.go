@@ -77,7 +77,12 @@ func (s Series) Take(ctx context.Context, storages []backup.Storage, options Tak
 func (r *run) takeBack(ctx context.Context, marker string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	for _, object := range append(slices.Sorted(maps.Keys(r.sizes)), marker) {
+	objects := slices.Sorted(maps.Keys(r.sizes))
+	// An index may still be on its way, and without the marker would pass for that of a lost manifest.
+	if len(idsIn(r.sizes, indexDir)) == 0 {
+		objects = append(objects, marker)
+	}
+	for _, object := range objects {
 		if r.series.delete(ctx, object) != nil {
 			return
 		}
@@ -120,10 +125,9 @@ func (r *run) uploadAll(ctx context.Context, storages []backup.Storage) (err err
 		}
 	}
 	r.Progress("uploading", -1)
-	if known.from != nil && len(known.list) == carried {
-		if r.made.Erasures = known.from.manifest.Erasures; r.made.Erasures != nil {
-			r.made.Objects[r.made.Erasures.Object] = known.from.manifest.Objects[r.made.Erasures.Object]
-		}
+	if last := r.base.Erasures; last != nil && known.skipped == nil && len(known.list) == carried && !r.isLost(last.Object) {
+		r.made.Erasures = last
+		r.need(last.Object)
 	} else if len(known.list) > 0 {
 		text := known.list.encode()
 		r.made.Erasures = &extent{Object: r.newName(erasureDir), Size: int64(len(text)), Digest: digestOf(text)}

@@ -51,7 +51,8 @@ func (c *Catalog) sweep(ctx context.Context, now time.Time) error {
 			return err
 		}
 		if slices.ContainsFunc(idsIn(objects, runningDir), func(id string) bool {
-			return !slices.Contains(manifests, id) && now.Sub(beganAt(id)) < abandonedAfter
+			ended := slices.ContainsFunc(c.Backups, func(b *Backup) bool { return b.id == id && b.manifest != nil })
+			return !ended && now.Sub(beganAt(id)) < abandonedAfter
 		}) {
 			return nil
 		}

@@ -63,6 +63,14 @@ func (o *Opened) AddErasure(item string) {
 	}
 }
 
+// CheckNotErased gives ErrNotFound for a record of an account that has been erased since the backup.
+func (o *Opened) CheckNotErased(key storage.Key) error {
+	if at, gone := o.erased.find(key.Name); gone {
+		return errs.New(errs.NotFound, "the account was erased at %s, and no backup gives it back", at.Format(time.RFC3339))
+	}
+	return nil
+}
+
 // People returns the names of the people's folders that the backup holds.
 func (b *Backup) People() (people []string) {
 	for _, s := range b.manifest.Storages[1:] {
@@ -131,8 +139,8 @@ func (v *view) entries(ctx context.Context, name string) (index, error) {
 }
 
 func (v *view) Read(ctx context.Context, key storage.Key) (storage.Record, error) {
-	if at, gone := v.erased.find(key.Name); gone {
-		return storage.Record{}, errs.New(errs.NotFound, "the account was erased on %s, and no backup gives it back", at.Format(time.RFC3339))
+	if err := v.CheckNotErased(key); err != nil {
+		return storage.Record{}, err
 	}
 	found, err := v.entries(ctx, key.Name)
 	if err != nil {

@@ -168,6 +168,9 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err := s.claim(r.Key); err != nil {
 		return err
 	}
+	if err := s.checkNotErased(ctx, r); err != nil {
+		return err
+	}
 	var parsed *record.Record
 	err := s.asSelf(func() (err error) { // a backup need not be the owner's to read
 		parsed, err = from.Load(ctx, r.Key, id)
@@ -271,7 +274,7 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 	if err != nil {
 		return erased, err
 	}
-	if err := s.Queue.Write(writes...); err != nil {
+	if err := s.Queue.Shelf.PurgeErased(r.Key, writes, time.Now()); err != nil {
 		return erased, err
 	}
 	return erased, s.Scrub()

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/savepoint-runtime/savepoint/internal/backup/archive"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -21,10 +22,13 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
-// Location is a folder or a database.
+// Location is a folder or a database, or one storage of a backup.
 type Location struct {
 	Dir string // empty for a database
 	url string
+
+	backup *archive.Opened
+	person string // the storage of the backup
 }
 
 var (
@@ -41,6 +45,8 @@ func ParseLocation(text string) (Location, error) {
 	switch {
 	case databaseURL.MatchString(strings.TrimSpace(text)):
 		return Location{url: text}, nil
+	case IsBucket(text):
+		return Location{}, errs.New(errs.InvalidInput, "a bucket can hold backups, but is no store; check the order of the arguments")
 	case MayHoldPassword(text):
 		return Location{}, errs.New(errs.InvalidInput, "the store looks like a database's address, but does not start with postgres://; give a URL like postgres://user@host/database")
 	case text == "":
@@ -50,11 +56,18 @@ func ParseLocation(text string) (Location, error) {
 }
 
 // String never shows a URL.
-func (l Location) String() string { return cmp.Or(l.Dir, "the database") }
+func (l Location) String() string {
+	if l.backup != nil {
+		return "the backup"
+	}
+	return cmp.Or(l.Dir, "the database")
+}
 
 // Store returns the store there, not yet open.
 func (l Location) Store() storage.Store {
-	if l.Dir == "" {
+	if l.backup != nil {
+		return l.backup.Store(l.person)
+	} else if l.Dir == "" {
 		return postgres.New(l.url)
 	}
 	return folder.New(l.Dir)
