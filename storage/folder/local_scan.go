@@ -271,7 +271,7 @@ func (r *local) add(st stamp, size int64, start []byte) *source {
 	}
 	found := &source{state: state{stamp: st, size: size}, startSum: checksum(start)}
 	// Most looks find what the last one did, and parsing is most of their cost.
-	if earlier := r.earlier[id]; earlier != nil && earlier.parsed.Ancestry != nil && earlier.state.stamp == st && earlier.startSum == found.startSum {
+	if earlier := r.earlier[id]; earlier != nil && earlier.parsed.Ancestry != nil && earlier.stamp == st && earlier.startSum == found.startSum {
 		found.parsed = earlier.parsed
 	} else if !parseVersion(&found.parsed, st, start) {
 		return nil
