@@ -169,6 +169,9 @@ type Side struct {
 	PlayTime        time.Duration
 	Level, Location string
 	Thumbnail       []byte
+	// RunEnded says that this slot is of a run that has ended, here or on another side,
+	// and that the side has no other to continue.
+	RunEnded bool
 	// Records are the slots and profiles that it has, of those in which the sides differ.
 	Records []event.Record
 }
@@ -185,7 +188,7 @@ func (rt *Runtime) Conflicts(ctx context.Context) ([]Conflict, error) {
 			conflict.Sides = append(conflict.Sides, Side{
 				ID: side.ID, Machine: side.Machine, InUse: side.InUse, Incomplete: side.Incomplete, SavedAt: side.SavedAt,
 				PlayTime: time.Duration(slot.GetPlayTime()), Level: slot.GetLevel(), Location: slot.GetLocation(),
-				Thumbnail: side.Newest.Thumbnail, Records: side.Records,
+				Thumbnail: side.Newest.Thumbnail, RunEnded: side.RunEnded, Records: side.Records,
 			})
 		}
 		conflicts = append(conflicts, conflict)

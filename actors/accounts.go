@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/report"
@@ -66,10 +67,14 @@ func (s *System) List(ctx context.Context, space storage.Space) iter.Seq2[string
 				return
 			}
 			for _, head := range heads {
-				if head.Err != nil {
-					head.Err = fmt.Errorf("reading the key of %v: %w", head.Key, head.Err)
+				name, ok := names.OwnerName(head.Key, head.Header.GetName())
+				if head.Err == nil && !ok {
+					head.Err = errs.New(errs.Damaged, "its files were copied from another record's, and it has not been saved since")
 				}
-				if !yield(head.Header.GetName(), head.Err) {
+				if head.Err != nil {
+					name, head.Err = "", fmt.Errorf("reading the key of %v: %w", head.Key, head.Err)
+				}
+				if !yield(name, head.Err) {
 					return
 				}
 			}

@@ -245,6 +245,12 @@ func (s *store) noticeOfFolder(notice storage.Notice) {
 		}
 		about := s.about(kind, notice.Name)
 		s.Report.Warn("the files of a deleted record have come back; they are kept in its history", about, event.Forked{Record: about})
+	case storage.Outdone:
+		kind := event.Profile
+		if notice.Key.Space == storage.Worlds {
+			kind = event.World
+		}
+		s.reportFork(s.about(kind, notice.Name))
 	case storage.Retaken:
 		s.Report.Log.Warn("the save folder's lock or journal was removed or replaced, and has been made again")
 		if s.slots != nil {

@@ -50,15 +50,18 @@ func (f profileFinder) own(reset bool) (*messages.Address, error) {
 		return localProfile(user), err
 	}
 	choice, err := f.readChoice(reset)
-	if err != nil || choice.key() == "" {
+	if err != nil || choice.key == "" {
 		return nil, err
 	}
-	if err := f.checkFree(choice.key()); errors.Is(err, errs.InUse) || errors.Is(err, errs.NotFound) {
+	if err := f.checkFree(choice.key); errors.Is(err, errs.InUse) || errors.Is(err, errs.NotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return localProfile(choice.key()), nil
+	// Another machine's choice becomes this one's, which later choices there then leave
+	// alone. A full disk must not keep the player out, and the next join tries again.
+	_ = f.storeChoice(choice, choice.key)
+	return localProfile(choice.key), nil
 }
 
 // provide makes a named profile for a player who has none, or reuses one.
@@ -226,9 +229,10 @@ type choice struct {
 	user    string
 	stored  record.Record
 	damaged bool
+	// key is the profile that is chosen, and isOwn says that it was on this machine.
+	key   string
+	isOwn bool
 }
-
-func (c *choice) key() string { return c.stored.Header.GetChosenProfile() }
 
 func (f profileFinder) readChoice(overwriteDamaged bool) (*choice, error) {
 	user, err := f.userKey()
@@ -240,6 +244,7 @@ func (f profileFinder) readChoice(overwriteDamaged bool) (*choice, error) {
 	switch {
 	case err == nil:
 		c.stored = *parsed
+		c.key, c.isOwn = rules.ChosenOn(f.vault.Machine(), parsed.Header)
 		f.reportCopies(f.about(event.Profile, user), at, stored, parsed.Header)
 	case errors.Is(err, errs.Damaged) && overwriteDamaged:
 		c.damaged = true
@@ -251,7 +256,7 @@ func (f profileFinder) readChoice(overwriteDamaged bool) (*choice, error) {
 
 // storeChoice commits the choice of key, together with other writes.
 func (f profileFinder) storeChoice(c *choice, key string, with ...storage.Write) error {
-	if key == c.key() {
+	if key == c.key && c.isOwn {
 		return nil
 	}
 	at, was := names.Local(c.user), c.stored.Header
@@ -261,7 +266,7 @@ func (f profileFinder) storeChoice(c *choice, key string, with ...storage.Write)
 		}
 	}
 	header := rules.NextHeader(was, c.user, "", f.Clock.Now())
-	header.ChosenProfile = key
+	rules.Choose(f.vault.Machine(), key, header, was)
 	if f.kinds.Profile.Stamp(header, nil); was != nil {
 		header.DataVersion, header.ReadableBy = was.GetDataVersion(), was.ReadableBy
 	}

@@ -103,12 +103,18 @@ func (e *ending) end() error {
 	}
 	ledger := e.ledgers[0]
 	group := []commit.Change{{Entry: &ledger.Entry, Amend: e.record}}
+	// A run can be loaded before its player joins, with a profile from the machine where it has ended.
+	pays := e.rewards != nil && !hasPaid(status.play.GetId(), e.players)
+	var payment commit.Amend
+	if pays {
+		payment = rules.RecordPayment(status.play.GetId())
+	}
 	for _, player := range e.players {
 		if player.Queue == ledger.Queue && player != ledger {
-			group = append(group, commit.Change{Entry: &player.Entry})
+			group = append(group, commit.Change{Entry: &player.Entry, Amend: payment})
 		}
 	}
-	if e.rewards == nil {
+	if !pays {
 		if ledger.Queue.Publish(group...) != nil {
 			return errs.New(errs.SignedOut, "a profile or the ledger went away meanwhile")
 		}

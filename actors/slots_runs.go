@@ -37,6 +37,12 @@ func runOf(play *messages.Playthrough, record string) *activeRun {
 // hasEnded reports whether a run was ended here, whether or not a ledger says so yet.
 func (s *slots) hasEnded(id uint64) bool { return slices.Contains(s.game.Status().endedRuns, id) }
 
+// hasPaid reports whether one of the players has had a run's rewards. A sync may have
+// brought their profile, and not yet the ledger.
+func hasPaid(run uint64, players []*liveRecord) bool {
+	return slices.ContainsFunc(players, func(r *liveRecord) bool { return slices.Contains(r.Header().GetPaidRuns(), run) })
+}
+
 func (w *SlotWork) isActiveRun(record string) bool {
 	run := w.memory.run
 	return run != nil && run.record == record && !w.hasEnded(run.play.GetId())
@@ -80,7 +86,7 @@ func (w *SlotWork) checkRun(slot *messages.SlotHeader, recovered bool) error {
 	switch {
 	case slot.GetRunSave() == 0:
 		return nil
-	case w.hasEnded(slot.GetPlaythrough()):
+	case w.hasEnded(slot.GetPlaythrough()), hasPaid(slot.GetPlaythrough(), w.game.roster.Load().storedPlayers()):
 		return rules.CheckRun(&messages.Run{Ended: true}, slot, recovered)
 	case w.lacksLedger() && slot.GetProfileKey() != "":
 		return errJoinFirst

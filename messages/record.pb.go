@@ -258,7 +258,12 @@ type Header struct {
 	// preamble has another, indexed is void.
 	IndexedSum uint32 `protobuf:"fixed32,61,opt,name=indexed_sum,json=indexedSum,proto3" json:"indexed_sum,omitempty"`
 	// In the item "uniques" of an account's history: its unique values, by name.
-	Uniques       map[string]string `protobuf:"bytes,62,rep,name=uniques,proto3" json:"uniques,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Uniques map[string]string `protobuf:"bytes,62,rep,name=uniques,proto3" json:"uniques,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// In a profile: the last runs whose rewards it has had, oldest first.
+	PaidRuns []uint64 `protobuf:"fixed64,50,rep,packed,name=paid_runs,json=paidRuns,proto3" json:"paid_runs,omitempty"`
+	// In a platform user's record that is used only to choose a named profile,
+	// in a store that is synced: the choice on each machine.
+	Choices       map[string]*Choice `protobuf:"bytes,51,rep,name=choices,proto3" json:"choices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,6 +452,74 @@ func (x *Header) GetUniques() map[string]string {
 	return nil
 }
 
+func (x *Header) GetPaidRuns() []uint64 {
+	if x != nil {
+		return x.PaidRuns
+	}
+	return nil
+}
+
+func (x *Header) GetChoices() map[string]*Choice {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
+type Choice struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The key of a named profile.
+	Profile string `protobuf:"bytes,1,opt,name=profile,proto3" json:"profile,omitempty"`
+	// Rises with each choice on its machine.
+	Number        uint64 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Choice) Reset() {
+	*x = Choice{}
+	mi := &file_savepoint_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Choice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Choice) ProtoMessage() {}
+
+func (x *Choice) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Choice.ProtoReflect.Descriptor instead.
+func (*Choice) Descriptor() ([]byte, []int) {
+	return file_savepoint_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Choice) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *Choice) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
 type SlotHeader struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Kind     SlotKind               `protobuf:"varint,1,opt,name=kind,proto3,enum=savepoint.SlotKind" json:"kind,omitempty"`
@@ -480,7 +553,7 @@ type SlotHeader struct {
 
 func (x *SlotHeader) Reset() {
 	*x = SlotHeader{}
-	mi := &file_savepoint_record_proto_msgTypes[1]
+	mi := &file_savepoint_record_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -492,7 +565,7 @@ func (x *SlotHeader) String() string {
 func (*SlotHeader) ProtoMessage() {}
 
 func (x *SlotHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[1]
+	mi := &file_savepoint_record_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -505,7 +578,7 @@ func (x *SlotHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotHeader.ProtoReflect.Descriptor instead.
 func (*SlotHeader) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{1}
+	return file_savepoint_record_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SlotHeader) GetKind() SlotKind {
@@ -619,7 +692,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_savepoint_record_proto_msgTypes[2]
+	mi := &file_savepoint_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +704,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_record_proto_msgTypes[2]
+	mi := &file_savepoint_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +717,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_savepoint_record_proto_rawDescGZIP(), []int{2}
+	return file_savepoint_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Run) GetNewestSave() uint64 {
@@ -672,7 +745,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\xf3\a\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\"\x99\t\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -700,7 +773,9 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\aindexed\x18< \x01(\fR\aindexed\x12\x1f\n" +
 	"\vindexed_sum\x18= \x01(\aR\n" +
 	"indexedSum\x128\n" +
-	"\auniques\x18> \x03(\v2\x1e.savepoint.Header.UniquesEntryR\auniques\x1a?\n" +
+	"\auniques\x18> \x03(\v2\x1e.savepoint.Header.UniquesEntryR\auniques\x12\x1b\n" +
+	"\tpaid_runs\x182 \x03(\x06R\bpaidRuns\x128\n" +
+	"\achoices\x183 \x03(\v2\x1e.savepoint.Header.ChoicesEntryR\achoices\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +
@@ -709,8 +784,14 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x0e.savepoint.RunR\x05value:\x028\x01\x1a:\n" +
 	"\fUniquesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\"\xe9\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aM\n" +
+	"\fChoicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.savepoint.ChoiceR\x05value:\x028\x01B\x0e\n" +
+	"\f_readable_by\":\n" +
+	"\x06Choice\x12\x18\n" +
+	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\"\xe9\x03\n" +
 	"\n" +
 	"SlotHeader\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.savepoint.SlotKindR\x04kind\x12&\n" +
@@ -775,34 +856,38 @@ func file_savepoint_record_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_savepoint_record_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_savepoint_record_proto_goTypes = []any{
 	(RecordKind)(0),    // 0: savepoint.RecordKind
 	(SlotKind)(0),      // 1: savepoint.SlotKind
 	(Cause)(0),         // 2: savepoint.Cause
 	(*Header)(nil),     // 3: savepoint.Header
-	(*SlotHeader)(nil), // 4: savepoint.SlotHeader
-	(*Run)(nil),        // 5: savepoint.Run
-	nil,                // 6: savepoint.Header.CurrentSlotsEntry
-	nil,                // 7: savepoint.Header.RunsEntry
-	nil,                // 8: savepoint.Header.UniquesEntry
-	nil,                // 9: savepoint.SlotHeader.TagsEntry
+	(*Choice)(nil),     // 4: savepoint.Choice
+	(*SlotHeader)(nil), // 5: savepoint.SlotHeader
+	(*Run)(nil),        // 6: savepoint.Run
+	nil,                // 7: savepoint.Header.CurrentSlotsEntry
+	nil,                // 8: savepoint.Header.RunsEntry
+	nil,                // 9: savepoint.Header.UniquesEntry
+	nil,                // 10: savepoint.Header.ChoicesEntry
+	nil,                // 11: savepoint.SlotHeader.TagsEntry
 }
 var file_savepoint_record_proto_depIdxs = []int32{
-	0, // 0: savepoint.Header.kind:type_name -> savepoint.RecordKind
-	4, // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
-	6, // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
-	7, // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
-	8, // 4: savepoint.Header.uniques:type_name -> savepoint.Header.UniquesEntry
-	1, // 5: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
-	2, // 6: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
-	9, // 7: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
-	5, // 8: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	0,  // 0: savepoint.Header.kind:type_name -> savepoint.RecordKind
+	5,  // 1: savepoint.Header.slot:type_name -> savepoint.SlotHeader
+	7,  // 2: savepoint.Header.current_slots:type_name -> savepoint.Header.CurrentSlotsEntry
+	8,  // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
+	9,  // 4: savepoint.Header.uniques:type_name -> savepoint.Header.UniquesEntry
+	10, // 5: savepoint.Header.choices:type_name -> savepoint.Header.ChoicesEntry
+	1,  // 6: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
+	2,  // 7: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
+	11, // 8: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
+	6,  // 9: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
+	4,  // 10: savepoint.Header.ChoicesEntry.value:type_name -> savepoint.Choice
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_record_proto_init() }
@@ -817,7 +902,7 @@ func file_savepoint_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_record_proto_rawDesc), len(file_savepoint_record_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

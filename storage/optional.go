@@ -68,6 +68,8 @@ type Synced interface {
 	Resolve(ctx context.Context, sideID string) error
 	// CatchUp says that play goes on from what reads give now.
 	CatchUp()
+	// Machine returns what tells this machine's store from the others. It must be open.
+	Machine() string
 }
 
 // Side is one machine's part in a conflict.
@@ -87,6 +89,8 @@ type SideRecord struct {
 	Key Key
 	// Start is the record up to the end of its thumbnail, or nil if the side lacks it.
 	Start []byte
+	// RunEnded says that it is the slot of a run which has ended, on any side.
+	RunEnded bool
 }
 
 // Shared is a store that several servers use at once. One of them at a time
@@ -135,7 +139,7 @@ type Notice struct {
 	Kind NoticeKind
 	Key  Key
 	Err  error
-	// Name is what the game calls the record. Only Returned has it.
+	// Name is what the game calls the record. Only Returned and Outdone have it.
 	Name string
 }
 
@@ -155,6 +159,7 @@ const (
 	Incomplete                           // part of another machine's commit has not arrived
 	Vanished                             // files of Key are gone, and no delete explains it; Err says more
 	Returned                             // files of Key have come back after its delete, and have gone into History
+	Outdone                              // a version of Key that a sync has pushed aside has gone into History
 	Retaken                              // the store's files were changed under it: records may be gone
 	Rewound                              // the store may have lost its latest commits, as in a failover
 	Restored                             // the store was put back to an earlier state on purpose

@@ -41,6 +41,9 @@ func (c *conflictsCommand) Run(t *tool) error {
 		if side.Incomplete {
 			state += ", incomplete"
 		}
+		if side.RunEnded {
+			state += ", run ended"
+		}
 		rows = append(rows, []string{side.ID, state, side.Machine, saves.ShowTime(side.SavedAt), side.PlayTime, side.Level, quoted(side.Records), side.String()})
 	}
 	t.out.Table(rows)

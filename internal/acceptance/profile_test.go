@@ -244,6 +244,7 @@ func TestEveryAccountKeyComesBackApartFromInsideTheFolder(t *testing.T) {
 			f.give(f.account(key), i+1)
 		}
 		f.close()
+		rig.DropSpares(f.Disk, "") // which are named by a hash
 		distinct := map[string]bool{}
 		for _, file := range f.Disk.Files(".") {
 			if distinct[strings.ToLower(file)] = true; !regexp.MustCompile(`^saves/accounts/[a-z0-9]+/[a-z0-9_-]{1,100}\.sav$`).MatchString(file) {

@@ -93,6 +93,21 @@ func World(name string) storage.Key {
 	return storage.Key{Space: storage.Worlds, Name: worldPrefix + Safe(name)}
 }
 
+// OwnerName returns the key of the account, or the name of the world, that a record is.
+// That is the one in its header, unless its files were copied from another record's. Then
+// only the record's own name can tell, and ok is false if that is a hash.
+func OwnerName(key storage.Key, inHeader string) (name string, ok bool) {
+	recordOf, prefix := Account, accountPrefix
+	if key.Space == storage.Worlds {
+		recordOf, prefix = World, worldPrefix
+	}
+	if recordOf(inHeader) == key {
+		return inHeader, true
+	}
+	name = strings.TrimPrefix(key.Name, prefix)
+	return name, recordOf(name) == key
+}
+
 // Local returns the record of a user's, guest's or named profile.
 func Local(profileKey string) storage.Key {
 	return storage.Key{Space: storage.Local, Name: profilePrefix + profileKey}

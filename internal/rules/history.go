@@ -104,6 +104,7 @@ func NextHeader(stored *messages.Header, name string, kept Reason, now time.Time
 		ChosenProfile: stored.GetChosenProfile(),
 		CurrentSlots:  stored.GetCurrentSlots(),
 		Runs:          stored.GetRuns(),
+		PaidRuns:      stored.GetPaidRuns(),
 		CounterLeap:   stored.GetCounterLeap(),
 		Partners:      PartnersOf(stored),
 		MovedFrom:     stored.GetMovedFrom(),

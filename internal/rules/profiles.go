@@ -10,6 +10,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/messages"
 )
 
 // UntilAutosave returns the time until the next autosave of the nth record to
@@ -60,4 +61,33 @@ func (p Profiles) Reusable(existing []Named) string {
 	return slices.MinFunc(free, func(a, b Named) int {
 		return cmp.Or(a.SavedAt.Compare(b.SavedAt), cmp.Compare(a.Key, b.Key))
 	}).Key
+}
+
+// ChosenOn returns the named profile that a user's record has for a machine. One that
+// has made no choice gets the last that was made anywhere, and then isOwn is false.
+// A store that is not synced has one machine, called "".
+func ChosenOn(machine string, user *messages.Header) (key string, isOwn bool) {
+	if choice := user.GetChoices()[machine]; choice != nil {
+		return choice.GetProfile(), true
+	}
+	return user.GetChosenProfile(), machine == ""
+}
+
+// Choose notes a machine's choice in the header that follows was, which may be nil.
+func Choose(machine, key string, next, was *messages.Header) {
+	next.ChosenProfile = key
+	if machine != "" {
+		next.Choices = With(was.GetChoices(), machine, &messages.Choice{Profile: key, Number: was.GetChoices()[machine].GetNumber() + 1})
+	}
+}
+
+// MergeChoices gives a user's record the later choices that a rival has, and reports
+// whether there were any.
+func MergeChoices(header, rival *messages.Header) (changed bool) {
+	for machine, choice := range rival.GetChoices() {
+		if len(header.GetChoices()) > 0 && choice.GetNumber() > header.GetChoices()[machine].GetNumber() {
+			header.Choices, changed = With(header.GetChoices(), machine, choice), true
+		}
+	}
+	return changed
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/messages"
@@ -31,6 +32,19 @@ func RecordRun(id uint64, news *messages.Run) func(*messages.Header) {
 		ledger.Runs = With(ledger.GetRuns(), id, &messages.Run{
 			NewestSave: newest.GetNewestSave(), Copy: newest.GetCopy(), Ended: news.GetEnded() || was.GetEnded(),
 		})
+	}
+}
+
+// mostPaidRuns is how many runs a profile remembers. It need only outlast a sync.
+const mostPaidRuns = 32
+
+// RecordPayment returns the change to a profile that gets a run's rewards. A sync can
+// bring the profile without the ledger, and the run must not pay again then.
+func RecordPayment(id uint64) func(*messages.Header) {
+	return func(profile *messages.Header) {
+		if paid := profile.GetPaidRuns(); !slices.Contains(paid, id) {
+			profile.PaidRuns = slices.Concat(paid[max(0, len(paid)+1-mostPaidRuns):], []uint64{id})
+		}
 	}
 }
 

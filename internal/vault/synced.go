@@ -18,9 +18,11 @@ type Side struct {
 	ID, Machine       string
 	InUse, Incomplete bool
 	SavedAt           time.Time
-	// Newest is the head of its newest slot, or zero.
-	Newest  record.Head
-	Records []event.Record
+	// Newest is the head of its newest slot, or zero. It is of a run that has ended,
+	// and RunEnded is set, only if the side has no other.
+	Newest   record.Head
+	RunEnded bool
+	Records  []event.Record
 	// Keys are the records in which the sides differ, also those that this one lacks.
 	Keys []storage.Key
 }
@@ -67,8 +69,9 @@ func describeSide(found storage.Side) Side {
 		about := event.Record{Kind: event.Profile, Key: header.GetName()}
 		if header.GetKind() == messages.RecordKind_RECORD_KIND_SLOT {
 			about = event.Record{Kind: event.Slot, Key: names.SlotName(r.Key, header.GetName(), header.GetSlot().GetProfileKey())}
-			if side.Newest.Header == nil || rules.NewestFirst(header, side.Newest.Header) < 0 {
-				side.Newest = head
+			isNewer := r.RunEnded == side.RunEnded && rules.NewestFirst(header, side.Newest.Header) < 0
+			if side.Newest.Header == nil || isNewer || side.RunEnded && !r.RunEnded {
+				side.Newest, side.RunEnded = head, r.RunEnded
 			}
 		}
 		side.Records = append(side.Records, about)
@@ -90,4 +93,12 @@ func (v *Vault) CatchUp() {
 	if synced, ok := v.store.(storage.Synced); ok {
 		_ = v.WhileOpen(v.ctx, synced.CatchUp) // a store that is shut takes no more saves
 	}
+}
+
+// Machine returns what tells this machine from others, or "" if the store is not synced.
+func (v *Vault) Machine() (machine string) {
+	if synced, ok := v.store.(storage.Synced); ok {
+		_ = v.WhileOpen(v.ctx, func() { machine = synced.Machine() }) // a store that is shut takes no more saves
+	}
+	return machine
 }

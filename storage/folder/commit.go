@@ -67,9 +67,9 @@ func (s *Store) commit(ctx context.Context, commits []storage.Commit) []error {
 	apply := func(commits []storage.Commit) []error { return s.apply(commits, alone && len(commits) == 1, backlog) }
 	return s.indexes.around(commits, func(commits []storage.Commit) []error {
 		if slices.ContainsFunc(commits, hasLocal) {
-			return s.locals.commit(commits, apply)
+			return s.traces.commit(commits, func(commits []storage.Commit) []error { return s.locals.commit(commits, apply) })
 		}
-		return apply(commits)
+		return s.traces.commit(commits, apply)
 	})
 }
 
@@ -183,6 +183,15 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 	if !w.Delete {
 		if err := s.keepRivals(r); err != nil {
 			return err
+		}
+	}
+	// A record that begins again goes on counting, so that the marker of its delete does not end it.
+	if r.deleted {
+		marker, err := s.traces.markerOf(w.Key)
+		if err != nil {
+			return err
+		} else if marker != nil {
+			r.highest = max(r.highest, marker.sequence)
 		}
 	}
 	s.preserve(r)

@@ -62,7 +62,7 @@ func (s *Store) writeDirect(plans []*plan) {
 // spareStranger keeps what somebody else has put into a file since it was last seen,
 // before that is overwritten. Local records have been looked at more closely already.
 func (s *Store) spareStranger(key storage.Key, at side, file vfs.File, seen ...storage.Version) error {
-	if key.Space != storage.Accounts && key.Space != storage.Worlds {
+	if !hasStrays(key.Space) {
 		return nil
 	}
 	var start [envelopeSize]byte

@@ -70,6 +70,7 @@ func TestUnreadableRecordIsReplacedOnlyOnPurpose(t *testing.T) {
 		},
 	} {
 		r := open(t, twoCopies(t))
+		dropSpares(r.disk) // Open has made one again
 		ruin(r.disk)
 		r.wantError(slot, want)
 		copies, err := r.Copies(t.Context(), slot)

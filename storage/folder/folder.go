@@ -7,7 +7,8 @@
 //
 // Local records are the ones that cloud sync brings from other machines. Each of
 // their versions starts with its ancestry, and the files named local_*.go choose
-// among them. docs/folder-store.md describes the files.
+// among them. Those named stray*.go find what a sync has done to accounts and worlds.
+// docs/folder-store.md describes the files.
 package folder
 
 import (
@@ -47,6 +48,7 @@ type Store struct {
 	log       atomic.Pointer[sealedLog] // nil if there is none
 	upkeep    *upkeep
 	snapshots *snapshots
+	traces    *traces
 	// inherited counts the copies from before Open that were synced one by one.
 	inherited    atomic.Int64
 	volumeSynced atomic.Bool
@@ -120,6 +122,7 @@ func (s *Store) Open(ctx context.Context, options storage.Options) error {
 	}
 	if s.open = err == nil; s.open && !options.ReadOnly {
 		_ = s.locals.look() // a read tries again, and tells its caller
+		s.beginSweep()
 		if err = s.indexes.open(); err != nil {
 			err = errors.Join(err, s.Close(ctx))
 		}
@@ -137,6 +140,7 @@ func (s *Store) openWriter(ctx context.Context) error {
 	}
 	s.records, s.live, s.snapshots = newCache(s.limits.cachedRecords), newLiveIndex(), newSnapshots()
 	s.journal, s.upkeep = newJournal(s.fs, s.layout), newUpkeep(s.limits.patience(s.options.Gap))
+	s.traces = newTraces(s)
 	s.closing.Store(false)
 	s.astray.Store(false)
 	s.inherited.Store(0)
@@ -161,6 +165,7 @@ func (s *Store) Close(ctx context.Context) error {
 	if s.follower != nil {
 		return nil
 	}
+	s.traces.endSweep()
 	s.closing.Store(true)
 	displaced := s.ensurePlace(ctx)
 	s.upkeep.stop()
@@ -180,9 +185,7 @@ func (s *Store) finish(ctx context.Context) {
 	err := s.settleDoubts()
 	s.reportUpkeep(s.leaveLog(ctx))
 	err = errors.Join(err, s.pass(ctx, foldAll))
-	if err := s.locals.putAway(); err != nil {
-		s.notify(storage.Notice{Kind: storage.UpkeepFailed, Err: failure(err, "making spare copies of the saves in", s.dir)})
-	}
+	s.reportSpares(errors.Join(s.locals.putAway(), s.traces.leaveSpares()))
 	s.journal.closeFiles()
 	if err == nil {
 		err = s.secureLeftovers(ctx)

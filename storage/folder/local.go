@@ -24,8 +24,8 @@ type locals struct {
 	// folding is held by whoever folds local records.
 	folding chan struct{}
 
-	// quiet fires when the last saves are due to be put by. The upkeep listens.
-	quiet *time.Timer
+	// retry fires when spare copies that failed are due another try. The upkeep listens.
+	retry *time.Timer
 
 	// turn guards the rest. It is held while files are looked at, so it is a channel,
 	// which lets virtual time pass. It is not held while a save is written. Take it
@@ -34,8 +34,6 @@ type locals struct {
 	records map[string]*local
 	outcome lineage.Outcome
 	scanned bool
-	// heldSince is from when some last save has waited to be put by, or zero.
-	heldSince time.Time
 	// owners has the name of the record that each file in the folder is of, or "".
 	owners map[string]string
 }
@@ -52,7 +50,8 @@ type local struct {
 	// top is what the two copies and the journal come to; AnyVersion if unreadable.
 	top     storage.Version
 	missing [2]bool
-	err     error // why its files could not be looked at
+	highest uint64 // of their sequences
+	err     error  // why its files could not be looked at
 
 	// given has the ancestry of each version that was read since the last write.
 	given map[storage.Version]*lineage.Ancestry
@@ -66,8 +65,8 @@ type local struct {
 	// pending is a write that is under way if busy, and otherwise in doubt.
 	pending *source
 	busy    bool
-	// last is this process's last write, until it has been put by. A sync may
-	// overwrite both copies before then.
+	// last is this process's last write, for as long as its spare copy has not been
+	// written. A sync may overwrite both copies before then.
 	last *source
 	// shelved are the versions that are known to be in History.
 	shelved map[uint64]bool
@@ -94,10 +93,10 @@ func newLocals(s *Store) *locals {
 	computer := s.fs.Computer()
 	// The path is part of it, so that a copy of the folder is another machine.
 	sum := sha256.Sum256([]byte(computer.ID + "\x00" + s.layout.root))
-	quiet := time.NewTimer(time.Hour)
-	quiet.Stop()
+	retry := time.NewTimer(time.Hour)
+	retry.Stop()
 	return &locals{
-		quiet: quiet, store: s, here: lineage.Machine(le.Uint64(sum[:]) | 1), computer: computer.Name,
+		retry: retry, store: s, here: lineage.Machine(le.Uint64(sum[:]) | 1), computer: computer.Name,
 		folding: make(chan struct{}, 1), turn: make(chan struct{}, 1), records: map[string]*local{},
 	}
 }
@@ -176,6 +175,9 @@ func (s *Store) CatchUp() {
 		}
 	}
 }
+
+// Machine implements storage.Synced.
+func (s *Store) Machine() string { return fmt.Sprintf("%016x", uint64(s.locals.here)) }
 
 func (l *locals) stem(key storage.Key) string { return joinStem(l.store.layout.namespace, key.Name) }
 

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder/internal/lineage"
 )
@@ -46,13 +46,13 @@ func (s *Store) foldMarker(key storage.Key, marker *state) error {
 	return s.putBy(key, marker)
 }
 
-// writeWhole durably makes a file in the top folder, which no crash leaves torn.
+// writeWhole durably makes a file, which no crash leaves torn.
 func (s *Store) writeWhole(path string, pieces [][]byte) error {
 	f, temp := s.beginFlush(0), s.layout.numbered(tempPrefix, rand.Uint64())
 	err := f.create(temp, pieces)
 	if err == nil {
 		f.renamed(path)
-		err = s.fs.Rename(temp, path)
+		err = f.inFolder(path, func() error { return s.fs.Rename(temp, path) })
 	}
 	if err != nil {
 		_ = s.fs.Remove(temp)
@@ -83,7 +83,10 @@ func (l *locals) putBy(r *local, v *lineage.Version) error {
 	}
 	name, from := l.keptName(r.key, version.id), r.sources[v.ID]
 	r.addOther(name)
-	from.putBy, from.KeptHere, from.paths = true, true, append(from.paths, filepath.Join(l.store.layout.root, name))
+	from.putBy, from.KeptHere = true, true
+	if path := filepath.Join(l.store.layout.root, name); !slices.Contains(from.paths, path) {
+		from.paths = append(from.paths, path)
+	}
 	return nil
 }
 
@@ -136,31 +139,6 @@ func (l *locals) shelveReturned(r *local) error {
 	return nil
 }
 
-// putBySoon follows a save. Waiting for a pause keeps the spare copy out of the
-// save's own time, and a run of saves then needs only one.
-func (l *locals) putBySoon() {
-	if l.heldSince.IsZero() {
-		l.heldSince = time.Now()
-	}
-	l.quiet.Reset(min(l.store.limits.quiet, time.Until(l.heldSince.Add(max(lightLoadAge, l.store.limits.quiet)))))
-}
-
-// putByHeld puts by the last saves that are still in memory. One that fails stays
-// there, until the next save or Close.
-func (l *locals) putByHeld() {
-	l.lock()
-	defer l.unlock()
-	l.heldSince = time.Time{}
-	if !l.store.holdsLock() {
-		return
-	}
-	for _, r := range l.sorted() {
-		if r.last != nil && !r.busy && l.refresh(r) == nil {
-			_ = l.tidy(r)
-		}
-	}
-}
-
 // putAway readies the folder for a sync.
 func (l *locals) putAway() error {
 	l.lock()
@@ -173,6 +151,7 @@ func (l *locals) putAway() error {
 	sideBySide(len(records), syncWorkers, func(i int) {
 		failures[i] = cmp.Or(l.tidy(records[i]), l.completeCopies(records[i]))
 	})
+	l.decide()
 	return cmp.Or(failures...)
 }
 
@@ -186,7 +165,8 @@ func (l *locals) tidy(r *local) error {
 	err := l.clearAway(r)
 	for _, v := range r.Versions {
 		isLast := r.last != nil && r.last.ID == v.ID || v.Own.Machine == l.here && !r.IsFollowed(v)
-		if !isLast || v.KeptHere {
+		// A spare copy that is there for r.last may be one whose name could not be synced.
+		if !isLast || v.KeptHere && (r.last == nil || r.last.ID != v.ID || v.Deleted) {
 			continue
 		}
 		if err := l.putBy(r, v); err != nil && !errors.Is(err, errs.Damaged) {
@@ -194,9 +174,7 @@ func (l *locals) tidy(r *local) error {
 		}
 	}
 	r.last = nil
-	err = cmp.Or(err, l.clearAway(r))
-	l.examine(r, true)
-	return err
+	return cmp.Or(err, l.clearAway(r))
 }
 
 // clearAway puts a record's overruled versions into History, where the machine
@@ -238,11 +216,16 @@ func (l *locals) clearAway(r *local) error {
 			switch {
 			case !strings.HasSuffix(name, ".sav"): // a person's backup, perhaps
 			case isDeleted && !v.Deleted && inUse.Follows(v.Ancestry), isOurs && isReplaced, hasLost && !isKept && !isCopy:
-				if err := l.remove(r, path); err != nil {
+				// A spare copy that has merely been replaced does no harm if a power cut brings it back.
+				if err := l.remove(r, path, isDeleted || hasLost); err != nil {
 					return err
 				}
 				from.paths = slices.DeleteFunc(from.paths, func(other string) bool { return other == path })
+				from.putBy, from.KeptHere = from.putBy && !isOurs, from.KeptHere && !isOurs
 			}
+		}
+		if len(from.paths) == 0 && from.pieces == nil {
+			r.forget(v)
 		}
 	}
 	return nil
@@ -258,16 +241,25 @@ func (l *locals) isReplaced(r *local, v *lineage.Version) bool {
 }
 
 // remove removes one of a record's files, unless the journal has yet to write it.
-func (l *locals) remove(r *local, path string) error {
+func (l *locals) remove(r *local, path string, durably bool) (err error) {
 	held := l.store.records.hold(r.key)
 	defer held.release()
-	if at := slices.Index(r.others, filepath.Base(path)); at < 0 {
+	at := slices.Index(r.others, filepath.Base(path))
+	if at < 0 {
 		if held.unfolded {
 			return nil
 		}
 		held.loaded = false
 	}
-	return l.store.removeDurably(path)
+	if durably {
+		err = l.store.removeDurably(path)
+	} else {
+		err = vfs.IgnoreMissing(l.store.fs.Remove(path))
+	}
+	if err == nil && at >= 0 {
+		r.others = slices.Delete(r.others, at, at+1)
+	}
+	return err
 }
 
 // completeCopies gives two copies to a record that this machine saved last. It

@@ -156,7 +156,7 @@ func (l *locals) contents(r *local, v *lineage.Version) ([]byte, error) {
 	return found.Data[lineage.Size(found.Data):], err
 }
 
-// reconciled returns a version's contents, with what its rivals know of runs.
+// reconciled returns a version's contents, with what its rivals know of runs and of chosen profiles.
 func (l *locals) reconciled(r *local, v *lineage.Version) (data []byte, changed bool, err error) {
 	if data, err = l.contents(r, v); err != nil {
 		return nil, false, err
@@ -180,6 +180,7 @@ func (l *locals) reconcile(r *local, data []byte, rivals []*lineage.Version) (_ 
 		}
 		head, _, _ := format.ParseHead(theirs)
 		changed = rules.MergeRuns(parsed.Header, head.Header) || changed
+		changed = rules.MergeChoices(parsed.Header, head.Header) || changed
 	}
 	if !changed {
 		return data, false, nil

@@ -3,6 +3,7 @@ package folder
 import (
 	"crypto/sha256"
 	"errors"
+	"maps"
 	"math"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -65,7 +67,9 @@ func (l *locals) scan(thorough bool) error {
 		name, seen := l.owners[entry.Name]
 		// A file that is still arriving cannot be told from a stranger's.
 		if !seen || name == "" && thorough && strings.Contains(entry.Name, ".sav") {
-			name = l.ownerOf(entry)
+			if name, err = l.ownerOf(entry); err != nil && name == "" {
+				continue // and the next scan reads it again
+			}
 		}
 		if owners[entry.Name] = name; name == "" {
 			continue
@@ -96,7 +100,8 @@ func (l *locals) scan(thorough bool) error {
 }
 
 // ownerOf returns the name of the record that a file holds a version of, or "".
-func (l *locals) ownerOf(entry vfs.Entry) string {
+// With an error, it has had only the file's name to go by.
+func (l *locals) ownerOf(entry vfs.Entry) (string, error) {
 	namespace := l.store.layout.namespace
 	ours := func(stem string) string {
 		if of, name, ok := parseStem(stem); ok && of == namespace {
@@ -105,30 +110,31 @@ func (l *locals) ownerOf(entry vfs.Entry) string {
 		return ""
 	}
 	if entry.IsDir || strings.HasPrefix(entry.Name, namespace+workMark) || strings.HasSuffix(entry.Name, ".tmp") {
-		return ""
+		return "", nil
 	}
 	if stem, isCopy := cutSide(entry); isCopy {
 		if _, _, ok := parseStem(stem); ok {
-			return ours(stem)
+			return ours(stem), nil
 		}
 	}
 	if match := keptName.FindStringSubmatch(entry.Name); match != nil && ours(match[1]) != "" {
-		return ours(match[1])
+		return ours(match[1]), nil
 	}
 	// Any other name is a sync client's or a person's, and the file may know better.
 	var byName, byAncestry string
 	if match := alteredName.FindStringSubmatch(entry.Name); match != nil {
 		byName = ours(match[1])
 	}
-	if c, err := l.store.readFile(filepath.Join(l.store.layout.root, entry.Name), headSize); err == nil && c.valid() {
+	c, err := l.store.readFile(filepath.Join(l.store.layout.root, entry.Name), headSize)
+	if err == nil && c.valid() {
 		if ancestry, err := lineage.Parse(c.data); err == nil {
 			byAncestry = ancestry.Stem
 		}
 	}
 	if byName == "" || byAncestry != "" && strings.Contains(entry.Name, byAncestry) {
-		return ours(byAncestry)
+		return ours(byAncestry), err
 	}
-	return byName
+	return byName, err
 }
 
 // readFile reads the start of one file, or all of it.
@@ -155,6 +161,13 @@ func (l *locals) examine(r *local, inJournal bool) {
 	if r.err != nil {
 		r.sources, r.Versions = sources, versions
 	}
+	// A user's record is their profile, unless all that it is used for is to choose a named one.
+	if _, isUser := names.UserKeyOf(r.key); isUser {
+		r.Kind = lineage.Profile
+		if heads := r.Heads(l.here); len(heads) > 0 && !slices.ContainsFunc(heads, func(v *lineage.Version) bool { return !v.IsChoice }) {
+			r.Kind = lineage.Merged
+		}
+	}
 }
 
 func (l *locals) gather(r *local, inJournal bool) error {
@@ -164,6 +177,7 @@ func (l *locals) gather(r *local, inJournal bool) error {
 		return err
 	}
 	r.top, r.BothCopies = d.version(), v.copies[sideA].valid() && v.copies[sideB].valid() && !v.forked()
+	r.highest = d.highest
 	if d.unreadable != nil {
 		r.top = storage.AnyVersion
 	}
@@ -234,7 +248,11 @@ func (l *locals) surveyCopies(key storage.Key, inJournal bool) (d verdict, v sur
 
 // addFile returns nil for a file that holds no sound version.
 func (l *locals) addFile(r *local, path string, c *diskCopy) (*source, error) {
-	if size := lineage.Size(c.data); c.valid() && size > len(c.data) {
+	size := lineage.Size(c.data)
+	if r.key == names.Ledger { // which is all header, and grows with each run
+		size = int(min(c.length, largestAncestry+format.MaxHeaderSize))
+	}
+	if c.valid() && size > len(c.data) {
 		var err error
 		if *c, err = l.store.readFile(path, size); err != nil {
 			return nil, err
@@ -299,6 +317,15 @@ func describe(v *lineage.Version, start []byte) {
 	head, _, _ := format.ParseHead(start)
 	slot := head.Header.GetSlot()
 	v.SavedAt, v.PlayTime, v.Counter, v.Owner = head.Header.GetSavedAt(), slot.GetPlayTime(), slot.GetCounter(), slot.GetProfileKey()
+	v.IsChoice, v.PaidRuns, v.EndedRuns = len(head.Header.GetChoices()) > 0, head.Header.GetPaidRuns(), nil
+	if slot.GetRunSave() > 0 {
+		v.Run = slot.GetPlaythrough()
+	}
+	for id, run := range head.Header.GetRuns() {
+		if run.GetEnded() {
+			v.EndedRuns = append(v.EndedRuns, id)
+		}
+	}
 }
 
 // compareHeads reads rival versions in full, unless it has before. One that turns
@@ -333,11 +360,12 @@ func (r *local) forget(v *lineage.Version) {
 
 // refresh examines one record, and the whole folder if somebody else has changed that.
 func (l *locals) refresh(r *local) error {
-	was, hadFailed := r.top, r.err != nil
+	was, sources, hadFailed := r.top, r.sources, r.err != nil
 	if l.scanned {
 		l.examine(r, l.store.follower != nil)
 	}
-	if !l.scanned || r.top != was || hadFailed || r.err != nil {
+	isAlike := func(a, b *source) bool { return a.InCopies == b.InCopies && a.KeptHere == b.KeptHere }
+	if !l.scanned || r.top != was || hadFailed || r.err != nil || !maps.EqualFunc(sources, r.sources, isAlike) {
 		if err := l.scan(true); err != nil {
 			return err
 		}

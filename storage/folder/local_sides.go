@@ -16,6 +16,9 @@ import (
 func (s *Store) Look(ctx context.Context) (sides []storage.Side, err error) {
 	if err = s.usable(); err == nil && s.follower == nil {
 		err = s.ensurePlace(ctx)
+		if err == nil {
+			_ = s.sweep(ctx) // what it cannot read is no part of a conflict
+		}
 	}
 	if err == nil {
 		err = s.locals.look()
@@ -26,7 +29,8 @@ func (s *Store) Look(ctx context.Context) (sides []storage.Side, err error) {
 	return sides, failure(err, "looking for conflicts in", s.dir)
 }
 
-// look examines every record, and has a writer remove what deletes have ended.
+// look examines every record. A writer also removes what deletes have ended, and puts
+// by the saves that a crash has left without a spare copy.
 func (l *locals) look() error {
 	if l.store.follower == nil {
 		l.store.snapshots.enter()
@@ -34,15 +38,27 @@ func (l *locals) look() error {
 	}
 	l.lock()
 	defer l.unlock()
-	if err := l.scan(true); err != nil || l.store.follower != nil {
+	if err := l.scan(true); err != nil {
 		return err
 	}
-	for _, r := range l.sorted() {
-		if (len(r.Versions) > 1 || l.outcome.Late[r.key.Name] != nil) && !r.busy && r.err == nil {
-			_ = l.clearAway(r) // Close tries again, and reports a failure
+	if l.store.follower == nil {
+		for _, r := range l.sorted() {
+			_ = l.tidy(r) // Close tries again, and reports a failure
 		}
+		l.decide()
 	}
-	return nil
+	if len(l.outcome.Sides) > 0 {
+		return nil
+	}
+	return l.unread()
+}
+
+// unread returns why some record could not be examined. It may have a rival, or be part of a side.
+func (l *locals) unread() (err error) {
+	for _, r := range l.records {
+		err = cmp.Or(err, r.err)
+	}
+	return err
 }
 
 func (l *locals) sides() (sides []storage.Side, err error) {
@@ -60,7 +76,7 @@ func (l *locals) sides() (sides []storage.Side, err error) {
 			if v != nil && l.outcome.Rivals[name] != nil && (last == nil || v.SavedAt > last.SavedAt) {
 				last, described.Machine = v, v.Computer
 			}
-			described.Records = append(described.Records, storage.SideRecord{Key: r.key, Start: start})
+			described.Records = append(described.Records, storage.SideRecord{Key: r.key, Start: start, RunEnded: l.outcome.HasEnded(v)})
 		}
 		sides = append(sides, described)
 	}
@@ -113,7 +129,7 @@ func (l *locals) resolve(sideID string) error {
 				results[0] = nil
 			}
 		}
-		if l.finish(commits, results); results[0] != nil {
+		if l.finish(commits, results, nil); results[0] != nil {
 			return results[0]
 		}
 		_ = l.putAway() // the choice stands, and Close tries again
@@ -125,7 +141,7 @@ func (l *locals) resolve(sideID string) error {
 func (l *locals) choose(id storage.Version, sideID string) ([]storage.Write, error) {
 	l.lock()
 	defer l.unlock()
-	if err := l.scan(true); err != nil {
+	if err := cmp.Or(l.scan(true), l.unread()); err != nil {
 		return nil, err
 	}
 	at := slices.IndexFunc(l.outcome.Sides, func(side lineage.Side) bool { return side.ID == sideID })
@@ -148,9 +164,6 @@ func (l *locals) choose(id storage.Version, sideID string) ([]storage.Write, err
 				return nil, err
 			}
 			n.write.Data = [][]byte{data}
-		}
-		if r.err != nil {
-			return nil, r.err
 		}
 		next = append(next, n)
 	}

@@ -39,9 +39,11 @@ func (l *locals) commit(commits []storage.Commit, apply func([]storage.Commit) [
 			ready = append(ready, commit)
 		}
 	}
+	drafts := l.draftsOf(ready)
 	l.unlock()
-	applied := apply(ready)
-	l.finish(ready, applied)
+	var applied []error
+	drafts = l.store.whileDrafting(drafts, func() { applied = apply(ready) })
+	l.finish(ready, applied, drafts)
 	for i := range results {
 		if results[i] == nil {
 			results[i], applied = applied[0], applied[1:]
@@ -94,6 +96,9 @@ func (l *locals) successorOf(w storage.Write) (n successor, err error) {
 	if err := l.refresh(r); err != nil {
 		return n, err
 	}
+	if len(r.Versions) == 0 && r.Kind == lineage.Profile && described(w).IsChoice {
+		r.Kind = lineage.Merged
+	}
 	n = successor{record: r, write: w}
 	inUse := l.inUse(r)
 	given, wasGiven := r.given[w.Base]
@@ -115,7 +120,7 @@ func (l *locals) successorOf(w storage.Write) (n successor, err error) {
 	if r.Kind != lineage.Merged || w.Delete {
 		return n, nil
 	}
-	// The settings and the ledger make no conflict: a write takes in all their versions.
+	// It makes no conflict: a write takes in all its versions.
 	n.overruled = slices.DeleteFunc(r.Heads(l.here), func(head *lineage.Version) bool { return n.parent.Has(head.Own) })
 	if len(n.overruled) > 0 {
 		var data []byte
@@ -153,7 +158,7 @@ func (l *locals) stamp(id storage.Version, next []successor, inConflict bool) ([
 		}
 		r.busy, r.pending = true, &source{
 			Version: &lineage.Version{ID: uint64(id), Ancestry: a},
-			state:   state{stamp: stamp{id: id}, deleted: w.Delete, pieces: w.Data, size: int64(w.Size())},
+			state:   state{stamp: stamp{id: id, sequence: r.highest + 1}, deleted: w.Delete, pieces: w.Data, size: int64(w.Size())},
 		}
 		writes[i] = w
 	}
@@ -184,6 +189,12 @@ func (l *locals) descend(n successor) *lineage.Ancestry {
 	return a
 }
 
+// described returns what a write's header says.
+func described(w storage.Write) (v lineage.Version) {
+	describe(&v, join(w.Data, min(int64(w.Size()), headSize)))
+	return v
+}
+
 // tie ties a version to the others of its commit, and passes on its parent's ties.
 // A slot that is saved during a conflict is tied to the side in use: by its profile if
 // that is a rival, and else by all the rivals.
@@ -194,8 +205,7 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 		return
 	}
 	// A profile that has not changed is not written with the slot, and belongs with it even so.
-	var saved lineage.Version
-	describe(&saved, join(n.write.Data, min(int64(n.write.Size()), headSize)))
+	saved := described(n.write)
 	if owner := l.records[names.Local(saved.Owner).Name]; owner != nil && owner.Knows(owner.usedSave) {
 		a.TieTo(lineage.Tie{Record: owner.key.Name, Save: owner.usedSave})
 	}
@@ -243,9 +253,9 @@ func (l *locals) makeWay(n successor, a *lineage.Ancestry) error {
 }
 
 // finish moves the local records of the commits that have landed into their own
-// files, where a sync finds them. If that fails they are safe in the journal, and
-// the upkeep tries again.
-func (l *locals) finish(commits []storage.Commit, results []error) {
+// files, where a sync finds them, and gives them their spare copies. If that fails
+// they are durable all the same, and the upkeep tries again.
+func (l *locals) finish(commits []storage.Commit, results []error, drafts []draft) {
 	s := l.store
 	var journalled []*record
 	for i, commit := range commits {
@@ -259,11 +269,12 @@ func (l *locals) finish(commits []storage.Commit, results []error) {
 			}
 		}
 	}
-	s.foldLocal(context.Background(), journalled)
+	spared := s.whileNaming(drafts, results, func() { s.foldLocal(context.Background(), journalled) })
 
 	l.lock()
 	defer l.unlock()
-	var deleted []*local
+	var saved []*local
+	var isDisturbed bool
 	for i, commit := range commits {
 		for _, w := range commit.Writes {
 			if !isLocal(w) {
@@ -271,22 +282,24 @@ func (l *locals) finish(commits []storage.Commit, results []error) {
 			}
 			r := l.records[w.Key.Name]
 			if r.busy = false; results[i] == nil {
-				l.landed(r)
-			}
-			if results[i] == nil && w.Delete {
-				deleted = append(deleted, r)
+				version := r.pending.version()
+				l.landed(r, slices.Contains(spared, r.key))
+				saved, isDisturbed = append(saved, r), isDisturbed || r.top != version || r.err != nil
 			}
 		}
 	}
-	l.decide()
-	l.putBySoon()
-	for _, r := range deleted {
-		_ = l.tidy(r) // Close tries again
+	// Either a read has failed, or a sync is at work and may have changed other records too.
+	if !isDisturbed || l.scan(true) != nil {
+		l.decide()
+	}
+	if err := l.tidyAfterSave(saved); err != nil {
+		l.retry.Reset(s.limits.quiet)
+		s.reportSpares(err)
 	}
 }
 
 // landed makes a record's pending write its last.
-func (l *locals) landed(r *local) {
+func (l *locals) landed(r *local, hasSpare bool) {
 	written, a := r.pending, r.pending.Ancestry
 	held := l.store.records.hold(r.key)
 	written.sequence = held.highest
@@ -315,8 +328,11 @@ func (l *locals) landed(r *local) {
 		r.last, r.seen = nil, nil
 		clear(r.given)
 	}
-	if written.deleted {
-		// The fold has put its marker by, unless the disk is full.
+	if hasSpare {
+		r.last = nil
+	}
+	// The fold has put a delete's marker by, unless the disk is full.
+	if hasSpare || written.deleted {
 		r.addOther(l.keptName(r.key, written.id))
 	}
 	if l.examine(r, true); r.err != nil && r.sources != nil {
@@ -346,7 +362,7 @@ func (l *locals) settled(commit storage.Commit, landed bool) bool {
 	}
 	l.unlock()
 	if landed {
-		l.finish([]storage.Commit{{ID: commit.ID, Writes: inDoubt}}, []error{nil})
+		l.finish([]storage.Commit{{ID: commit.ID, Writes: inDoubt}}, []error{nil}, nil)
 	}
 	return landed
 }

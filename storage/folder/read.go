@@ -27,9 +27,12 @@ func (s *Store) readInUse(key storage.Key, bytes int) (found storage.Record, err
 	if err := s.checkRead(key); err != nil {
 		return found, err
 	}
+	if s.follower == nil {
+		err = s.removeEnded(key)
+	}
 	if key.Space == storage.Local {
 		found, err = s.locals.read(key, bytes)
-	} else {
+	} else if err == nil {
 		found, err = s.read(key, s.query(bytes))
 		s.putOffLog()
 	}
@@ -226,15 +229,20 @@ func (s *Store) keepRivals(r *record) error {
 
 // shelve puts a version that has lost into History, unless it is there.
 func (s *Store) shelve(of storage.Key, loser *state) error {
-	key := storage.Key{Space: storage.History, Name: of.Name, Item: fmt.Sprintf("%s%016x", storage.ForkItem, uint64(loser.id))}
-	if key == of {
-		key.Item += "-again"
-	}
+	key := forkKey(of, loser.id)
 	if _, err := s.read(key, bestCopy); err == nil {
 		return nil
 	}
 	write := storage.Write{Key: key, Base: storage.AnyVersion, Data: loser.pieces}
 	return s.apply([]storage.Commit{{ID: newCommitID(), Writes: []storage.Write{write}}}, true, nil)[0]
+}
+
+func forkKey(of storage.Key, loser storage.Version) storage.Key {
+	key := storage.Key{Space: storage.History, Name: of.Name, Item: fmt.Sprintf("%s%016x", storage.ForkItem, uint64(loser))}
+	if key == of {
+		key.Item += "-again"
+	}
+	return key
 }
 
 func newCommitID() storage.Version { return storage.Version(rand.Uint64N(1<<63) + 1) }

@@ -145,6 +145,34 @@ func passing(name string, kind passKind) step {
 var (
 	opening = step{"open", (*run).open}
 	closing = step{"close", func(r *run) { r.store.close() }}
+	// syncing is a power cut, after which a sync replaces all files but the spare copies.
+	syncing = step{"lose all but the spare copies", func(r *run) {
+		if r.store.noticed(storage.UpkeepFailed) != nil {
+			return
+		}
+		disk := r.disk.Clone().PowerCut(crashfs.DropAll)
+		for _, path := range disk.Files(testDir) {
+			if !keptName.MatchString(path) {
+				disk.Delete(path)
+			}
+		}
+		after, err := tryOpen(disk, testDir, storage.Options{})
+		r.fail("Open", err)
+		defer after.close()
+		if found, err := after.Read(context.Background(), slot); found.Version != r.now[slices.Index(sweptKeys[:], slot)] {
+			r.fail("Read", errors.Join(errors.New("the slot's last save has no spare copy"), err))
+		}
+	}}
+	// A spare copy that came back after later saves would pass for progress that a sync has overwritten.
+	outdating = step{"overwrite after a restart", func(r *run) {
+		before := r.now
+		r.commit([]edit{{ann, 1200}})
+		for _, path := range r.disk.Clone().PowerCut(crashfs.DropAll).Files(testDir) {
+			if r.now != before && strings.Contains(path, "spare-"+r.store.traces.hashOf(ann)) {
+				r.fail("after a power cut", errors.New("an outdated spare copy is back"))
+			}
+		}
+	}}
 	erasing = step{"erase and scrub", func(r *run) {
 		old := r.write(edit{bob, tweak}).Previous
 		r.commit([]edit{{bob, erase}})
@@ -160,7 +188,7 @@ var script = []step{
 	passing("first fold", foldAll),
 	together("first save", edit{slot, 900}),
 	together("second save", edit{slot, 2000}),
-	together("overwrite", edit{slot, 600}),
+	together("overwrite", edit{slot, 600}), syncing,
 	apart("large first saves", edit{ann, 4000}, edit{arena, 7000}),
 	apart("large overwrites", edit{ann, 3500}, edit{slot, 4000}),
 	together("trade with a first save", edit{ann, tweak}, edit{bob, 700}, edit{letter, 300}),
@@ -176,16 +204,18 @@ var script = []step{
 	together("delete", edit{slot, erase}),
 	together("save after a delete", edit{slot, 500}),
 	closing, opening,
-	together("overwrite after a restart", edit{ann, 1200}),
+	outdating,
 	together("large bodies", edit{bob, 7000}, edit{arena, 8000}),
 	erasing,
-	together("trade", edit{bob, 700}, edit{slot, tweak}),
+	together("trade", edit{bob, 700}, edit{slot, tweak}), syncing,
 	erasing,
 	closing,
 }
 
 // afterKill builds on whatever a killed process left.
-var afterKill = []step{{"open", (*run).openUnread}, together("overwrite", edit{slot, 700}), apart("changes", edit{ann, tweak}, edit{letter, 300})}
+var afterKill = []step{
+	{"open", (*run).openUnread}, together("overwrite", edit{ann, 700}), apart("changes", edit{slot, 700}, edit{arena, tweak}, edit{letter, 300}),
+}
 
 // stride thins the sweeps where they would take minutes.
 var stride = func() int {

@@ -170,9 +170,6 @@ func (s *Store) keepUp() {
 		if kind == foldRipe && s.allAreRipe() {
 			kind = foldAll
 		}
-		if kind == foldAll || kind == foldRipe {
-			s.locals.putByHeld() // first, since the journal has stood in for the spare copies so far
-		}
 		if kind != noPass {
 			s.runPass(u.ctx, kind)
 			continue
@@ -184,7 +181,7 @@ func (s *Store) keepUp() {
 		case <-u.ctx.Done():
 		case <-u.wake:
 		case <-timer.C:
-		case <-s.locals.quiet.C:
+		case <-s.locals.retry.C:
 			s.locals.putByHeld()
 		}
 	}

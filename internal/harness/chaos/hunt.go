@@ -105,7 +105,7 @@ func (f *Failure) Shrink() {
 		}
 	}
 	adoptIfFailing := func(lines []string) {
-		for try := 0; try < tries && time.Now().Before(deadline); try++ {
+		for try := 0; try < tries && keepsItinerary(lines) && time.Now().Before(deadline); try++ {
 			if err := play(lines); errors.Is(err, errMalformed) {
 				return
 			} else if err != nil && gist(err) == gist(f.Err) {

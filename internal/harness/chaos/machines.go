@@ -3,10 +3,14 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 )
 
 // oneInTwoMachines is how many seeds there are to each that plays on two machines.
 const oneInTwoMachines = 4
+
+const checkAcrossMachines = "check promises across machines"
 
 // itinerary generates play on two machines. Each save gives the story and the
 // profile the same new gold, so their values tell which save they come from.
@@ -25,7 +29,7 @@ func generateTwoMachines(seed uint64) []string {
 	g := &itinerary{Rand: rand.New(rand.NewPCG(seed, 2))}
 	g.apart, g.takesTurns = g.oneIn(6), g.oneIn(4)
 	g.copies, g.partial, g.inPlay, g.crashes, g.backups = g.oneIn(2), g.oneIn(2), g.oneIn(2), g.oneIn(2), g.oneIn(4) && !g.takesTurns && !g.apart
-	g.add("check promises across machines")
+	g.add(checkAcrossMachines)
 	g.add("set storage folder")
 	for range 3 + g.IntN(6) {
 		g.session(g.IntN(2))
@@ -48,6 +52,35 @@ func generateTwoMachines(seed uint64) []string {
 		g.add("close")
 	}
 	return g.lines
+}
+
+// keepsItinerary reports whether a shortened scenario still has what the judge of two
+// machines relies on: a player who has joined, a story that is continued, and gold
+// that is given to both and saved. A scenario for one machine needs none of it.
+func keepsItinerary(lines []string) bool {
+	if lines[0] != checkAcrossMachines {
+		return true
+	}
+	isApart := slices.Contains(lines, "join ann place 1")
+	for i, line := range lines {
+		var rest []string
+		switch {
+		case line == "open":
+			rest = []string{"join ann"}
+		case strings.HasPrefix(line, "new game") && !isApart:
+			rest = []string{"try continue"}
+		case strings.HasPrefix(line, "try play ann"):
+			rest = []string{"try play game", "try save slot"}
+		case strings.HasPrefix(line, "try play game") && !strings.HasPrefix(lines[i-1], "try play ann"):
+			return false
+		}
+		for k, start := range rest {
+			if i+1+k < len(lines) && !strings.HasPrefix(lines[i+1+k], start) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (g *itinerary) oneIn(n int) bool { return g.IntN(n) == 0 }

@@ -20,13 +20,16 @@ type syncJudge struct {
 	together map[[2]int]bool
 	// before leads from each gold that a profile has had to the one that it had before.
 	before map[int]int
-	// closedWith has the profile's gold at each machine's last Close.
-	closedWith [2]int
-	lastGold   int // of the running process, if it has played
-	places     [2]int
+	// savedWith has the profile's gold in each machine's last save that gave nil, whether
+	// or not the game was closed afterwards.
+	savedWith [2]int
+	lastGold  int // of the running process, if it has played
+	places    [2]int
 	// unsynced says that a machine has run since all files last synced.
 	unsynced [2]bool
 	mayFork  bool
+	// wasRunning says that the game was running when the last command began.
+	wasRunning bool
 	// muddled says that a backup was copied over a folder that may have had two sides
 	// already. Its files need not be of one side, and the conflict is the report.
 	muddled bool
@@ -57,6 +60,7 @@ func (j *syncJudge) gold() (profile, story int, err error) {
 }
 
 func (j *syncJudge) Before(c sim.Command) {
+	j.wasRunning = j.s.Runtime() != nil
 	switch c.Verb() {
 	case "open":
 		j.opened = len(j.s.Events())
@@ -70,6 +74,11 @@ func (j *syncJudge) Before(c sim.Command) {
 
 func (j *syncJudge) After(step *sim.Step) error {
 	ok := step.Err() == nil
+	// A save that the power cuts short was never acknowledged. It may be left in the
+	// journal alone, where no sync finds it.
+	if verb := step.Verb(); j.wasRunning && j.s.Runtime() == nil && (verb == "save slot" || verb == "delete slot" || verb == "close" && !ok) {
+		j.mayFork, ok = true, false
+	}
 	switch step.Verb() {
 	case "use machine":
 		j.machine = slices.Index([]string{"desk", "deck"}, step.Arg("machine"))
@@ -85,21 +94,19 @@ func (j *syncJudge) After(step *sim.Step) error {
 		}
 	case "copy backup over":
 		j.muddled, j.mayFork = j.muddled || j.mayFork, true
-	case "cut power": // which may leave a save in the journal alone, where no sync finds it
-		j.mayFork = true
 	case "play":
 		if profile, _, err := j.gold(); ok && err == nil && step.Arg("holder") == traveller {
 			j.before[profile] = profile - step.Int("amount")
 			j.lastGold = profile
 		}
-	case "close":
+	case "save slot", "close":
 		if ok && j.lastGold != 0 {
-			j.closedWith[j.machine] = j.lastGold
+			j.savedWith[j.machine] = j.lastGold
 		}
 	case "open":
 		j.lastGold = 0
 	case "delete slot":
-		if ok && j.s.Runtime() != nil { // or the power failed before its marker left the journal
+		if ok {
 			j.deleted[j.machine] = append(j.deleted[j.machine], step.Arg("slot"))
 		}
 	case "resolve":
@@ -115,6 +122,9 @@ func (j *syncJudge) After(step *sim.Step) error {
 		}
 		return errors.Join(j.checkWhole(), j.checkDeleted())
 	case "expect sides":
+		if !ok {
+			return nil // which fails the scenario by itself
+		}
 		return errors.Join(j.checkDeleted(), j.checkLastSaves())
 	}
 	if !j.mayFork && j.wasTold(event.NoticeConflict) {
@@ -175,8 +185,8 @@ func (j *syncJudge) checkLastSaves() error {
 		return err
 	}
 	missing := map[int]bool{}
-	for machine, gold := range j.closedWith {
-		if gold != 0 && j.places[machine] == j.places[j.machine] {
+	for machine, gold := range j.savedWith {
+		if gold != 0 && j.places[machine] == j.places[j.machine] && (machine == j.machine || !j.unsynced[machine]) {
 			missing[gold] = true
 		}
 	}
@@ -201,7 +211,7 @@ func (j *syncJudge) checkLastSaves() error {
 		found(gold)
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the last saves at Close, with the gold %v, can no longer be had", missing)
+		return fmt.Errorf("the last saves, with the gold %v, can no longer be had", missing)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,6 +103,7 @@ func DropSpares(disk *crashfs.FS, text string) {
 		isRepeat := isSecond && min(len(first), len(data)) >= idEnd && bytes.Equal(first[idAt:idEnd], data[idAt:idEnd])
 		stem = spareName.ReplaceAllString(path, "")
 		isSpare := files[stem+"_a.sav"] != nil || files[stem+"_b.sav"] != nil
+		isSpare = isSpare || strings.HasPrefix(filepath.Base(path), "spare-") // an account's or a world's
 		if strings.Contains(path, text) && (isRepeat || isSpare) {
 			disk.Delete(path)
 		}

@@ -16,7 +16,9 @@ type View struct {
 	Now       time.Duration
 	Running   bool
 	OneFolder bool
-	Disk      DiskState
+	// Machine is the one that the session is at, once it has used a second.
+	Machine string
+	Disk    DiskState
 	// People says who is signed in, by place.
 	People []string
 	// Members are in the order in which their names were first used.
@@ -57,6 +59,9 @@ func (s *Session) View() View {
 	v := View{
 		Now: s.Now(), Running: s.rig.Runtime != nil, OneFolder: s.opened.OneFolder, Disk: s.Disk(),
 		Game: look(HolderView{Name: GameName, Place: -1}), Pending: len(s.untold), Timeline: slices.Clip(s.timeline),
+	}
+	if s.machines.other != nil {
+		v.Machine = machineNames[s.machines.at]
 	}
 	for place := range maxPlace + 1 {
 		v.People = append(v.People, s.Person(place))

@@ -56,7 +56,7 @@ func (m *model) actions() []action {
 	quit := bind("q", "quit", nil, "q", "ctrl+c")
 	fill, stall := m.toggle("f", m.view.Disk.Full, "fill disk"), m.toggle("d", m.view.Disk.Stalled, "stall disk")
 	if !m.view.Running {
-		return []action{bind("x", "power on", m.boot), fill, command, quit}
+		return []action{bind("x", "power on", m.boot), m.changeMachine(), m.sync(), fill, command, quit}
 	}
 	actions := m.playActions
 	if m.menu != nil {
@@ -71,12 +71,12 @@ func (m *model) playActions() []action {
 		bind("space", "play", m.play),
 		bind("s", "save", func() { m.ask("save slot %s", quickSlot) }),
 		bind("l", "load", func() { m.ask("load slot %s", quickSlot) }),
-		bind("enter", "slots and profiles", func() { m.openMenu(slotPanel) }),
-		bind("p", "switch profile", func() { m.openMenu(profilePanel) }),
+		bind("enter", "slots", func() { m.openMenu(slotPanel) }),
+		bind("p", "profiles", func() { m.openMenu(profilePanel) }),
 		bind("t", "travel", func() { m.ask("travel %s", levels[(slices.Index(levels, m.view.Level)+1)%len(levels)]) }),
 		bind("b", "background", func() { m.ask("report background") }),
 		bind("c", "crash actor", func() { _ = m.do("crash actor profile") && m.ask("save %s", holder(m.place)) }),
-		m.joinOrLeave(),
+		m.joinOrLeave(), m.changeMachine(), m.sync(),
 	}
 }
 
@@ -138,4 +138,5 @@ func (m *model) boot() {
 	if m.do("continue"); errors.Is(m.message.err, savepoint.ErrNotFound) {
 		m.do("new game %s", levels[0])
 	}
+	m.offerChoice()
 }

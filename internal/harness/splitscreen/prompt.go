@@ -1,6 +1,7 @@
 package splitscreen
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/bubbles/v2/textinput"
@@ -9,11 +10,12 @@ import (
 
 const maxTyped = 1000
 
-// prompt is a question on the message line. It takes a text, or a yes or no.
+// prompt is a question on the message line. It takes a text, one of its choices, or a yes or no.
 type prompt struct {
 	question string
 	input    *textinput.Model
 	answer   func(text string)
+	choices  []action
 }
 
 func (m *model) askFor(question, suggestion string, answer func(string)) {
@@ -22,7 +24,7 @@ func (m *model) askFor(question, suggestion string, answer func(string)) {
 	input.SetStyles(textinput.Styles{})
 	input.SetValue(suggestion)
 	input.Focus()
-	m.prompt = &prompt{question, &input, answer}
+	m.prompt = &prompt{question: question, input: &input, answer: answer}
 }
 
 func (m *model) confirm(question string, yes func()) {
@@ -39,6 +41,9 @@ func (m *model) typeIn(msg tea.Msg) {
 func (m *model) promptActions() []action {
 	p := m.prompt
 	cancel, quit := func() { m.prompt = nil }, bind("ctrl+c", "quit", nil)
+	if p.choices != nil {
+		return slices.Concat(p.choices, []action{bind("esc", "later", cancel), quit})
+	}
 	if p.input == nil {
 		return []action{bind("y", "yes", func() { cancel(); p.answer("") }), bind("n", "no", cancel, "n", "esc"), quit}
 	}

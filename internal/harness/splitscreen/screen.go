@@ -60,6 +60,9 @@ func (m *model) header() string {
 	if v.OneFolder {
 		left[1] = "one folder"
 	}
+	if v.Machine != "" {
+		left = append(left, v.Machine)
+	}
 	switch {
 	case !v.Running:
 		left = append(left, alarm.Render("power off"))

@@ -12,6 +12,7 @@ type Side struct {
 	Machine    string    `json:"machine"`
 	InUse      bool      `json:"inUse"`
 	Incomplete bool      `json:"incomplete,omitempty"`
+	RunEnded   bool      `json:"runEnded,omitempty"`
 	SavedAt    time.Time `json:"savedAt,omitzero"`
 	PlayTime   string    `json:"playTime"`
 	Level      string    `json:"level,omitempty"`
@@ -26,7 +27,7 @@ func (s *Store) Sides(ctx context.Context) (sides []Side, err error) {
 		slot := side.Newest.Header.GetSlot()
 		described := Side{
 			Place: s.Place, ID: side.ID, Machine: side.Machine, InUse: side.InUse, Incomplete: side.Incomplete, SavedAt: side.SavedAt,
-			PlayTime: time.Duration(slot.GetPlayTime()).Round(time.Second).String(), Level: slot.GetLevel(), Location: slot.GetLocation(),
+			PlayTime: time.Duration(slot.GetPlayTime()).Round(time.Second).String(), Level: slot.GetLevel(), Location: slot.GetLocation(), RunEnded: side.RunEnded,
 		}
 		for _, r := range side.Records {
 			described.Records = append(described.Records, r.Kind.String()+":"+r.Key)

@@ -21,6 +21,12 @@ type Version struct {
 	SavedAt, PlayTime int64
 	Counter           uint64
 	Owner             string
+	// Run is the run that a slot holds, or 0. EndedRuns are those that a ledger has as
+	// ended, and PaidRuns those whose rewards a profile has had.
+	Run                 uint64
+	EndedRuns, PaidRuns []uint64
+	// IsChoice says that it is a user's record that serves to choose a named profile.
+	IsChoice bool
 }
 
 // Kind says how a record takes part in a conflict.

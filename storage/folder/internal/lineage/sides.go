@@ -23,6 +23,8 @@ type Side struct {
 	state     State
 	departure Save
 	putBack   bool
+	// isAncestor says that it was built on a version which another descends from.
+	isAncestor bool
 }
 
 // Outcome is what a folder's versions come to.
@@ -37,7 +39,13 @@ type Outcome struct {
 	Late map[string][]*Version
 	// Incomplete says that part of another machine's commit has not arrived.
 	Incomplete bool
+
+	// ended has the runs that have ended on any side. It is set only in a conflict.
+	ended map[uint64]bool
 }
+
+// HasEnded reports whether a side's version, which may be nil, is of a run that has ended.
+func (o *Outcome) HasEnded(v *Version) bool { return v != nil && v.Run != 0 && o.ended[v.Run] }
 
 // folder is the working of one Decide.
 type folder struct {
@@ -75,8 +83,9 @@ func Decide(records map[string]*Record, here Machine) Outcome {
 	switch {
 	case len(outcome.Sides) > 0:
 		best := 0
+		outcome.ended = f.endedRuns()
 		for i := range outcome.Sides {
-			if slices.Compare(f.rank(&outcome.Sides[i]), f.rank(&outcome.Sides[best])) > 0 {
+			if slices.Compare(f.rank(&outcome, i), f.rank(&outcome, best)) > 0 {
 				best = i
 			}
 		}
@@ -194,6 +203,11 @@ func (f *folder) sides() (sides []Side) {
 			}
 		}
 	}
+	// A backup with one copy of a record leaves the other, which then looks put back too.
+	// It is only an earlier save of the later play, and needs no side of its own.
+	if slices.ContainsFunc(sides, func(s Side) bool { return s.putBack && !f.passesOverBackup(s) }) {
+		sides = slices.DeleteFunc(sides, func(s Side) bool { return s.isAncestor && f.passesOverBackup(s) })
+	}
 	// A side is known by the machine on which it began, and then by when.
 	slices.SortStableFunc(sides, func(a, b Side) int {
 		return cmp.Or(cmp.Compare(a.departure.Machine, b.departure.Machine), cmp.Compare(a.departure.Number, b.departure.Number))
@@ -213,6 +227,14 @@ func (f *folder) sides() (sides []Side) {
 	return sides
 }
 
+// passesOverBackup reports whether a side has the later play of a record that was put back.
+func (f *folder) passesOverBackup(side Side) bool {
+	return slices.ContainsFunc(f.names, func(name string) bool {
+		restored, taken := f.records[name].putBack(f.here), side.state[name]
+		return f.isContested(name) && restored != nil && taken != nil && taken.Follows(restored.Ancestry)
+	})
+}
+
 // origin returns how a rival came to be one. A backup begins here, and last of all.
 func (f *folder) origin(name string, rival *Version) (departure Save, putBack bool) {
 	departure, found := rival.departure(f.rivals[name])
@@ -226,7 +248,7 @@ func (f *folder) origin(name string, rival *Version) (departure Save, putBack bo
 // sideOf builds the side that has one rival: of the other records it takes the
 // rivals with the same origin, and nothing that is tied to a rival that it lacks.
 func (f *folder) sideOf(seedName string, seed *Version) Side {
-	side := Side{state: maps.Clone(f.newest)}
+	side := Side{state: maps.Clone(f.newest), isAncestor: f.records[seedName].IsFollowed(seed)}
 	side.departure, side.putBack = f.origin(seedName, seed)
 	lines := map[string][]*Version{}
 	for name, newest := range f.newest {
@@ -243,6 +265,7 @@ func (f *folder) sideOf(seedName string, seed *Version) Side {
 		side.state[name], lines[name] = line[0], slices.Concat(line[1:], f.fallbacks(name, line...), line[:1])
 	}
 	side.state[seedName], lines[seedName] = seed, nil
+	f.holdTo(seedName, side.state, lines)
 	keepsTies := func(name string, v *Version) bool {
 		return !slices.ContainsFunc(v.Ties, func(t Tie) bool {
 			return f.isLeftOut(side.state, t) || f.records[name].Kind == Slot && !v.Deleted && f.isOverruled(side.state, t)
@@ -267,6 +290,29 @@ func (f *folder) sideOf(seedName string, seed *Version) Side {
 	return side
 }
 
+// holdTo leaves each record that the seed is tied to, directly or not, only the versions
+// that have the save in question. After play on a commit that had only partly arrived,
+// no state keeps every tie, and stepping back in search of one would part the seed from
+// what it was saved with. So the ties nearest to the seed go before all others.
+func (f *folder) holdTo(seedName string, state State, lines map[string][]*Version) {
+	held := map[string]bool{seedName: true}
+	for ties := slices.Clone(state[seedName].Ties); len(ties) > 0; ties = ties[1:] {
+		name, save := ties[0].Record, ties[0].Save
+		line := slices.DeleteFunc(slices.Concat([]*Version{state[name]}, lines[name]), func(v *Version) bool { return v == nil || !v.Has(save) })
+		if held[name] || len(line) == 0 {
+			continue
+		}
+		// If none fits, the very save stands. Where that is gone, a slot's later ones may all be another side's.
+		last := line[0]
+		if at := slices.IndexFunc(line, func(v *Version) bool { return v.Own == save }); at >= 0 {
+			last, ties = line[at], append(ties, line[at].Ties...)
+		} else if f.records[name].Kind == Slot {
+			last = nil
+		}
+		held[name], state[name], lines[name] = true, line[0], append(line[1:], last)
+	}
+}
+
 // belongsOnlyTo reports whether a version is a rival, or is tied to a save that some rival lacks.
 func (f *folder) belongsOnlyTo(state State, name string, v *Version) bool {
 	return f.isContested(name) || slices.ContainsFunc(v.Ties, func(t Tie) bool {
@@ -285,17 +331,46 @@ func (f *folder) isLeftOut(state State, tie Tie) bool {
 	return taken != nil || slices.ContainsFunc(f.records[tie.Record].Versions, func(v *Version) bool { return v.Own == tie.Save })
 }
 
-// rank orders the sides. A game that is running stays on its side; then come what
-// was put back by hand, a side that has arrived whole, play time, and saves.
-func (f *folder) rank(side *Side) []int64 {
-	var used, playTime, saves int64
-	for name, v := range side.Versions {
-		if v != nil {
-			used += count(v.ID == f.records[name].Used)
-			playTime, saves = max(playTime, v.PlayTime), saves+int64(v.Depth)*count(!v.Deleted)
+func (f *folder) endedRuns() map[uint64]bool {
+	ended := map[uint64]bool{}
+	for _, r := range f.records {
+		for _, v := range r.Versions {
+			for _, run := range slices.Concat(v.EndedRuns, v.PaidRuns) {
+				ended[run] = true
+			}
 		}
 	}
-	return []int64{used, count(side.putBack), count(!side.Incomplete), playTime, saves}
+	return ended
+}
+
+// rank orders the sides. A game that is running stays on its side; then come what
+// was put back by hand, a side that has arrived whole, play time, and saves. The time
+// in a run that has ended leads nowhere, and counts for less than the run's rewards.
+func (f *folder) rank(outcome *Outcome, at int) []int64 {
+	side := &outcome.Sides[at]
+	var used, playTime, unpaid, saves int64
+	for name, v := range side.Versions {
+		if v == nil {
+			continue
+		}
+		used += count(v.ID == f.records[name].Used)
+		saves += int64(v.Depth) * count(!v.Deleted)
+		if outcome.HasEnded(v) {
+			unpaid += count(!side.state.hasPaid(v.Run))
+		} else {
+			playTime = max(playTime, v.PlayTime)
+		}
+	}
+	return []int64{used, count(side.putBack), count(!side.Incomplete), playTime, -unpaid, saves}
+}
+
+func (s State) hasPaid(run uint64) bool {
+	for _, v := range s {
+		if v != nil && slices.Contains(v.PaidRuns, run) {
+			return true
+		}
+	}
+	return false
 }
 
 func count(is bool) int64 {

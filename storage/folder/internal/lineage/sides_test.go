@@ -1,0 +1,41 @@
+package lineage
+
+import "testing"
+
+// The deck chose a side, which wrote three records. Only its profile had reached the desk
+// when that played on, and began the slot "north" anew. So no state keeps every tie.
+func TestPlayOnHalfACommitStaysWithTheProfileThatItWasSavedWith(t *testing.T) {
+	const desk, deck Machine = 1, 2
+	var id uint64
+	version := func(own Save, parent *Version, ties ...Tie) *Version {
+		id++
+		v := &Version{ID: id, Ancestry: &Ancestry{Own: own, Ties: ties}, Contents: [32]byte{byte(id)}}
+		if parent == nil {
+			parent = &Version{}
+		}
+		v.Descend(parent.Ancestry, nil, false)
+		return v
+	}
+	first, choice, later := Save{deck, 1}, Save{deck, 5}, Save{desk, 9}
+	oldProfile := version(first, nil)
+	chosenProfile := version(choice, oldProfile, Tie{"east", choice}, Tie{"north", choice})
+	profile := version(later, chosenProfile, Tie{"north", later}, Tie{"east", choice})
+	north := version(later, nil, Tie{"profile", later})
+	outcome := Decide(map[string]*Record{
+		"profile": {Versions: []*Version{oldProfile, chosenProfile, profile}},
+		"east":    {Kind: Slot, Versions: []*Version{version(choice, nil, Tie{"profile", choice}, Tie{"north", choice})}},
+		"north":   {Kind: Slot, Versions: []*Version{version(choice, nil, Tie{"profile", choice}, Tie{"east", choice}), north}},
+	}, deck)
+	if len(outcome.Sides) != 2 {
+		t.Fatalf("there are %d sides", len(outcome.Sides))
+	}
+	for _, side := range outcome.Sides {
+		want := chosenProfile
+		if side.state["north"] == north {
+			want = profile
+		}
+		if got := side.state["profile"]; got != want {
+			t.Errorf("the slot of %v has the profile of %v, want %v", side.state["north"].Own, got.Own, want.Own)
+		}
+	}
+}

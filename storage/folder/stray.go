@@ -1,0 +1,202 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	format "github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Accounts and worlds are too many, and saved too often, for each to have an ancestry
+// and a spare copy of every save. What a sync does to them is found by a sweep of their
+// folders instead, which no save or join waits for. A stray is a version that lies
+// outside its record's two copies: in a conflict copy, or in a trace.
+
+const (
+	// A store whose accounts fill more subfolders than this is swept sweepDelay after
+	// Open, when the rush of joins is over. A smaller one is swept by Open.
+	fewShards  = 32
+	sweepDelay = time.Minute
+)
+
+func hasStrays(space storage.Space) bool { return space == storage.Accounts || space == storage.Worlds }
+
+// beginSweep follows Open. After a failure, the next Look or Open finds what it has missed.
+func (s *Store) beginSweep() {
+	t := s.traces
+	ctx, cancel := context.WithCancel(context.Background())
+	t.endSweep = cancel
+	if shards, _ := s.fs.ReadDir(s.layout.spaceDir(storage.Accounts)); len(shards) <= fewShards {
+		_ = s.sweep(ctx)
+		return
+	}
+	done := make(chan struct{})
+	timer := time.AfterFunc(sweepDelay, func() {
+		defer close(done)
+		if s.holdsLock() {
+			_ = s.sweep(ctx)
+		}
+	})
+	t.endSweep = func() {
+		if cancel(); !timer.Stop() {
+			<-done
+		}
+	}
+}
+
+// sweep puts the strays that are rivals into History, and removes what deletes have ended.
+func (s *Store) sweep(ctx context.Context) error {
+	err := s.traces.reload()
+	if err != nil {
+		return err
+	}
+	for _, space := range [...]storage.Space{storage.Accounts, storage.Worlds} {
+		failed := walk(s.fs, s.layout.root, space, func(dir string, entries []vfs.Entry) bool {
+			for _, entry := range entries {
+				switch key, isCopy, ok := s.recordOf(space, entry); {
+				case !ok:
+				case isCopy:
+					err = cmp.Or(err, s.removeEnded(key))
+					for _, path := range s.traces.ownSpares(key) {
+						err = cmp.Or(err, s.takeInStray(key, path, true))
+					}
+				default:
+					err = cmp.Or(err, s.takeInStray(key, filepath.Join(dir, entry.Name), false))
+				}
+			}
+			return ctx.Err() == nil
+		})
+		err = cmp.Or(err, failed)
+	}
+	return err
+}
+
+// recordOf returns the record that a file is named after, and whether it is one of its two copies.
+func (s *Store) recordOf(space storage.Space, entry vfs.Entry) (key storage.Key, isCopy, ok bool) {
+	stem, isCopy := cutSide(entry)
+	if !isCopy {
+		match := alteredName.FindStringSubmatch(entry.Name)
+		if match == nil || entry.IsDir || strings.HasSuffix(entry.Name, ".tmp") {
+			return key, false, false
+		}
+		stem = match[1]
+	}
+	namespace, name, ok := parseStem(stem)
+	return storage.Key{Space: space, Name: name}, isCopy, ok && namespace == s.layout.namespace
+}
+
+// takeInStray puts a stray into History, unless its record has come from it or a delete
+// has ended it. Then it removes the file, but for a spare copy that is still of use.
+func (s *Store) takeInStray(key storage.Key, path string, isSpare bool) error {
+	s.snapshots.enter()
+	defer s.snapshots.leave()
+	// The record before the stray: a save removes a spare copy before it changes the record.
+	known, err := s.recentVersions(key)
+	if err != nil || known == nil {
+		return err
+	}
+	c, err := s.readFile(path, 0)
+	if err != nil || !c.valid() {
+		return err
+	}
+	isKnown := slices.Contains(known, c.id)
+	if isKnown && isSpare {
+		return nil
+	}
+	if c, err = s.readFile(path, whole); err != nil || !c.valid() {
+		return err
+	}
+	marker, err := s.traces.markerOf(key)
+	if err != nil {
+		return err
+	}
+	if !isKnown && !marker.ends(&c) {
+		if err := s.shelveStray(key, &c); err != nil {
+			return err
+		}
+	}
+	if !strings.HasSuffix(path, ".sav") { // a person's backup, perhaps
+		return nil
+	}
+	return s.removeDurably(path)
+}
+
+// recentVersions returns the ids that a record's copies have, or have directly come from.
+// It returns nil if one is damaged, and so might have been any version.
+func (s *Store) recentVersions(key storage.Key) ([]storage.Version, error) {
+	top, err := s.read(key, s.query(0))
+	if errors.Is(err, errs.Damaged) || errors.Is(err, errs.NewerVersion) {
+		return nil, nil
+	} else if err != nil && !errors.Is(err, errs.NotFound) {
+		return nil, err
+	}
+	v, err := s.survey(key, query{both: true})
+	known := []storage.Version{top.Version}
+	for _, c := range v.copies {
+		if c.flaw != nil {
+			return nil, err
+		}
+		known = append(known, c.id, c.base, c.sibling)
+	}
+	return known, err
+}
+
+func (s *Store) shelveStray(key storage.Key, c *diskCopy) error {
+	if _, err := s.read(forkKey(key, c.id), s.query(0)); err == nil {
+		return nil // and somebody was told then
+	}
+	if err := s.shelve(key, new(c.state())); err != nil {
+		return err
+	}
+	head, _, _ := format.ParseHead(c.data)
+	s.notify(storage.Notice{Kind: storage.Outdone, Key: key, Name: head.Header.GetName()})
+	return nil
+}
+
+// removeEnded removes those of a record's copies that are from before its delete.
+func (s *Store) removeEnded(key storage.Key) error {
+	marker, err := s.traces.markerOf(key)
+	if err != nil || marker == nil {
+		return err
+	}
+	r := s.records.hold(key)
+	defer r.release()
+	if r.generation != 0 || r.writing || r.undo != nil {
+		return nil // what this process has written comes first
+	}
+	for _, path := range s.layout.paths(key) {
+		c, err := s.readFile(path, 0)
+		if err == nil && c.valid() && c.sequence <= marker.sequence {
+			c, err = s.readFile(path, whole)
+		}
+		if err == nil && marker.ends(&c) {
+			r.loaded = false
+			err = s.removeDurably(path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeConflictCopies is part of a delete, which leaves nothing of its record.
+func (s *Store) removeConflictCopies(key storage.Key) error {
+	dir := s.layout.dir(key)
+	entries, err := s.fs.ReadDir(dir)
+	err = vfs.IgnoreMissing(err)
+	for _, entry := range entries {
+		if of, isCopy, ok := s.recordOf(key.Space, entry); ok && of == key && !isCopy && strings.HasSuffix(entry.Name, ".sav") {
+			err = cmp.Or(err, s.removeDurably(filepath.Join(dir, entry.Name)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,309 @@
+package folder
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	format "github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+const (
+	tracesDir = "traces"
+	// mostSpared is how many accounts and worlds a session can save, and still leave
+	// spare copies at Close. One that saves more is a server's, and must close quickly.
+	mostSpared = 64
+)
+
+var (
+	spareTrace  = regexp.MustCompile(`^spare-([0-9a-f]{32})@([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
+	markerTrace = regexp.MustCompile(`^deleted-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
+)
+
+// traces are the files that tell what became of accounts and worlds. Their names say all
+// that is needed, so one listing of one folder finds it out, and no join looks for them.
+//
+// Close leaves a spare copy of each that it has saved. Whoever next saves on top of that
+// version, on any machine, removes the spare. So one that is still there, beside a record
+// that has come from something else, is progress that a sync has overwritten.
+//
+// A delete leaves a marker. Both kinds are named by a hash of their record, so that
+// nothing of an erased account stays.
+type traces struct {
+	store    *Store
+	dir      string
+	endSweep func()
+
+	// turn guards the rest. It is held while files are changed, so it is a channel, which
+	// lets virtual time pass. Hold no record while taking it, except to ask for a marker.
+	turn    chan struct{}
+	listed  bool
+	markers map[string]*marker // by hash, as the spares are
+	spares  map[string][]spare
+	// unsynced says that the removal of a spare copy may not be durable.
+	unsynced bool
+	// saved has what this session has saved, up to one more than mostSpared.
+	saved map[storage.Key]bool
+}
+
+type spare struct {
+	path  string
+	id    storage.Version
+	isOwn bool
+}
+
+// marker describes the last version of a record that was deleted.
+type marker struct {
+	path     string
+	sequence uint64
+	savedAt  int64
+}
+
+// ends reports whether a copy is no later than the deleted version, by either count. The time
+// alone would trust two clocks, and the sequence alone would end a record that another
+// machine has begun anew. m may be nil.
+func (m *marker) ends(c *diskCopy) bool {
+	return m != nil && c.valid() && c.sequence <= m.sequence && savedAt(c.data) <= m.savedAt
+}
+
+func savedAt(data []byte) int64 {
+	head, _, _ := format.ParseHead(data)
+	return head.Header.GetSavedAt()
+}
+
+func newTraces(s *Store) *traces {
+	return &traces{store: s, dir: filepath.Join(s.layout.root, tracesDir), turn: make(chan struct{}, 1), saved: map[storage.Key]bool{}}
+}
+
+func (t *traces) lock()   { t.turn <- struct{}{} }
+func (t *traces) unlock() { <-t.turn }
+
+func (t *traces) hashOf(key storage.Key) string {
+	sum := sha256.Sum256([]byte(spaceDirs[key.Space] + "/" + t.store.locals.stem(key)))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// list needs the turn.
+func (t *traces) list() error {
+	if t.listed {
+		return nil
+	}
+	entries, err := t.store.fs.ReadDir(t.dir)
+	if vfs.IgnoreMissing(err) != nil {
+		return err
+	}
+	t.listed, t.unsynced = true, err == nil
+	t.markers, t.spares = map[string]*marker{}, map[string][]spare{}
+	number := func(digits string) uint64 {
+		n, _ := strconv.ParseUint(digits, 16, 64) // the patterns allow nothing else
+		return n
+	}
+	for _, entry := range entries {
+		path := filepath.Join(t.dir, entry.Name)
+		if match := markerTrace.FindStringSubmatch(entry.Name); match != nil {
+			found := &marker{path, number(match[2]), int64(number(match[3]))}
+			if other := t.markers[match[1]]; other == nil || other.sequence < found.sequence {
+				t.markers[match[1]] = found
+			}
+		} else if match := spareTrace.FindStringSubmatch(entry.Name); match != nil {
+			t.spares[match[1]] = append(t.spares[match[1]], spare{path, storage.Version(number(match[3])), match[2] == t.store.Machine()})
+		}
+	}
+	return nil
+}
+
+// reload lists the traces again.
+func (t *traces) reload() error {
+	t.lock()
+	defer t.unlock()
+	t.listed = false
+	return t.list()
+}
+
+// sparesOf needs the turn.
+func (t *traces) sparesOf(key storage.Key) []spare {
+	if len(t.spares) == 0 {
+		return nil
+	}
+	return t.spares[t.hashOf(key)]
+}
+
+// ownSpares returns the paths of this machine's spare copies of a record.
+func (t *traces) ownSpares(key storage.Key) (paths []string) {
+	t.lock()
+	defer t.unlock()
+	for _, one := range t.sparesOf(key) {
+		if one.isOwn {
+			paths = append(paths, one.path)
+		}
+	}
+	return paths
+}
+
+// markerOf returns nil for a record that was never deleted.
+func (t *traces) markerOf(key storage.Key) (*marker, error) {
+	if !hasStrays(key.Space) {
+		return nil, nil
+	}
+	t.lock()
+	defer t.unlock()
+	if err := t.list(); err != nil || len(t.markers) == 0 {
+		return nil, err
+	}
+	return t.markers[t.hashOf(key)], nil
+}
+
+// commit has apply write commits, and keeps the traces of their records in step.
+func (t *traces) commit(commits []storage.Commit, apply func([]storage.Commit) []error) []error {
+	deleted, err := t.makeWay(commits)
+	markers := make([]*marker, len(deleted))
+	for i := 0; i < len(deleted) && err == nil; i++ {
+		markers[i], err = t.store.readyDelete(deleted[i].key)
+	}
+	if err != nil {
+		return slices.Repeat([]error{failure(err, "saving in", t.store.dir)}, len(commits))
+	}
+	results := apply(commits)
+	for i, one := range deleted {
+		if results[one.commit] == nil {
+			t.mark(one.key, markers[i])
+		}
+	}
+	return results
+}
+
+type deletion struct {
+	commit int
+	key    storage.Key
+}
+
+// makeWay removes the spare copies that commits are about to outdate, and returns their deletes.
+func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, err error) {
+	t.lock()
+	defer t.unlock()
+	for i := range commits {
+		for k := range commits[i].Writes {
+			w := &commits[i].Writes[k]
+			if !hasStrays(w.Key.Space) {
+				continue
+			}
+			if w.Delete && checkKey(w.Key) == nil {
+				deleted = append(deleted, deletion{i, w.Key})
+			} else if len(t.saved) <= mostSpared && checkKey(w.Key) == nil {
+				t.saved[w.Key] = true
+			}
+			if err := cmp.Or(t.list(), t.removeSpares(w)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return deleted, nil
+}
+
+func (t *traces) removeSpares(w *storage.Write) error {
+	for _, one := range t.sparesOf(w.Key) {
+		var err error
+		if w.Delete {
+			err = t.empty(one)
+		} else if one.isOwn || one.id == w.Base {
+			t.unsynced, err = true, t.remove(w.Key, one)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if t.unsynced {
+		if err := vfs.IgnoreMissing(t.store.fs.SyncDir(t.dir)); err != nil {
+			return err
+		}
+		t.unsynced = false
+	}
+	return nil
+}
+
+func (t *traces) remove(key storage.Key, one spare) error {
+	if err := vfs.IgnoreMissing(t.store.fs.Remove(one.path)); err != nil {
+		return err
+	}
+	hash := t.hashOf(key)
+	t.spares[hash] = slices.DeleteFunc(slices.Clone(t.spares[hash]), func(other spare) bool { return other == one })
+	return nil
+}
+
+// empty leaves a spare copy its name, which the marker may need on a disk that has no more.
+func (t *traces) empty(one spare) error {
+	file, err := t.store.fs.Open(one.path, vfs.Update)
+	if err != nil {
+		return vfs.IgnoreMissing(err)
+	}
+	return t.store.beginFlush(0).finish(file, file.Truncate(0))
+}
+
+// readyDelete returns the marker for a record that is about to be deleted, or nil if
+// there is no version for it to describe.
+func (s *Store) readyDelete(key storage.Key) (*marker, error) {
+	if err := s.removeConflictCopies(key); err != nil {
+		return nil, err
+	}
+	r := s.records.hold(key)
+	defer r.release()
+	d, err := s.look(r, bestCopy)
+	if err != nil || d.deleted || d.unreadable != nil {
+		return nil, err
+	}
+	return &marker{sequence: d.highest, savedAt: savedAt(join(d.pieces, d.size))}, nil
+}
+
+// mark follows a delete, since a marker beside a record that is still there would end
+// it. The delete stands without one. Its name alone will do on a full disk, and the
+// contents are for sync clients that pass over empty files.
+func (t *traces) mark(key storage.Key, m *marker) {
+	t.lock()
+	defer t.unlock()
+	for _, one := range t.sparesOf(key) {
+		_ = t.remove(key, one) // it is empty
+	}
+	if m == nil {
+		return
+	}
+	hash, f := t.hashOf(key), t.store.beginFlush(0)
+	m.path = filepath.Join(t.dir, fmt.Sprintf("deleted-%s-%016x-%016x.sav", hash, m.sequence, uint64(m.savedAt)))
+	file, err := f.open(m.path, false)
+	if err != nil {
+		return
+	}
+	_ = errors.Join(file.WriteAt(0, []byte("deleted\n")), file.Close())
+	if old := t.markers[hash]; f.sync() == nil && old != nil && old.path != m.path {
+		_ = t.store.fs.Remove(old.path)
+	}
+	t.markers[hash] = m
+}
+
+// leaveSpares is part of Close.
+func (t *traces) leaveSpares() error {
+	s := t.store
+	if len(t.saved) > mostSpared {
+		return nil
+	}
+	keys := slices.Collect(maps.Keys(t.saved))
+	failures := make([]error, len(keys))
+	sideBySide(len(keys), syncWorkers, func(i int) {
+		r := s.records.hold(keys[i])
+		d, err := s.look(r, bestCopy)
+		r.release()
+		if err == nil && !d.deleted && d.unreadable == nil && !s.doubts.has(d.id) {
+			name := fmt.Sprintf("spare-%s@%s-%016x.sav", t.hashOf(keys[i]), s.Machine(), uint64(d.id))
+			err = s.writeWhole(filepath.Join(t.dir, name), enclose(&d.state, storage.Absent))
+		}
+		failures[i] = err
+	})
+	return cmp.Or(failures...)
+}
