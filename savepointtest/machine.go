@@ -3,6 +3,7 @@ package savepointtest
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -120,7 +121,8 @@ func (m *Machine) boot() {
 }
 
 func (m *Machine) failIfAsked(call crashfs.Call) error {
-	if call.Op == crashfs.Write && m.failWrite.Swap(false) {
+	// The draft of a spare copy is written beside a save, which does not depend on it.
+	if call.Op == crashfs.Write && !strings.Contains(call.Path, "@draft-") && m.failWrite.Swap(false) {
 		return crashfs.ErrIO
 	}
 	return nil

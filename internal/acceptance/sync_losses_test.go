@@ -44,7 +44,7 @@ func TestASpareCopyThatFailsIsReportedAndWrittenLater(t *testing.T) {
 	run(t, noAutosave, func(f *fixture) {
 		p := f.localUser(0)
 		mend := f.failDisk(crashfs.ErrIO, func(call crashfs.Call) bool {
-			return call.Op == crashfs.Create && strings.Contains(call.Path, "@temp") && len(f.files("player0_a")) > 0
+			return call.Op == crashfs.Rename && len(f.files("player0_a")) > 0
 		})
 		for amount := 1; amount <= 2; amount++ {
 			f.give(p, amount)

@@ -43,6 +43,7 @@ const (
 	journalPrefix = "journal-"
 	bodyPrefix    = "body-"
 	tempPrefix    = "temp-"
+	draftPrefix   = "draft-"
 	damagedPrefix = "damaged-"
 	doubtPrefix   = "doubt-"
 	witnessName   = "witness"
@@ -240,6 +241,9 @@ func Namespaces(ctx context.Context, dir string) ([]string, error) {
 				namespace, _, ok := strings.Cut(entry.Name, workMark+journalPrefix)
 				if !ok {
 					namespace, ok = strings.CutSuffix(entry.Name, workMark+logName)
+				}
+				if !ok { // which may be all that is left of a journal
+					namespace, ok = strings.CutSuffix(entry.Name, workMark+witnessName)
 				}
 				if !ok {
 					namespace, _, ok = parseEntry(space, entry)

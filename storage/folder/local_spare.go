@@ -49,7 +49,7 @@ func (s *Store) whileDrafting(drafts []draft, commit func()) []draft {
 			return
 		}
 		d := &drafts[i-1]
-		d.temp = s.layout.numbered(tempPrefix, rand.Uint64())
+		d.temp = s.layout.numbered(draftPrefix, rand.Uint64())
 		d.err = f.create(d.temp, enclose(&d.written.state, storage.Absent))
 	})
 	return drafts

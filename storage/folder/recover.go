@@ -121,7 +121,7 @@ func (s *Store) workFiles(entries []vfs.Entry, prefix string) (numbers []uint64)
 // take room, until the next Open.
 func (s *Store) removeOrphans(entries []vfs.Entry, needed []uint64) {
 	slices.Sort(needed)
-	for _, prefix := range [...]string{tempPrefix, bodyPrefix} {
+	for _, prefix := range [...]string{tempPrefix, draftPrefix, bodyPrefix} {
 		for _, number := range s.workFiles(entries, prefix) {
 			if _, found := slices.BinarySearch(needed, number); !found {
 				_ = s.fs.Remove(s.layout.numbered(prefix, number))

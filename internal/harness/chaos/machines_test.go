@@ -7,9 +7,14 @@ import (
 )
 
 func TestShrinkingKeepsWhatTheJudgeOfTwoMachinesReliesOn(t *testing.T) {
-	lines := generateTwoMachines(72)
+	for seed := range uint64(50) {
+		if !keepsItinerary(generateTwoMachines(seed)) {
+			t.Errorf("the scenario of seed %d is refused", seed)
+		}
+	}
+	lines := []string{checkAcrossMachines, "open", "join ann place 0", "try play ann 1 gold", "try play game 1 gold", "try save slot east", "close"}
 	if !keepsItinerary(lines) {
-		t.Fatal("a generated scenario is refused")
+		t.Fatal("a sound scenario is refused")
 	}
 	for _, start := range []string{"join", "try play ann", "try play game", "try save slot"} {
 		at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, start) })
