@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/internal/delta"
 )
 
 // entry is one write in the journal.
@@ -19,7 +19,7 @@ type entry struct {
 	deleted    bool
 	voidsFiles bool // the record's files are from before a delete, or unreadable
 	// spans, unless empty, make the record from its base and the literals.
-	spans       []span
+	spans       []delta.Span
 	literals    [][]byte
 	literalSize int64
 	// body, unless zero, numbers the file that holds the literals.
@@ -32,12 +32,7 @@ type entry struct {
 	inLog, ruined bool
 }
 
-// span is a run of bytes of the base, or the next bytes of the literals.
-type span struct{ offset, length uint64 }
-
 const (
-	literal = math.MaxUint64 // as a span's offset
-
 	entryHeaderSize = 48
 	wideSpanSize    = 16
 	bodyRefSize     = 12
@@ -60,9 +55,9 @@ func (e *entry) encodedSize() int {
 	return size + int(e.literalSize)
 }
 
-func sizeOfSpans(spans []span) (size int) {
+func sizeOfSpans(spans []delta.Span) (size int) {
 	for _, s := range spans {
-		size += (bits.Len64((s.offset+1)|1)+6)/7 + (bits.Len64(s.length|1)+6)/7
+		size += (bits.Len64((s.Offset+1)|1)+6)/7 + (bits.Len64(s.Length|1)+6)/7
 	}
 	return size
 }
@@ -86,7 +81,7 @@ func (e *entry) appendTo(to []byte) []byte {
 	to = appendWords(to, e.sequence, uint64(e.id), uint64(e.base), uint64(e.kept), uint64(e.literalSize))
 	to = append(append(to, e.key.Name...), e.key.Item...)
 	for _, s := range e.spans {
-		to = binary.AppendUvarint(binary.AppendUvarint(to, s.offset+1), s.length) // a literal's offset wraps to 0
+		to = binary.AppendUvarint(binary.AppendUvarint(to, s.Offset+1), s.Length) // a literal's offset wraps to 0
 	}
 	if e.body != 0 {
 		return le.AppendUint32(le.AppendUint64(to, e.body), e.bodySum)
@@ -147,19 +142,19 @@ func parseEntries(data []byte) ([]entry, error) {
 }
 
 // parseSpan returns the span that data starts with and its size, which is 0 if there is none.
-func parseSpan(data []byte, short bool) (span, int) {
+func parseSpan(data []byte, short bool) (delta.Span, int) {
 	if !short {
 		if len(data) < wideSpanSize {
-			return span{}, 0
+			return delta.Span{}, 0
 		}
-		return span{le.Uint64(data), le.Uint64(data[8:])}, wideSpanSize
+		return delta.Span{Offset: le.Uint64(data), Length: le.Uint64(data[8:])}, wideSpanSize
 	}
 	offset, first := binary.Uvarint(data)
 	length, second := binary.Uvarint(data[max(first, 0):])
 	if first <= 0 || second <= 0 {
-		return span{}, 0
+		return delta.Span{}, 0
 	}
-	return span{offset - 1, length}, first + second
+	return delta.Span{Offset: offset - 1, Length: length}, first + second
 }
 
 // extend adds an entry to a record's chain, and lets go of the data that it

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/internal/delta"
 )
 
 func FuzzRecordFile(f *testing.F) {
@@ -39,7 +40,7 @@ func FuzzRecordFile(f *testing.F) {
 func FuzzJournal(f *testing.F) {
 	original := twoCopies(f)
 	stored := open(f, original.Clone()).want(slot, "newer").Version
-	change := entry{key: slot, stamp: stamp{3, 7, stored}, spans: []span{{1, 3}, {literal, 2}}, literals: [][]byte{[]byte("up")}, literalSize: 2}
+	change := entry{key: slot, stamp: stamp{3, 7, stored}, spans: []delta.Span{{Offset: 1, Length: 3}, {Offset: delta.Literal, Length: 2}}, literals: [][]byte{[]byte("up")}, literalSize: 2}
 	removal := entry{key: letter, stamp: stamp{1, 7, 0}, deleted: true}
 	framed := func(payload []byte) []byte {
 		file := append(journalHeader{serial: 1, generation: 1, salt: 5}.block(), zeros[:blockSize]...)

@@ -44,6 +44,12 @@ func editPieces(dice *rand.Rand, pieces [][]byte) [][]byte {
 }
 
 func TestAnyEditsReplayAsTheWholeRecord(t *testing.T) {
+	made := 0
+	defer func() {
+		if made < 2000 {
+			t.Errorf("only %d of 4,000 edits gave a delta", made)
+		}
+	}()
 	for seed := range uint64(100) {
 		dice := rand.New(rand.NewPCG(seed, 0))
 		pieces := editPieces(dice, [][]byte{[]byte("header"), make([]byte, 5000)})
@@ -52,10 +58,14 @@ func TestAnyEditsReplayAsTheWholeRecord(t *testing.T) {
 		log, sum, size := []byte(nil), baseSum, len(base)
 		for range 40 {
 			next := editPieces(dice, pieces)
-			delta, was := makeDelta(pieces, next, math.MaxInt)
-			if tight, _ := makeDelta(pieces, next, len(delta)-1); was != size || tight != nil {
-				t.Fatalf("seed %d: a size of %d for %d, or a delta past its room", seed, was, size)
+			delta := makeDelta(pieces, next, size, math.MaxInt)
+			if delta == nil {
+				continue // it has a piece twice, and would take more from the base than that has
 			}
+			if makeDelta(pieces, next, size, len(delta)-1) != nil || makeDelta(pieces, next, size+1, math.MaxInt) != nil {
+				t.Fatalf("seed %d: a delta past its room, or on a base of another size", seed)
+			}
+			made++
 			want := slices.Concat(next...)
 			pieces, size, log, sum = next, len(want), slices.Concat(delta, log), crc32.Update(sum, castagnoli, delta)
 			if got, ok := replay(base, log, baseSum, sum, size); !ok || !bytes.Equal(got, want) {
@@ -72,7 +82,7 @@ func TestDeltaFollowsTheChangeHoweverFarPiecesHaveMoved(t *testing.T) {
 	old := slices.Collect(slices.Chunk(make([]byte, 1_000_000), 100))
 	fresh := slices.Delete(slices.Clone(old), 2000, 3000)
 	fresh = slices.Insert(fresh, 7000, []byte("patch"))
-	if delta, _ := makeDelta(old, fresh, 150); delta == nil {
+	if makeDelta(old, fresh, 1_000_000, 150) == nil {
 		t.Error("it takes more than 150 bytes")
 	}
 }
@@ -80,7 +90,7 @@ func TestDeltaFollowsTheChangeHoweverFarPiecesHaveMoved(t *testing.T) {
 // FuzzLog gives a log the checksum that it needs, so that its steps are reached.
 func FuzzLog(f *testing.F) {
 	base := []byte("the base of a record")
-	delta, _ := makeDelta([][]byte{base[:4], base[4:]}, [][]byte{[]byte("a "), base[4:]}, 100)
+	delta := makeDelta([][]byte{base[:4], base[4:]}, [][]byte{[]byte("a "), base[4:]}, len(base), 100)
 	f.Add(delta, uint16(18))
 	f.Add([]byte{6, 0, 0, 0, 99, 3}, uint16(49))
 	f.Fuzz(func(t *testing.T, log []byte, size uint16) {
