@@ -126,6 +126,7 @@ func TestOpenReadsNothingOfALogAndAJoinOnlyItsOwnRecord(t *testing.T) {
 		return nil
 	})
 	r := open(t, disk)
+	defer disk.SetHook(nil) // before Close folds the log, on many goroutines
 	atOpen := reads
 	r.wantAccounts(0, 1, "new")
 	first := reads
@@ -353,26 +354,24 @@ func TestSavesBesideTheFoldOfALogLoseNothing(t *testing.T) {
 	}
 }
 
-func sealing(most int) step {
-	return step{closing.name, func(r *run) { r.store.closeFolding(most) }}
-}
+var sealing = step{closing.name, func(r *run) { r.store.closeFolding(1) }}
 
 var logScript = []step{
 	opening,
 	together("first save", edit{ann, 900}),
 	together("saves", edit{ann, 7000}, edit{bob, 700}, edit{arena, 600}, edit{letter, 300}, edit{slot, 300}),
-	sealing(1), {"open", (*run).openUnread},
+	sealing, {"open", (*run).openUnread},
 	together("changes to the log's records", edit{ann, tweak}, edit{letter, erase}),
 	passing("strike", foldAll),
 	together("overwrite of a struck record", edit{ann, 500}),
 	together("more changes", edit{ann, 400}, edit{bob, tweak}),
-	sealing(1), opening,
+	sealing, opening,
 	together("change", edit{arena, tweak}),
-	sealing(1), opening,
+	sealing, opening,
 	together("change before the fold", edit{bob, tweak}),
 	passing("fold of the log", foldSealed),
 	together("saves again", edit{bob, 500}, edit{arena, 400}),
-	sealing(1), opening,
+	sealing, opening,
 	erasing,
 	closing,
 }
