@@ -1,14 +1,17 @@
-//go:build unix
+//go:build unix || windows
 
 package platform_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -25,9 +28,11 @@ import (
 const (
 	modeVariable = "SAVEPOINT_TEST_GAME"
 	dirVariable  = "SAVEPOINT_TEST_DIR"
-	accounts     = 100
 	handedOver   = 7 // the exit status of a game that ends itself
 )
+
+// accounts is small enough on Windows to be saved in the time that it gives, on a busy machine too.
+var accounts = map[bool]int{false: 100, true: 3}[runtime.GOOS == "windows"]
 
 var gold = savepoint.NewPart[int]("gold")
 
@@ -98,6 +103,21 @@ func play(mode, dir string) {
 		config.Lifecycle.QuitLimit = 300 * time.Millisecond
 	case "handing over":
 		config.Lifecycle.Source = platform.Signals{Then: func(_ os.Signal, err error) { quit <- err }}
+	case "stalled for longer than Windows waits":
+		config.Lifecycle.SessionEndLimit = time.Hour
+	case "staying":
+		config.Lifecycle.Source = platform.Signals{Then: func(os.Signal, error) {}}
+	case "under nohup":
+		signal.Ignore(syscall.SIGHUP)
+		config.Lifecycle.Source = platform.Signals{Then: func(received os.Signal, err error) {
+			fmt.Fprintln(os.Stderr, received)
+			quit <- err
+		}}
+	case "telling the moment":
+		config.Hooks.BeforeGameSave = func(s *savepoint.State, _ event.Cause) error {
+			fmt.Fprintln(os.Stderr, "saving at", s.Moment())
+			return nil
+		}
 	case "no source":
 		config.Lifecycle.Source = nil
 	case "travelling":
@@ -114,7 +134,7 @@ func play(mode, dir string) {
 	rt.Game().Checkpoint()
 	must(rt.Flush(ctx))
 	giveAll(all, 2)
-	store.stalled.Store(mode == "stalled")
+	store.stalled.Store(strings.HasPrefix(mode, "stalled"))
 	if mode == "closed" {
 		must(rt.Close(ctx))
 	}
@@ -142,44 +162,51 @@ func play(mode, dir string) {
 	}
 }
 
-func TestASignalSavesAndEndsARealProcess(t *testing.T) {
-	const killed = -1
-	for _, test := range []struct {
-		mode         string
-		signal       os.Signal
-		status, gold int
-	}{
-		{"terminated", syscall.SIGTERM, 0, 2},
-		{"interrupted", os.Interrupt, 0, 2},
-		{"travelling", syscall.SIGTERM, 0, 2},
-		{"handing over", syscall.SIGTERM, handedOver, 2},
-		{"stalled", syscall.SIGTERM, 1, 1},
-		{"no source", syscall.SIGTERM, killed, 1},
-		{"closed", syscall.SIGTERM, killed, 2},
-	} {
-		t.Run(test.mode, func(t *testing.T) {
-			// Under the default limit, so that a child which ignores its own is killed.
-			ctx, cancel := context.WithTimeout(t.Context(), 24*time.Second)
-			defer cancel()
-			dir, child := t.TempDir(), exec.CommandContext(ctx, os.Args[0])
-			var log strings.Builder
-			child.Env, child.Stderr = append(os.Environ(), modeVariable+"="+test.mode, dirVariable+"="+dir), &log
-			output, err := child.StdoutPipe()
-			must(errors.Join(err, child.Start()))
-			if bufio.NewScanner(output).Scan() {
-				must(child.Process.Signal(test.signal))
-			}
-			if err := child.Wait(); child.ProcessState.ExitCode() != test.status || ctx.Err() != nil {
-				t.Fatalf("the game ended with %v, want status %d; it logged:\n%s", err, test.status, &log)
-			}
-			for _, unsaved := range []string{"account-0.", "account-99.", "the game"} {
-				if test.mode == "stalled" && !strings.Contains(log.String(), unsaved) {
-					t.Errorf("the log does not name %q:\n%s", unsaved, &log)
-				}
-			}
-			checkGold(t, dir, test.gold)
-		})
+// child is a game in a process of its own.
+type child struct {
+	*testing.T
+	*exec.Cmd
+	dir     string
+	logFile string
+	overdue context.Context
+}
+
+// start returns once the game has unsaved changes. It logs to stderr, unless that is nil.
+func start(t *testing.T, mode string, stderr *os.File) *child {
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Cleanup(cancel)
+	g := &child{T: t, Cmd: exec.CommandContext(ctx, os.Args[0]), dir: t.TempDir(), overdue: ctx}
+	// Wine hands the log on to a helper that outlives the game. So it is no pipe,
+	// whose end Wait would wait for, and it may be impossible to remove.
+	log, err := os.CreateTemp("", "game-log")
+	must(err)
+	t.Cleanup(func() { _ = os.Remove(log.Name()) })
+	defer log.Close()
+	g.logFile = log.Name()
+	g.Env, g.Stderr = append(os.Environ(), modeVariable+"="+mode, dirVariable+"="+g.dir), cmp.Or(stderr, log)
+	output, err := g.StdoutPipe()
+	must(errors.Join(err, g.Start()))
+	if !bufio.NewScanner(output).Scan() {
+		t.Fatalf("the game ended with %v; it logged:\n%s", g.Wait(), g.log())
 	}
+	// Under the default limit, so that a child which ignores its own is killed.
+	timer := time.AfterFunc(24*time.Second, cancel)
+	t.Cleanup(func() { timer.Stop() })
+	return g
+}
+
+func (g *child) log() string {
+	text, err := os.ReadFile(g.logFile)
+	must(err)
+	return string(text)
+}
+
+func (g *child) endsWith(status, gold int) {
+	g.Helper()
+	if err := g.Wait(); g.ProcessState.ExitCode() != status || g.overdue.Err() != nil {
+		g.Fatalf("the game ended with %v, want status %d; it logged:\n%s", err, status, g.log())
+	}
+	checkGold(g.T, g.dir, gold)
 }
 
 func checkGold(t *testing.T, dir string, want int) {
