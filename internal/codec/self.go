@@ -3,9 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding"
-	"encoding/gob"
 	"encoding/json"
-	"math/big"
 	"reflect"
 	"unsafe"
 
@@ -43,13 +41,18 @@ func way[W, R any](marshal func(W) ([]byte, error), unmarshal func(R, []byte) er
 
 var textMarshaller = way(encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText, asText, true)
 
+// These are package gob's. Importing it would link much of it into every game.
+type (
+	gobEncoder interface{ GobEncode() ([]byte, error) }
+	gobDecoder interface{ GobDecode([]byte) error }
+)
+
 // marshallers is in order of preference.
 var marshallers = []*marshaller{
-	way(func(n *big.Int) ([]byte, error) { return cbor.Marshal(n) },
-		func(n *big.Int, data []byte) error { return cbor.Unmarshal(data, n) }, asCBOR, false),
+	way(marshalBigInt, unmarshalBigInt, asCBOR, false),
 	way(cbor.Marshaler.MarshalCBOR, cbor.Unmarshaler.UnmarshalCBOR, asCBOR, false),
 	way(encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary, asBytes, false),
-	way(gob.GobEncoder.GobEncode, gob.GobDecoder.GobDecode, asBytes, false),
+	way(gobEncoder.GobEncode, gobDecoder.GobDecode, asBytes, false),
 	textMarshaller,
 	way(json.Marshaler.MarshalJSON, json.Unmarshaler.UnmarshalJSON, asText, true),
 }
