@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"unsafe"
+
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 )
 
 // Patcher writes patches into Out. It can be reused.
@@ -24,6 +26,7 @@ func (p *Patcher) Begin(most int) { p.Out, p.Dropped, p.most, p.failed = p.Out[:
 // caller then encodes the whole value, and so also gets any error.
 // Once true it stays so, since the comparison then skips the rest, even if Out shrinks again.
 func (p *Patcher) GivenUp() bool {
+	pause.Step() // every loop of a comparison asks
 	p.failed = p.failed || len(p.Out) > p.most
 	return p.failed
 }

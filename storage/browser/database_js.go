@@ -21,7 +21,7 @@ const (
 	// chunkSize is under the 64 KiB from which Chromium moves a value into a file of its own.
 	chunkSize = 60 << 10
 	// chunksPerTurn bounds the copying between two turns of the page's event loop.
-	chunksPerTurn = 3
+	chunksPerTurn = 2
 )
 
 // database is a connection to one IndexedDB database.

@@ -37,7 +37,7 @@ func opened(t *testing.T, options storage.Options) *Store {
 var island, cave = storage.Key{Space: storage.Worlds, Name: "island"}, storage.Key{Space: storage.Worlds, Name: "cave"}
 
 // large is several turns' worth of one byte.
-func large(fill byte) []byte { return bytes.Repeat([]byte{fill}, 3*chunksPerTurn*chunkSize) }
+func large(fill byte) []byte { return bytes.Repeat([]byte{fill}, 4*chunksPerTurn*chunkSize) }
 
 func commitOf(id storage.Version, data []byte, keys ...storage.Key) storage.Commit {
 	commit := storage.Commit{ID: id}
