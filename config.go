@@ -2,6 +2,7 @@ package savepoint
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"go.uber.org/zap"
@@ -63,9 +64,10 @@ type Config struct {
 	Platform platform.Platform
 	// Clock stands in for the system's.
 	Clock platform.Clock
-	// Logger takes the logs, which hold no save data. Without one, warnings and
-	// errors go to standard error.
+	// Logger and Slog each take the logs, which hold no save data. With neither,
+	// warnings and errors go to standard error.
 	Logger *zap.Logger
+	Slog   *slog.Logger
 	// NoticeTexts replace the English texts of notices.
 	NoticeTexts map[event.NoticeKind]string
 }

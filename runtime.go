@@ -1,14 +1,9 @@
 package savepoint
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"os"
 	"time"
-
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/event"
@@ -49,7 +44,7 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if c.Lifecycle.Source != nil {
 		plan.Sources = append(plan.Sources, c.Lifecycle.Source)
 	}
-	plan.Report = report.New(cmp.Or(c.Logger, stderrLogger()).Named("savepoint"), maps.Clone(c.NoticeTexts))
+	plan.Report = report.New(report.Logger(c.Logger, c.Slog).Named("savepoint"), maps.Clone(c.NoticeTexts))
 	if plan.Clock = (platform.SystemClock{}); c.Clock != nil {
 		plan.Clock = guardedClock{c.Clock, plan.Report}
 	}
@@ -91,11 +86,6 @@ func (c guardedClock) orElse(standIn func()) {
 		c.report.Fail("a call of Config.Clock", errs.New(errs.InvalidInput, "it panicked: %v", cause))
 		standIn()
 	}
-}
-
-func stderrLogger() *zap.Logger {
-	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zap.WarnLevel))
 }
 
 // Events returns a channel of what happens from now on, after the diagnostics

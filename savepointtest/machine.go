@@ -14,6 +14,7 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
@@ -41,9 +42,9 @@ type Machine struct {
 // The test fails if a stored value is changed from outside an Update, or if a
 // before-save hook overwrites an Update.
 //
-// config may be the game's own: its Dir and Storage are never opened, though a
-// Storage that keeps users apart is replaced with one that does. Without a Logger,
-// warnings go to the test's log.
+// config may be the game's own: its App, Dir and Storage are never opened, though a
+// Storage that keeps users apart is replaced with one that does. Without a Logger or
+// Slog, warnings go to the test's log.
 func Open(t testing.TB, config savepoint.Config) *Machine {
 	t.Helper()
 	m := &Machine{Config: config, t: t, rig: rig.New(config), dead: new(atomic.Bool)}
@@ -104,14 +105,15 @@ func (m *Machine) boot() {
 	m.t.Helper()
 	m.reportMistakes()
 	config := m.Config
-	config.Dir, config.Storage = "", nil
+	config.App, config.Dir, config.Storage = "", "", nil
 	if _, apart := m.Config.Storage.(storage.PerUser); apart {
 		config.Storage = folder.PerUser(rig.Dir)
 	}
-	if config.Logger == nil {
+	if config.Logger == nil && config.Slog == nil {
 		config.Logger = zaptest.NewLogger(m.t, zaptest.Level(zap.WarnLevel))
 	}
 	m.dead = new(atomic.Bool)
+	config.Logger, config.Slog = report.Logger(config.Logger, config.Slog), nil
 	config.Logger = config.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return mortalLog{core, m.dead} }))
 	m.rig.Config = config
 	m.failWrite.Store(false)

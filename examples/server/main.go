@@ -34,7 +34,7 @@ func run() error {
 	flags := flag.NewFlagSet("server", flag.ExitOnError)
 	var (
 		dir       = flags.String("dir", "saves", "the folder for the saves")
-		url       = flags.String("postgres", "", "a PostgreSQL `URL`, in place of the folder")
+		url       = flags.String("postgres", "", "a PostgreSQL `URL`, in place of the folder; put its password in PGPASSWORD")
 		lease     = flags.Duration("lease", 0, "how long a dead server keeps its players on PostgreSQL (default 10s)")
 		name      = flags.String("name", "main", "this server's name, one of its own in a fleet")
 		port      = flags.Int("port", 7777, "the port for players; 0 picks one")

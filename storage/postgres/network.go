@@ -25,7 +25,7 @@ var strayAt = regexp.MustCompile(`^postgres(ql)?://.*[@/?#].*@`)
 func parseURL(url string) (*pgxpool.Config, error) {
 	url = strings.TrimSpace(url)
 	if url == "" {
-		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL is empty; give one like postgres://user:password@host/database")
+		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL is empty; give one like postgres://user@host/database, with the password in PGPASSWORD")
 	}
 	if strayAt.MatchString(url) {
 		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL is ambiguous; within a password or setting write @ / ? # as %%40 %%2F %%3F %%23")
@@ -33,7 +33,7 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, errs.New(errs.InvalidInput, "the PostgreSQL URL (not shown, as it may hold a password) is malformed, or names a "+
-			"setting or certificate file that cannot be used; give one like postgres://user:password@host/database")
+			"setting or certificate file that cannot be used; give one like postgres://user@host/database, with the password in PGPASSWORD")
 	}
 	return config, nil
 }

@@ -61,8 +61,9 @@ func WithNotificationURL(url string) Option {
 	}
 }
 
-// New returns a store for a URL such as postgres://user:password@host/database,
-// or any other connection string that pgxpool takes. It connects at Open.
+// New returns a store for a URL such as postgres://user@host/database, or any other
+// connection string that pgxpool takes. The password can be in PGPASSWORD or
+// ~/.pgpass, and so stay off the command line. It connects at Open.
 func New(url string, options ...Option) *Store {
 	s := &Store{config: func() (*pgxpool.Config, error) { return parseURL(url) }}
 	for _, option := range options {
