@@ -3,6 +3,7 @@ package acceptance
 import (
 	"bytes"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -199,7 +200,7 @@ func TestAForkIsReportedAndBothStatesCanBeHad(t *testing.T) {
 		f.done(p.Restore(versions[0].ID))
 		f.has(p, 10)
 		f.close()
-		if f.contents("notes")["saves/notes.txt"] != "not ours" {
+		if f.contents("notes")[filepath.Join("saves", "notes.txt")] != "not ours" {
 			f.Fatal("a foreign file was touched")
 		}
 	})

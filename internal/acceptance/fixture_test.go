@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -188,7 +189,7 @@ func (f *fixture) slots() (names []string) {
 // files returns the paths of the files whose path holds text.
 func (f *fixture) files(text string) (paths []string) {
 	for _, path := range f.Disk.Files(rig.Dir) {
-		if strings.Contains(path, text) {
+		if strings.Contains(filepath.ToSlash(path), text) {
 			paths = append(paths, path)
 		}
 	}

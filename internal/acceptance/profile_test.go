@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -247,7 +248,7 @@ func TestEveryAccountKeyComesBackApartFromInsideTheFolder(t *testing.T) {
 		rig.DropSpares(f.Disk, "") // which are named by a hash
 		distinct := map[string]bool{}
 		for _, file := range f.Disk.Files(".") {
-			if distinct[strings.ToLower(file)] = true; !regexp.MustCompile(`^saves/accounts/[a-z0-9]+/[a-z0-9_-]{1,100}\.sav$`).MatchString(file) {
+			if distinct[strings.ToLower(file)] = true; !regexp.MustCompile(`^saves/accounts/[a-z0-9]+/[a-z0-9_-]{1,100}\.sav$`).MatchString(filepath.ToSlash(file)) {
 				f.Errorf("unsafe path %q", file)
 			}
 		}
