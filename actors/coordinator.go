@@ -177,6 +177,10 @@ func (co *coordinator) signIn(c *actorContext, m *messages.SignIn) {
 		return
 	}
 	at, signedIn := co.placeOf(id)
+	if co.keepsApart && signedIn && co.people[at].store.vault.Err() != nil {
+		co.signOut(c, at) // a sign-out has shut their storage, and its message has not been handled
+		signedIn = false
+	}
 	if co.keepsApart && m.GetByPlatform() && (!signedIn || at != place) {
 		if co.signOut(c, place); signedIn {
 			co.signOut(c, at)
