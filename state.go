@@ -3,6 +3,7 @@ package savepoint
 import (
 	"context"
 
+	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
@@ -66,6 +67,7 @@ func onScope(use func(*State) error) func(*live.Scope) error {
 // savepointtest and the harness make States and Ops, which needs no public API this way.
 func init() {
 	probe.StateOf = func(s *live.Scope) any { return asState(s) }
+	actors.DeskOf = func(runtime any) actors.Desk { return runtime.(*Runtime).system.Desk() }
 	probe.OpOf = func(op *supervisors.Op) any { return asOp(op) }
 	probe.SchemasOf = func(config any) (probe.Schemas, error) { return schemasFor(config.(Config)) }
 	probe.Define = func(part probe.Part) (state.Definition, error) {

@@ -146,11 +146,14 @@ func (s *System) captureForView(ctx context.Context, r *liveRecord) {
 }
 
 // Erase removes all that is held for an account or world.
-func (s *System) Erase(at *messages.Address) *Op {
+func (s *System) Erase(at *messages.Address) *Op { return s.erase(&messages.EraseRecord{Address: at}) }
+
+func (s *System) erase(erase *messages.EraseRecord) *Op {
+	at := erase.GetAddress()
 	if err := cmp.Or(s.admit(), checkAddress(at)); err != nil {
 		return supervisors.Ended(err)
 	}
-	op, erase := s.requests.Begin("erase", at.GetName()), &messages.EraseRecord{Address: at}
+	op := s.requests.Begin("erase", at.GetName())
 	if post := s.machine.post; post != nil {
 		post.erasing.Add(1)
 		op.Then(func(error) { post.erasing.Add(-1) })

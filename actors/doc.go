@@ -25,6 +25,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
@@ -67,6 +68,8 @@ type host struct {
 	requests supervisors.Requests
 	// closing ends when Close begins.
 	closing context.Context
+	// obey has another server's order made, in the background.
+	obey func(storage.Key)
 }
 
 var errOverloaded = errs.New(errs.Overloaded, "too many operations are waiting, most likely for the storage; try again when some have ended")

@@ -17,7 +17,24 @@ import (
 // Edit runs change as an Update of an account or world that the caller has not
 // opened, and waits until that is durable.
 func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*live.Scope) error) error {
-	if err := cmp.Or(s.admit(), checkAddress(at), context.Cause(ctx)); err != nil {
+	if err := checkAddress(at); err != nil {
+		return err
+	}
+	return s.onLoan(ctx, at, func(holder *live.Holder, save func(*live.Holder)) error {
+		// With can bring any player into a world's edit, and so their hooks too.
+		if holder.HasObjects() || !at.GetAccount() && (s.Game.plan.PlayersCapture || s.Game.plan.PlayersShow) {
+			return s.atPoll(ctx, at, func() error { return live.Visit(holder, true, change, save) })
+		}
+		return live.Visit(holder, false, change, save)
+	})
+}
+
+// editor changes a record that is on loan. It calls save in the turn of each holder that it has changed.
+type editor func(holder *live.Holder, save func(*live.Holder)) error
+
+// onLoan borrows a record for an editor, and waits until its saves have ended.
+func (s *System) onLoan(ctx context.Context, at *messages.Address, change editor) error {
+	if err := cmp.Or(s.admit(), context.Cause(ctx)); err != nil {
 		return err
 	}
 	// It has no subject, or a read from inside change would wait for it.
@@ -48,7 +65,7 @@ func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*li
 	return err
 }
 
-func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages.Address, change func(*live.Scope) error, save func(*live.Holder)) error {
+func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages.Address, change editor, save func(*live.Holder)) error {
 	lent := &Op{}
 	s.machine.parentOf(at).Call(from(loan, &messages.LendRecord{Address: at}, lent))
 	select {
@@ -60,11 +77,7 @@ func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages
 		return err
 	}
 	holder, _ := loan.Holder()
-	// With can bring any player into a world's edit, and so their hooks too.
-	if holder.HasObjects() || !at.GetAccount() && (s.Game.plan.PlayersCapture || s.Game.plan.PlayersShow) {
-		return s.atPoll(ctx, at, func() error { return live.Visit(holder, true, change, save) })
-	}
-	return live.Visit(holder, false, change, save)
+	return change(holder, save)
 }
 
 // atPoll has the next Poll run an edit, unless ctx ends before it has begun.

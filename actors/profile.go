@@ -297,7 +297,7 @@ func (p *profile) work(c *actorContext) {
 	case *messages.EraseRecord:
 		p.mayLoad()
 		p.claimed = r.Owned
-		p.write(c, func() error { return r.explain("erasing", r.erase(m.GetLettersSent())) })
+		p.write(c, func() error { return r.explain("erasing", r.erase(m.GetLettersSent(), m.GetChange())) })
 	case *messages.ClaimValue:
 		p.write(c, func() error { return r.claimValue(m) })
 	case *messages.PinVersion:
@@ -473,7 +473,7 @@ func (p *profile) stop(c *actorContext, reason error) {
 }
 
 func (p *profile) expectMail(c *actorContext) {
-	if p.takesMail() && !p.mailDue {
+	if (p.takesMail() || p.Owned) && !p.mailDue { // in a fleet, orders come by mail too
 		p.mailDue = true
 		p.enqueueOwn(c, "deliver mail to", &messages.DeliverMail{})
 	}

@@ -80,7 +80,13 @@ func (r *liveRecord) readMail(round *messages.MailDelivered) (letters []letter, 
 		}
 		round.Applied = false
 	}
-	heads, err := r.store.vault.HeadsIn(r.store.ctx(), storage.Mail, r.Key.Name, nil)
+	heads, err := r.store.vault.HeadsIn(r.store.ctx(), storage.Mail, r.Key.Name, func(key storage.Key) bool {
+		if history.IsOrder(key) {
+			r.store.obey(key)
+			return false
+		}
+		return r.takesMail()
+	})
 	if err != nil {
 		return nil, err
 	}

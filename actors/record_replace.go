@@ -121,8 +121,8 @@ func (r *liveRecord) relabel(label string) error {
 }
 
 // erase removes all that is stored for the record, except the letters that this
-// runtime has sent since the Erase was asked for.
-func (r *liveRecord) erase(lettersSent uint64) error {
+// runtime has sent since the Erase was asked for. change, unless nil, is a person's.
+func (r *liveRecord) erase(lettersSent uint64, change *messages.Change) error {
 	if r.Root() != nil {
 		if err := r.Queue.Do(&commit.Job{Entry: &r.Entry, Discard: true}); err != nil {
 			return err
@@ -135,6 +135,10 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 		if _, err := r.fetch(r.store.ctx(), taking); err != nil && !vault.Unusable(err) {
 			return err
 		}
+	}
+	logged, err := r.Queue.Shelf.LogErasure(change)
+	if err != nil {
+		return err
 	}
 	if err := r.store.storeLetters(r.Key.Name); err != nil {
 		return err
@@ -155,7 +159,7 @@ func (r *liveRecord) erase(lettersSent uint64) error {
 		}
 		writes[len(writes)-1].Owned = r.Owned
 		writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return r.store.post.sentAfter(w.Key, lettersSent) })
-		if err = shelf.PurgeErased(r.Key, writes, r.store.Clock.Now()); errors.Is(err, errs.Conflict) {
+		if err = shelf.PurgeErased(r.Key, append(writes, logged...), r.store.Clock.Now()); errors.Is(err, errs.Conflict) {
 			continue // another server has just changed one of its unique values
 		} else if err != nil {
 			return err

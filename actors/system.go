@@ -94,6 +94,7 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 	h.Polls = live.NewPollQueue(h.Clock, h.Report)
 	s := &System{host: h, kinds: &plan.Kinds, roster: new(atomic.Pointer[roster])}
 	h.closing, s.beginClosing = context.WithCancel(context.Background())
+	h.obey = s.makeOrder
 	s.Game = newGame(h, &plan.Game, s.roster)
 
 	stores := &storeMaker{host: h, values: context.WithoutCancel(ctx), kinds: s.kinds, game: s.Game, coordinator: &s.coordinator}

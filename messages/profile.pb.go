@@ -161,7 +161,9 @@ type EraseRecord struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
 	// How many letters this runtime had sent by then. Later ones stay.
-	LettersSent   uint64 `protobuf:"varint,2,opt,name=letters_sent,json=lettersSent,proto3" json:"letters_sent,omitempty"`
+	LettersSent uint64 `protobuf:"varint,2,opt,name=letters_sent,json=lettersSent,proto3" json:"letters_sent,omitempty"`
+	// Set if a person asked for it, to be logged.
+	Change        *Change `protobuf:"bytes,3,opt,name=change,proto3" json:"change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,13 @@ func (x *EraseRecord) GetLettersSent() uint64 {
 		return x.LettersSent
 	}
 	return 0
+}
+
+func (x *EraseRecord) GetChange() *Change {
+	if x != nil {
+		return x.Change
+	}
+	return nil
 }
 
 // RelabelRecord changes a named profile's name.
@@ -1721,7 +1730,7 @@ var File_savepoint_profile_proto protoreflect.FileDescriptor
 
 const file_savepoint_profile_proto_rawDesc = "" +
 	"\n" +
-	"\x17savepoint/profile.proto\x12\tsavepoint\x1a\x16savepoint/record.proto\"~\n" +
+	"\x17savepoint/profile.proto\x12\tsavepoint\x1a\x16savepoint/change.proto\x1a\x16savepoint/record.proto\"~\n" +
 	"\aAddress\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1733,10 +1742,11 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1e\n" +
 	"\n" +
 	"assignment\x18\x03 \x01(\x04R\n" +
-	"assignment\"^\n" +
+	"assignment\"\x89\x01\n" +
 	"\vEraseRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12!\n" +
-	"\fletters_sent\x18\x02 \x01(\x04R\vlettersSent\"S\n" +
+	"\fletters_sent\x18\x02 \x01(\x04R\vlettersSent\x12)\n" +
+	"\x06change\x18\x03 \x01(\v2\x11.savepoint.ChangeR\x06change\"S\n" +
 	"\rRelabelRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\":\n" +
@@ -1867,26 +1877,28 @@ var file_savepoint_profile_proto_goTypes = []any{
 	(*MailArrived)(nil),      // 35: savepoint.MailArrived
 	(*ClaimValue)(nil),       // 36: savepoint.ClaimValue
 	(RecordKind)(0),          // 37: savepoint.RecordKind
-	(Cause)(0),               // 38: savepoint.Cause
+	(*Change)(nil),           // 38: savepoint.Change
+	(Cause)(0),               // 39: savepoint.Cause
 }
 var file_savepoint_profile_proto_depIdxs = []int32{
 	37, // 0: savepoint.Address.kind:type_name -> savepoint.RecordKind
 	0,  // 1: savepoint.OpenRecord.address:type_name -> savepoint.Address
 	0,  // 2: savepoint.EraseRecord.address:type_name -> savepoint.Address
-	0,  // 3: savepoint.RelabelRecord.address:type_name -> savepoint.Address
-	0,  // 4: savepoint.LendRecord.address:type_name -> savepoint.Address
-	0,  // 5: savepoint.HoldRecord.address:type_name -> savepoint.Address
-	0,  // 6: savepoint.HoldRecords.addresses:type_name -> savepoint.Address
-	0,  // 7: savepoint.RetireRecord.address:type_name -> savepoint.Address
-	38, // 8: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
-	21, // 9: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
-	38, // 10: savepoint.SaveDue.cause:type_name -> savepoint.Cause
-	0,  // 11: savepoint.ClaimValue.address:type_name -> savepoint.Address
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	38, // 3: savepoint.EraseRecord.change:type_name -> savepoint.Change
+	0,  // 4: savepoint.RelabelRecord.address:type_name -> savepoint.Address
+	0,  // 5: savepoint.LendRecord.address:type_name -> savepoint.Address
+	0,  // 6: savepoint.HoldRecord.address:type_name -> savepoint.Address
+	0,  // 7: savepoint.HoldRecords.addresses:type_name -> savepoint.Address
+	0,  // 8: savepoint.RetireRecord.address:type_name -> savepoint.Address
+	39, // 9: savepoint.SaveRecord.cause:type_name -> savepoint.Cause
+	21, // 10: savepoint.RecordRead.mail:type_name -> savepoint.MailDelivered
+	39, // 11: savepoint.SaveDue.cause:type_name -> savepoint.Cause
+	0,  // 12: savepoint.ClaimValue.address:type_name -> savepoint.Address
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_profile_proto_init() }
@@ -1894,6 +1906,7 @@ func file_savepoint_profile_proto_init() {
 	if File_savepoint_profile_proto != nil {
 		return
 	}
+	file_savepoint_change_proto_init()
 	file_savepoint_record_proto_init()
 	file_savepoint_profile_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}

@@ -263,7 +263,9 @@ type Header struct {
 	PaidRuns []uint64 `protobuf:"fixed64,50,rep,packed,name=paid_runs,json=paidRuns,proto3" json:"paid_runs,omitempty"`
 	// In a platform user's record that is used only to choose a named profile,
 	// in a store that is synced: the choice on each machine.
-	Choices       map[string]*Choice `protobuf:"bytes,51,rep,name=choices,proto3" json:"choices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Choices map[string]*Choice `protobuf:"bytes,51,rep,name=choices,proto3" json:"choices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only in an entry of the admin log, and in an order to a server.
+	Change        *Change `protobuf:"bytes,70,opt,name=change,proto3" json:"change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -462,6 +464,13 @@ func (x *Header) GetPaidRuns() []uint64 {
 func (x *Header) GetChoices() map[string]*Choice {
 	if x != nil {
 		return x.Choices
+	}
+	return nil
+}
+
+func (x *Header) GetChange() *Change {
+	if x != nil {
+		return x.Change
 	}
 	return nil
 }
@@ -745,7 +754,7 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\"\x99\t\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\x1a\x16savepoint/change.proto\"\xc4\t\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -775,7 +784,8 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"indexedSum\x128\n" +
 	"\auniques\x18> \x03(\v2\x1e.savepoint.Header.UniquesEntryR\auniques\x12\x1b\n" +
 	"\tpaid_runs\x182 \x03(\x06R\bpaidRuns\x128\n" +
-	"\achoices\x183 \x03(\v2\x1e.savepoint.Header.ChoicesEntryR\achoices\x1a?\n" +
+	"\achoices\x183 \x03(\v2\x1e.savepoint.Header.ChoicesEntryR\achoices\x12)\n" +
+	"\x06change\x18F \x01(\v2\x11.savepoint.ChangeR\x06change\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +
@@ -870,6 +880,7 @@ var file_savepoint_record_proto_goTypes = []any{
 	nil,                // 9: savepoint.Header.UniquesEntry
 	nil,                // 10: savepoint.Header.ChoicesEntry
 	nil,                // 11: savepoint.SlotHeader.TagsEntry
+	(*Change)(nil),     // 12: savepoint.Change
 }
 var file_savepoint_record_proto_depIdxs = []int32{
 	0,  // 0: savepoint.Header.kind:type_name -> savepoint.RecordKind
@@ -878,16 +889,17 @@ var file_savepoint_record_proto_depIdxs = []int32{
 	8,  // 3: savepoint.Header.runs:type_name -> savepoint.Header.RunsEntry
 	9,  // 4: savepoint.Header.uniques:type_name -> savepoint.Header.UniquesEntry
 	10, // 5: savepoint.Header.choices:type_name -> savepoint.Header.ChoicesEntry
-	1,  // 6: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
-	2,  // 7: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
-	11, // 8: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
-	6,  // 9: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
-	4,  // 10: savepoint.Header.ChoicesEntry.value:type_name -> savepoint.Choice
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	12, // 6: savepoint.Header.change:type_name -> savepoint.Change
+	1,  // 7: savepoint.SlotHeader.kind:type_name -> savepoint.SlotKind
+	2,  // 8: savepoint.SlotHeader.cause:type_name -> savepoint.Cause
+	11, // 9: savepoint.SlotHeader.tags:type_name -> savepoint.SlotHeader.TagsEntry
+	6,  // 10: savepoint.Header.RunsEntry.value:type_name -> savepoint.Run
+	4,  // 11: savepoint.Header.ChoicesEntry.value:type_name -> savepoint.Choice
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_record_proto_init() }
@@ -895,6 +907,7 @@ func file_savepoint_record_proto_init() {
 	if File_savepoint_record_proto != nil {
 		return
 	}
+	file_savepoint_change_proto_init()
 	file_savepoint_record_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

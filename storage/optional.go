@@ -150,7 +150,7 @@ type NoticeKind uint8
 const (
 	Wanted         NoticeKind = iota + 1 // another server waits for Key
 	Lost                                 // another server took Key while the lease had lapsed, or Err says how it was lost
-	MailArrived                          // there are letters for Key, a claimed account
+	MailArrived                          // there are letters for Key, a claimed account or world
 	LeaseRegained                        // back in touch: failed commits can be tried again
 	JournalDamaged                       // Err says what was set aside
 	UpkeepFailed                         // background work failed with Err, and will be tried again

@@ -59,7 +59,7 @@ type eraseCommand struct{ recordArgs }
 
 func (c *eraseCommand) Run(t *tool) error {
 	return t.onRecord(c.recordArgs, saves.Place.Change, func(s *saves.Store, r saves.Record) error {
-		erased, err := s.Erase(r, func(e saves.Erased) error { return t.confirm("Erase %s for good, %s?", r.Ref, withRemains(e)) })
+		erased, err := s.Erase(r, nil, func(e saves.Erased) error { return t.confirm("Erase %s for good, %s?", r.Ref, withRemains(e)) })
 		if err != nil {
 			return err
 		}

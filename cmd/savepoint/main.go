@@ -47,6 +47,8 @@ type commandLine struct {
 
 	Restore   restoreCommand   `cmd:"" group:"change" help:"Put a version from history or a backup back, keeping the present one in history."`
 	Recover   recoverCommand   `cmd:"" group:"change" help:"Rebuild a whole store from a backup, in an empty folder or database."`
+	Edit      editCommand      `cmd:"" group:"change" help:"Replace one value, also of a player who is online in a fleet, and log that."`
+	Admin     adminCommand     `cmd:"" group:"change" help:"Serve the admin pages on loopback, and print their address."`
 	Resolve   resolveCommand   `cmd:"" group:"change" help:"Keep one side of a conflict, and put the others into history."`
 	Import    importCommand    `cmd:"" group:"change" help:"Store an exported save in a free slot."`
 	Repair    repairCommand    `cmd:"" group:"change" help:"Rebuild damaged copies from their siblings or history, keeping the damaged bytes."`

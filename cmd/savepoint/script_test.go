@@ -68,11 +68,14 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 			g := &game{}
 			env.Values[gameKey{}] = g
 			env.Defer(func() { _ = g.close() })
+			served := &adminPages{}
+			env.Values[pagesKey{}] = served
+			env.Defer(served.kill)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return setup(env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"game": playGame, "exits": exits, "damage": damage, "capture": capture, "sql": runSQL,
+			"game": playGame, "pages": usePages, "exits": exits, "damage": damage, "capture": capture, "sql": runSQL,
 			"digest": digest, "holds": holds, "cut-copy": cutCopy, "same-bytes": sameBytes, "give-away": giveAway, "owned": owned, "remove-all": removeAll,
 		},
 	})

@@ -38,7 +38,7 @@ func run() error {
 		lease     = flags.Duration("lease", 0, "how long a dead server keeps its players on PostgreSQL (default 10s)")
 		name      = flags.String("name", "main", "this server's name, one of its own in a fleet")
 		port      = flags.Int("port", 7777, "the port for players; 0 picks one")
-		adminPort = flags.Int("admin-port", 7878, "the port for /metrics and /healthz; 0 picks one")
+		adminPort = flags.Int("admin-port", 7878, "the port for /admin/, /metrics and /healthz; 0 picks one")
 		bots      = flags.Int("bots", 0, "run this many bots, in place of a server")
 		visit     = flags.String("visit", "7777", "the `ports` among which bots hop, with commas between")
 	)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/admin"
 	"github.com/savepoint-runtime/savepoint/metrics"
 )
 
@@ -34,15 +35,20 @@ func serve(ctx context.Context, rt *savepoint.Runtime, name, address, adminAddre
 	if err != nil {
 		return err
 	}
-	admin := &http.Server{Handler: adminPages(rt), ReadHeaderTimeout: 10 * time.Second}
-	fmt.Printf("players on %s and metrics on %s\n", players.Addr(), operators.Addr())
+	defer operators.Close()
+	support, err := admin.New(rt, developer)
+	if err != nil {
+		return err
+	}
+	web := &http.Server{Handler: operatorPages(rt, support), ReadHeaderTimeout: 10 * time.Second}
+	fmt.Printf("players on %s and metrics on %s and admin pages at http://%[2]s/admin/\n", players.Addr(), operators.Addr())
 
 	running, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, func() { _, _ = players.Close(), admin.Close() })
+	context.AfterFunc(ctx, func() { _, _ = players.Close(), web.Close() })
 	for _, r := range rooms {
 		running.Go(func() error { return r.run(ctx) })
 	}
-	running.Go(func() error { return admin.Serve(operators) })
+	running.Go(func() error { return web.Serve(operators) })
 	running.Go(func() error {
 		for {
 			conn, err := players.Accept()
@@ -61,7 +67,16 @@ func serve(ctx context.Context, rt *savepoint.Runtime, name, address, adminAddre
 	return nil
 }
 
-func adminPages(rt *savepoint.Runtime) http.Handler {
+// developer lets anybody on this machine edit. A real game asks who is signed in.
+// The check of the name keeps out a web site that has pointed its own at loopback.
+func developer(r *http.Request) admin.Visitor {
+	if host, _, _ := net.SplitHostPort(r.Host); host != "127.0.0.1" && host != "localhost" {
+		return admin.Visitor{}
+	}
+	return admin.Visitor{Name: "developer", Role: admin.Editor}
+}
+
+func operatorPages(rt *savepoint.Runtime, support http.Handler) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(metrics.NewCollector(rt))
 
@@ -72,5 +87,6 @@ func adminPages(rt *savepoint.Runtime) http.Handler {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
 	})
+	mux.Handle("/admin/", support)
 	return mux
 }

@@ -79,6 +79,9 @@ func TestBotsPlayOnAFolderThroughAKill(t *testing.T) {
 	if _, status := server.get("/healthz"); status != http.StatusOK || server.scrape()["commits_total"] == 0 {
 		t.Errorf("health is %d, and the metrics are %v", status, server.scrape())
 	}
+	if page, status := server.get("/admin/worlds"); status != http.StatusOK || !strings.Contains(page, "main/"+roomNames[0]) {
+		t.Errorf("the admin pages give %d: %s", status, page)
+	}
 	server.stopCleanly(t)
 	must(t, stop())
 	audit(t, config, []string{"main"}, bots.bots)

@@ -33,16 +33,9 @@ func AppendJSONBytes(out []byte, key string, data []byte) []byte {
 	return append(base64.StdEncoding.AppendEncode(out, data), `"}`...)
 }
 
-// AppendJSONKey appends a row's id or a map's key, and the colon. A key that
-// starts with "$" gets a second, so that none is taken for one of our forms.
+// AppendJSONKey appends a row's id or a map's key, as MarkKey gives it, and the colon.
 func AppendJSONKey(out []byte, key string) []byte {
-	switch {
-	case !utf8.ValidString(key):
-		key = "$bytes:" + base64.StdEncoding.EncodeToString([]byte(key))
-	case len(key) > 0 && key[0] == '$':
-		key = "$" + key
-	}
-	return append(appendQuoted(out, key), ':')
+	return append(appendQuoted(out, MarkKey(key)), ':')
 }
 
 func appendQuoted(out []byte, s string) []byte {
@@ -149,17 +142,8 @@ func (p *printer) variant() *fault {
 }
 
 func (p *printer) entry() *fault {
-	_ = p.skipTag(tagCarried) || p.skipTag(tagText)
 	key, _ := p.skip(MaxDepth)
-	r := reader{data: key}
-	it, _ := r.head()
-	if n, isInt := it.int64(); isInt {
-		p.out = AppendJSONKey(p.out, strconv.FormatInt(n, 10))
-	} else if it.isString() {
-		p.out = AppendJSONKey(p.out, string(r.take(it)))
-	} else {
-		p.out = append(appendQuoted(p.out, "$key:"+diagnose(key)), ':')
-	}
+	p.out = append(appendQuoted(p.out, keyOf(key)), ':')
 	return p.value()
 }
 

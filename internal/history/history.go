@@ -47,7 +47,9 @@ type Version struct {
 }
 
 // IsVersion reports whether an item of a record's history is a version of the record.
-func IsVersion(key storage.Key) bool { return key.Item != PartnersItem && key.Item != unique.Item }
+func IsVersion(key storage.Key) bool {
+	return key.Item != PartnersItem && key.Item != unique.Item && !isOfLog(key)
+}
 
 // Keep puts what is stored at key into history, if there is anything, and prunes
 // the history. A version kept by time is a courtesy, so its failure is only

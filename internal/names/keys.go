@@ -113,6 +113,20 @@ func Local(profileKey string) storage.Key {
 	return storage.Key{Space: storage.Local, Name: profilePrefix + profileKey}
 }
 
+// ProfileKeyOf undoes Local.
+func ProfileKeyOf(key storage.Key) (string, bool) {
+	profileKey, ok := strings.CutPrefix(key.Name, profilePrefix)
+	return profileKey, ok && key.Space == storage.Local
+}
+
+// IsLocal reports whether a key can be that of a slot, a local profile or the
+// settings. History goes by name alone, so an account's name must not pass for one.
+func IsLocal(key storage.Key) bool {
+	_, isSlot := SlotStem(key)
+	_, isProfile := ProfileKeyOf(key)
+	return isSlot || key == Settings || isProfile && !strings.HasPrefix(key.Name, accountPrefix)
+}
+
 // UserKey returns the profile key of the platform user at a place.
 func UserKey(place int) string { return "player" + strconv.Itoa(place) }
 

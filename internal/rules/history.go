@@ -34,6 +34,7 @@ const (
 	BeforeMigration Reason = "migration"
 	BeforeReset     Reason = "reset"
 	BeforeRestore   Reason = "restore"
+	BeforeEdit      Reason = "edit"     // of a value, by a person
 	Replaced        Reason = "replaced" // by another playthrough, or unreadable
 	LeftBehind      Reason = "left"     // play went on from an older save
 	Reverted        Reason = "reverted" // held in memory when the record went back to what is stored

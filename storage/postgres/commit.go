@@ -202,7 +202,9 @@ func (s *session) addCommit(b *batch, number int32, commit storage.Commit, plans
 			}
 			size, plan.next.sum = len(b.bodies)-start, crc32.Checksum(b.bodies[start:], castagnoli)
 			if write.Key.Space == storage.Mail {
-				b.mailed = append(b.mailed, s.keys.encode(storage.Key{Space: storage.Accounts, Name: write.Key.Name}))
+				for _, space := range []storage.Space{storage.Accounts, storage.Worlds} {
+					b.mailed = append(b.mailed, s.keys.encode(storage.Key{Space: space, Name: write.Key.Name}))
+				}
 			}
 		}
 		epoch := int64(notOwned)

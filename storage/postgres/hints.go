@@ -17,13 +17,13 @@ import (
 const (
 	wantedSQL = `SELECT key FROM savepoint_claims WHERE server = $1 AND heir_until > now()`
 
-	// The LIMIT keeps the planner to one index probe for each account.
+	// The LIMIT keeps the planner to one index probe for each account or world.
 	mailSQL = `
 SELECT c.key FROM savepoint_claims c, LATERAL (
 	SELECT FROM savepoint_records r
 	WHERE r.key > $3 || split_part(c.key, '/', 3) || '.' AND r.key < $3 || split_part(c.key, '/', 3) || '0'
 	ORDER BY r.key LIMIT 1) letter
-WHERE c.server = $1 AND starts_with(c.key, $2)`
+WHERE c.server = $1 AND (starts_with(c.key, $2) OR starts_with(c.key, $4))`
 )
 
 // poll finds what notifications only hint at: servers that wait, and letters.
@@ -35,7 +35,7 @@ func (s *session) poll(ctx context.Context) {
 		}
 		s.announce(ctx, storage.Wanted, wantedSQL, s.id)
 		if time.Since(mailChecked) >= s.timing.renew {
-			s.announce(ctx, storage.MailArrived, mailSQL, s.id, s.keys.prefix(storage.Accounts), s.keys.prefix(storage.Mail))
+			s.announce(ctx, storage.MailArrived, mailSQL, s.id, s.keys.prefix(storage.Accounts), s.keys.prefix(storage.Mail), s.keys.prefix(storage.Worlds))
 			mailChecked = time.Now()
 		}
 	}

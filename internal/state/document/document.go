@@ -38,22 +38,14 @@ func Of(parsed *record.Record) (*Document, error) {
 	for _, part := range dumped {
 		parts := d.Parts
 		if part.PerLevel {
-			level := keyOf(part.Level)
+			level := codec.MarkKey(part.Level)
 			if d.Levels[level] == nil {
 				d.Levels[level] = Parts{}
 			}
 			parts = d.Levels[level]
 		}
-		parts[keyOf(part.Name)] = part.JSON
+		parts[codec.MarkKey(part.Name)] = part.JSON
 	}
 	d.Header, err = protojson.Marshal(parsed.Header)
 	return d, err
-}
-
-// keyOf marks a name as the keys inside a value are marked, so that two which
-// are not UTF-8 stay two.
-func keyOf(name string) (key string) {
-	marked := codec.AppendJSONKey(nil, name)
-	_ = json.Unmarshal(marked[:len(marked)-len(":")], &key) // always a JSON string
-	return key
 }

@@ -237,7 +237,8 @@ type Erased struct {
 }
 
 // Erase removes a record, its history and its mail, and what lingers of them in a journal.
-func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err error) {
+// change, unless nil, is logged with that.
+func (s *Store) Erase(r Record, change *messages.Change, confirm func(Erased) error) (erased Erased, err error) {
 	if err := s.claim(r.Key); err != nil {
 		return erased, err
 	}
@@ -263,6 +264,10 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 	if err := confirm(erased); err != nil {
 		return erased, err
 	}
+	logged, err := s.Queue.Shelf.LogErasure(change)
+	if err != nil {
+		return erased, err
+	}
 	// The game may have an Adopt. A full disk, which has no room for the mark, must not stop the erase.
 	if r.Key.Space == storage.Accounts {
 		if err := s.Queue.Write(history.Mark(r.Key, "", storage.AnyVersion)); err != nil && !errors.Is(err, errs.LowStorage) {
@@ -274,7 +279,7 @@ func (s *Store) Erase(r Record, confirm func(Erased) error) (erased Erased, err 
 	if err != nil {
 		return erased, err
 	}
-	if err := s.Queue.Shelf.PurgeErased(r.Key, writes, time.Now()); err != nil {
+	if err := s.Queue.Shelf.PurgeErased(r.Key, append(writes, logged...), time.Now()); err != nil {
 		return erased, err
 	}
 	return erased, s.Scrub()

@@ -1,0 +1,69 @@
+package pages
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// A store gives a record only whole. So that paging through a large one does not
+// read it for every page, the last few are kept for a short while.
+const (
+	largeKept    = 2 // the two sides of a comparison
+	largeKeptFor = time.Minute
+)
+
+// largeRecords are those that were read last. Nobody changes them.
+type largeRecords struct {
+	mu   sync.Mutex
+	kept []*largeRecord
+}
+
+type largeRecord struct {
+	key     storage.Key
+	version storage.Version
+	parsed  *record.Record
+}
+
+func (l *largeRecords) find(key storage.Key) *largeRecord {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if at := slices.IndexFunc(l.kept, func(r *largeRecord) bool { return r.key == key }); at >= 0 {
+		return l.kept[at]
+	}
+	return nil
+}
+
+func (l *largeRecords) keep(added *largeRecord) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.kept = append(slices.DeleteFunc(l.kept, func(r *largeRecord) bool { return r.key == added.key }), added)
+	l.kept = slices.Delete(l.kept, 0, max(len(l.kept)-largeKept, 0))
+	key, version := added.key, added.version // the timer must not keep the record alive
+	time.AfterFunc(largeKeptFor, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.kept = slices.DeleteFunc(l.kept, func(r *largeRecord) bool { return r.key == key && r.version == version })
+	})
+}
+
+// read returns what is stored at key now.
+func (v *visit) read(key storage.Key) (*record.Record, error) {
+	if kept := v.large.find(key); kept != nil {
+		if version, err := v.Shelf.Vault.Version(v.ctx, key); err == nil && version == kept.version {
+			return kept.parsed, nil
+		}
+	}
+	stored, err := v.Shelf.Vault.Read(v.ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := record.Parse(stored.Data, v.Shelf.Limit)
+	if err == nil && len(stored.Data) > smallRecord {
+		v.large.keep(&largeRecord{key, stored.Version, parsed})
+	}
+	return parsed, err
+}
