@@ -36,6 +36,8 @@ type Setup struct {
 	Dir, URL          string
 	Kind              *content.Kind
 	Players, InFlight int
+	// Accounts is how many there are besides, for a peer with an index.
+	Accounts int
 	// Size is about how many bytes a profile has, encoded.
 	Size int
 	// Compress has a peer compress as Savepoint does.
@@ -80,6 +82,8 @@ var engines = map[string]tuning{
 	SQLiteBatched: {open: openSQLite, lanes: 1, batch: 1000},
 	Files:         {open: openFiles, lanes: 128, batch: 1, neverBatch: true},
 	JSONFile:      {open: openFiles, lanes: 128, batch: 1, neverBatch: true, json: true},
+	PebbleIndexed: {open: openIndexedPebble, lanes: 4, batch: 256},
+	UpsertIndexed: {open: openIndexedUpsert, lanes: 16, batch: 1},
 	Upsert16:      {open: openPostgres(16, "bytea"), lanes: 16, batch: 1},
 	Upsert64:      {open: openPostgres(64, "bytea"), lanes: 64, batch: 1},
 	UpsertBatched: {open: openPostgres(4, "bytea"), lanes: 4, batch: 256},

@@ -36,6 +36,8 @@ func trialSeconds(w workload.Row, share float64) float64 {
 		around, span = float64(w.Players)*perRow, span+2*min(span, 1.3)
 	case workload.ScaleRows:
 		around, span = float64(w.Players)*perRow, 0
+	case workload.Indexes:
+		around, span = 2*around, 4*span
 	case workload.Update:
 		span /= 4
 	case workload.Shutdown, workload.Idle:

@@ -29,6 +29,8 @@ type Trial struct {
 	Dir, Payloads string
 	// Profiles, unless empty, is a folder for CPU and heap profiles.
 	Profiles string
+	// URL is the database of the trial that has started this one, if any.
+	URL string
 	// Screening leaves out all that the headline figure does not need.
 	Screening bool
 }
@@ -114,6 +116,8 @@ var measures = map[workload.Measure]func(*run, context.Context) error{
 	workload.Backups:      (*run).backups,
 	workload.Handover:     (*run).handover,
 	workload.DeadServer:   (*run).deadServer,
+	workload.Indexes:      (*run).indexes,
+	workload.IndexCrash:   (*run).indexCrash,
 	workload.GuildBank:    (*run).guildBank,
 }
 

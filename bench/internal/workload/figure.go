@@ -45,6 +45,18 @@ const (
 	Deposits    Figure = "deposits_per_s"
 	LeastShare  Figure = "least_share_percent"
 	Longest     Figure = "longest_ms"
+
+	TopTime        Figure = "top_p99_ms"
+	LookUpTime     Figure = "look_up_p99_ms"
+	RankTime       Figure = "rank_p99_ms"
+	RankAfterSaves Figure = "rank_after_saves_p99_ms"
+	FirstAnswer    Figure = "first_answer_ms"
+	CrashAnswer    Figure = "first_answer_after_crash_ms"
+	EntryBytes     Figure = "bytes_per_entry"
+	PlainRate      Figure = "saves_per_s_without_indexes"
+	PeerRate       Figure = "peer_saves_per_s"
+	RateOfPlain    Figure = "saves_over_without_indexes"
+	RateOfPeer     Figure = "saves_over_peer"
 )
 
 // Figures has every figure and its label, in the order of the tables.
@@ -72,6 +84,10 @@ var Figures = []struct {
 	{NextBackupTime, "Backup after 1% have changed, ms"}, {NextBackupMemory, "Its peak memory, MiB"},
 	{NextBackupShare, "Its time, % of the first's"}, {NextBackupUpload, "Its upload, % of the first's"},
 	{RecoveryTime, "Recovery, ms"}, {RecoveryMemory, "Its peak memory, MiB"},
+	{TopTime, "Top 100, p99, ms"}, {LookUpTime, "Look-up by value, p99, ms"}, {RankTime, "Rank, p99, ms"}, {RankAfterSaves, "Rank just after the saves, p99, ms"},
+	{FirstAnswer, "Open and a first answer, ms"}, {CrashAnswer, "The same after a crash, ms"}, {EntryBytes, "Bytes of memory per account and index"},
+	{PlainRate, "Saves/s with no indexes"}, {RateOfPlain, "Saves/s ÷ those with no indexes"},
+	{PeerRate, "Saves/s of Pebble or an upsert, with an index"}, {RateOfPeer, "Saves/s ÷ that peer's"},
 	{PastLease, "Last player free after the lease, ms"}, {Samples, "Samples"},
 }
 

@@ -57,7 +57,7 @@ func Standard(payloads string) ([]Row, error) {
 		{Name: "join", Measure: Join, Content: Typed, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Must: 0.8, Goal: "2×"},
 		{Name: "join-play", Measure: JoinPlay, Content: Play, Players: 4000, InFlight: 1000, Size: 48 * kib, Peers: bulk, Usual: contender.JSONFile, Must: 2, Goal: "5×"},
 		{Name: "lone", Measure: Lone, Content: Random, Players: 1, InFlight: 1, Size: 4 * kib, Peers: bulk, Reference: contender.Log, Must: 1.5, Goal: "1.1×"},
-	}, each, aloneRows(), []Row{backupRow("backup", false, 19_600, 19_600)}, postgresRows(), []Row{backupRow("pg-backup", true, 20_500, 33_500)}), nil
+	}, each, aloneRows(), indexRows(), []Row{backupRow("backup", false, 19_600, 19_600)}, postgresRows(), []Row{backupRow("pg-backup", true, 20_500, 33_500)}), nil
 }
 
 // worldRow is one saver who changes a row of a large world, in either kind of store.
@@ -81,6 +81,21 @@ func aloneRows() []Row {
 		},
 		{Name: "scale-rows", Measure: ScaleRows, Players: 500_000, AtMost: map[Figure]float64{SaveGrowth: tenfold, LoadGrowth: tenfold}},
 	}
+}
+
+// indexRows each take all their figures from one filled store, and measure their peer themselves.
+func indexRows() []Row {
+	onFolder := Row{
+		Name: "indexes", Measure: Indexes, Content: Random, Players: 1_000_000, InFlight: 1000, Size: 256,
+		AtMost:  map[Figure]float64{TopTime: 1, LookUpTime: 1, RankTime: 1, RankAfterSaves: 1, FirstAnswer: 1000, CrashAnswer: 5000, EntryBytes: 100},
+		AtLeast: map[Figure]float64{RateOfPlain: 0.85},
+	}
+	// "At once" and "no memory" leave room for connecting, and for the runtime itself.
+	shared := onFolder
+	shared.Name, shared.Postgres = "pg-indexes", true
+	shared.AtMost = map[Figure]float64{TopTime: 5, LookUpTime: 5, RankTime: 100, RankAfterSaves: 100, FirstAnswer: 250, CrashAnswer: 250, EntryBytes: 3}
+	shared.AtLeast = map[Figure]float64{RateOfPlain: 0.6, RateOfPeer: 2}
+	return []Row{onFolder, shared}
 }
 
 func postgresRows() []Row {

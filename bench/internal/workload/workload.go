@@ -28,6 +28,9 @@ const (
 	Handover     Measure = "handover"
 	DeadServer   Measure = "dead-server"
 	GuildBank    Measure = "guild-bank"
+	Indexes      Measure = "indexes"
+	// IndexCrash is no row. It is the process that an Indexes row lets crash.
+	IndexCrash Measure = "index-crash"
 )
 
 // Content is what a row's profiles hold.
@@ -123,6 +126,7 @@ func (r Row) Title() string {
 		Backups:      fmt.Sprintf("Backups of %s accounts, %s", count, data),
 		Handover:     fmt.Sprintf("handover between live servers, %d at a time, %s", r.InFlight, data),
 		DeadServer:   fmt.Sprintf("%s players of a dead server, with a lease of %v", count, r.Lease),
+		Indexes:      fmt.Sprintf("%s accounts with two indexes, %s", count, data),
 		GuildBank:    fmt.Sprintf("three servers deposit into one guild bank, %d at a time", r.InFlight),
 	}[r.Measure]
 	if r.Rate > 0 {

@@ -180,6 +180,7 @@ func (a *author) cast() {
 	offer(rewinding, true, 4)
 	offer(worlds, a.accounts != nil, 2)
 	offer(mailing, a.accounts != nil, 2)
+	offer(claiming, a.isIndexed(), 1)
 	offer(signing, a.console, 2)
 	offer(signing, !server, 6)
 	offer(naming, a.byName, 1)
@@ -215,6 +216,9 @@ func (a *author) configure() {
 	}
 	if a.hooked {
 		a.say("set hooks on")
+	}
+	if a.isIndexed() {
+		a.say("set indexes on")
 	}
 	for _, setting := range [][]string{
 		{"portable-disk on"}, {"not-with-game on"}, {"keep-guests on"}, {"reuse-oldest on"}, {"primary-saves on"},

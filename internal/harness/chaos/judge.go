@@ -161,6 +161,7 @@ func (j *judge) After(c *sim.Step) error {
 		}
 		if atRest && j.calm() {
 			j.noteRest()
+			j.lookAtIndexes(c)
 			j.lookAtNamed(c)
 			if slotSaved {
 				j.lookAtLeftLine()

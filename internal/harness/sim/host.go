@@ -16,6 +16,9 @@ func (s *Session) Person(place int) string { return s.console.Users()[place] }
 func (s *Session) open() error {
 	s.booted, s.opened = true, s.setup
 	config := s.build()
+	if s.setup.Indexed {
+		config.Indexes = indexes()
+	}
 	if config.Platform = s.console; s.setup.OneFolder {
 		config.Dir = s.options.dir()
 	} else {

@@ -167,6 +167,7 @@ var playerForms = []Form{
 				return errors.Join(c.gain(state, c.Arg("holder"), -1), parcels.SendIn(s.rig.Runtime, state, c.Arg("account"), c.parcel()))
 			}))
 		})},
+	{Usage: "claim <account> name <count>", Help: "Claims the unique name with that number for an account", run: (*Session).claim},
 	{Usage: "erase <account>", Help: "Removes all that is held for an account",
 		run: func(s *Session, c *Step) *savepoint.Op { return s.rig.Runtime.Erase(c.Arg("account")) }},
 }

@@ -20,6 +20,8 @@ type Setup struct {
 	Portable bool
 	// Hooked gives the game hooks, and objects of its own.
 	Hooked bool
+	// Indexed gives it two indexes of accounts.
+	Indexed bool
 }
 
 type setting func(*Setup, string) error
@@ -33,6 +35,7 @@ var settings = map[string]setting{
 
 	"portable-disk":              flag(func(s *Setup) *bool { return &s.Portable }),
 	"hooks":                      flag(func(s *Setup) *bool { return &s.Hooked }),
+	"indexes":                    flag(func(s *Setup) *bool { return &s.Indexed }),
 	"not-with-game":              flag(func(s *Setup) *bool { return &s.Profiles.NotWithGame }),
 	"keep-guests":                flag(func(s *Setup) *bool { return &s.Profiles.KeepGuests }),
 	"reuse-oldest":               flag(func(s *Setup) *bool { return &s.Profiles.ReuseOldest }),
