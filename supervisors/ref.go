@@ -84,7 +84,10 @@ func (r *Ref[B]) Settle() {
 }
 
 // IsIdle reports whether the actor runs, and has handled every message sent so far.
-func (r *Ref[B]) IsIdle() bool { return r.mailbox.isIdle() }
+func (r *Ref[B]) IsIdle() bool {
+	busy := r.tree.options.Busy
+	return r.mailbox.isIdle() && (busy == nil || !busy())
+}
 
 func (r *Ref[B]) await(d *delivery[B]) {
 	d.handled = new(sync.WaitGroup)

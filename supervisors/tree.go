@@ -48,6 +48,8 @@ type Probes struct {
 	Message, Inside func(actor string, message proto.Message)
 	// Handled is told of each message that was handled, and of those sent for it.
 	Handled func(actor string, message proto.Message, sent []Sent)
+	// Busy can have an idle actor count as busy, so that no caller goes round it.
+	Busy func() bool
 	// Listed keeps the list of actors that Outline needs.
 	Listed bool
 }

@@ -108,7 +108,7 @@ func TestFaultsStrikeWhenTheyAreToldTo(t *testing.T) {
 		"cut power after 1000 calls\nsave slot Fort",
 		"cut power after 1 calls\ntry save slot Fort\nopen\njoin ann place 0\nexpect slots are Camp",
 		"kill\nopen\njoin ann place 0\nexpect ann has 5 gold",
-		"crash actor profile 32 times\nreload ann\nexpect error storage-failed",
+		"crash actor profile 32 times\nsave ann\nexpect error storage-failed",
 		"advance 3s\nplay game 1 gold\nsave slot Camp\nadvance 3s\ndamage older copy of slot Camp\nload slot Camp\nexpect game has 1 gold",
 		"advance 3s\nplay game 1 gold\nsave slot Camp\nadvance 3s\ndamage newer copy of slot Camp\nload slot Camp\nexpect game has 0 gold",
 		"set storage console\nsign in 0 Ann\nlimit storage of Ann to 500000 bytes\nrestart\njoin ann place 0\nplay ann 1000 cargo\nsave ann\n" +

@@ -102,6 +102,7 @@ func newSession(options Options) *Session {
 	}
 	s.console = console.New(console.Options{Dir: options.dir()})
 	s.rig.Probes.Message, s.rig.Probes.Inside = s.faults.atMessage, s.faults.atMessage
+	s.rig.Probes.Busy = func() bool { return s.CrashesDue() > 0 } // or a save might never meet the crash
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }

@@ -75,7 +75,7 @@ func (m *model) playActions() []action {
 		bind("p", "profiles", func() { m.openMenu(profilePanel) }),
 		bind("t", "travel", func() { m.ask("travel %s", levels[(slices.Index(levels, m.view.Level)+1)%len(levels)]) }),
 		bind("b", "background", func() { m.ask("report background") }),
-		bind("c", "crash actor", func() { _ = m.do("crash actor lifecycle-watcher") && m.ask("report background") }),
+		bind("c", "crash actor", func() { _ = m.do("crash actor profile") && m.ask("save %s", holder(m.place)) }),
 		m.joinOrLeave(), m.changeMachine(), m.sync(),
 	}
 }
