@@ -34,7 +34,7 @@ func trialSeconds(w workload.Row, share float64) float64 {
 		around, span = float64(w.Players)*perRow, span+2*min(span, 5)
 	case workload.WorldRow:
 		around, span = float64(w.Players)*perRow, span+2*min(span, 1.3)
-	case workload.ScaleRows:
+	case workload.ScaleRows, workload.AdminWorld:
 		around, span = float64(w.Players)*perRow, 0
 	case workload.Indexes:
 		around, span = 2*around, 4*span
@@ -44,7 +44,7 @@ func trialSeconds(w workload.Row, share float64) float64 {
 		span = min(span, 1.3)
 	case workload.Lone:
 		span += min(span, 1.3)
-	case workload.Join, workload.JoinPlay, workload.ScalePlayers:
+	case workload.Join, workload.JoinPlay, workload.AdminCrowd, workload.ScalePlayers:
 		span = 0
 	case workload.Backups:
 		around, span = 3*around, 0

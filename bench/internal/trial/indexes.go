@@ -35,16 +35,16 @@ func (r *run) newIndexRun() indexRun {
 	return x
 }
 
-func (x indexRun) store() storage.Store {
-	if x.setup.URL != "" {
-		return postgres.New(x.setup.URL)
+func (r *run) newStore() storage.Store {
+	if r.setup.URL != "" {
+		return postgres.New(r.setup.URL)
 	}
-	return folder.New(x.Dir)
+	return folder.New(r.Dir)
 }
 
 // open returns a runtime, and the time from its opening to a first answer.
 func (x indexRun) open(ctx context.Context, indexed bool) (rt *contender.Runtime, took float64, err error) {
-	config := savepoint.Config{Storage: x.store(), Profile: x.game.Profile}
+	config := savepoint.Config{Storage: x.newStore(), Profile: x.game.Profile}
 	if indexed {
 		config.Indexes = []savepoint.IndexKind{x.game.Score, x.game.Guild}
 	}
@@ -64,7 +64,7 @@ func (r *run) indexes(ctx context.Context) error {
 		peerName = contender.UpsertIndexed
 	}
 	err := inTurn(
-		func() error { return x.game.Fill(ctx, x.store(), x.accounts) },
+		func() error { return x.game.Fill(ctx, x.newStore(), x.accounts) },
 		func() error { return x.sql(`VACUUM ANALYZE`, `CHECKPOINT`) },
 		func() (err error) {
 			before = liveMemory()
@@ -107,10 +107,10 @@ func (r *run) indexes(ctx context.Context) error {
 }
 
 // sql does nothing on a folder.
-func (x indexRun) sql(statements ...string) (err error) {
+func (r *run) sql(statements ...string) (err error) {
 	for _, statement := range statements {
-		if x.setup.URL != "" && err == nil {
-			err = pgtest.Exec(x.setup.URL, statement)
+		if r.setup.URL != "" && err == nil {
+			err = pgtest.Exec(r.setup.URL, statement)
 		}
 	}
 	return err

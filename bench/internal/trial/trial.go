@@ -114,6 +114,8 @@ var measures = map[workload.Measure]func(*run, context.Context) error{
 	workload.ScalePlayers: (*run).scalePlayers,
 	workload.ScaleRows:    (*run).scaleRows,
 	workload.Backups:      (*run).backups,
+	workload.AdminCrowd:   (*run).adminAccounts,
+	workload.AdminWorld:   (*run).adminWorld,
 	workload.Handover:     (*run).handover,
 	workload.DeadServer:   (*run).deadServer,
 	workload.Indexes:      (*run).indexes,

@@ -46,6 +46,9 @@ const (
 	LeastShare  Figure = "least_share_percent"
 	Longest     Figure = "longest_ms"
 
+	SlowestPage  Figure = "slowest_page_ms"
+	SlowestAgain Figure = "slowest_page_again_ms"
+
 	TopTime        Figure = "top_p99_ms"
 	LookUpTime     Figure = "look_up_p99_ms"
 	RankTime       Figure = "rank_p99_ms"
@@ -88,6 +91,7 @@ var Figures = []struct {
 	{FirstAnswer, "Open and a first answer, ms"}, {CrashAnswer, "The same after a crash, ms"}, {EntryBytes, "Bytes of memory per account and index"},
 	{PlainRate, "Saves/s with no indexes"}, {RateOfPlain, "Saves/s ÷ those with no indexes"},
 	{PeerRate, "Saves/s of Pebble or an upsert, with an index"}, {RateOfPeer, "Saves/s ÷ that peer's"},
+	{SlowestPage, "Slowest page, ms"}, {SlowestAgain, "Slowest page when asked for again, ms"},
 	{PastLease, "Last player free after the lease, ms"}, {Samples, "Samples"},
 }
 

@@ -57,7 +57,7 @@ func Standard(payloads string) ([]Row, error) {
 		{Name: "join", Measure: Join, Content: Typed, Players: 10_000, InFlight: 1000, Size: 4 * kib, Peers: bulk, Must: 0.8, Goal: "2×"},
 		{Name: "join-play", Measure: JoinPlay, Content: Play, Players: 4000, InFlight: 1000, Size: 48 * kib, Peers: bulk, Usual: contender.JSONFile, Must: 2, Goal: "5×"},
 		{Name: "lone", Measure: Lone, Content: Random, Players: 1, InFlight: 1, Size: 4 * kib, Peers: bulk, Reference: contender.Log, Must: 1.5, Goal: "1.1×"},
-	}, each, aloneRows(), indexRows(), []Row{backupRow("backup", false, 19_600, 19_600)}, postgresRows(), []Row{backupRow("pg-backup", true, 20_500, 33_500)}), nil
+	}, each, aloneRows(), adminRows(), indexRows(), []Row{backupRow("backup", false, 19_600, 19_600)}, postgresRows(), []Row{backupRow("pg-backup", true, 20_500, 33_500)}), nil
 }
 
 // worldRow is one saver who changes a row of a large world, in either kind of store.
@@ -66,6 +66,18 @@ func worldRow(name string, peers []string, written Figure) Row {
 		Name: name, Measure: WorldRow, Content: Rows, Players: 1_000_000, InFlight: 1, Size: 64, Peers: peers, Must: 0.7, Goal: "1.5×",
 		Targets: []Target{{Figure: written, Most: 32}, {Figure: RowGrowth, Most: 2}},
 	}
+}
+
+func adminRows() (rows []Row) {
+	for _, prefix := range []string{"", "pg-"} {
+		for _, measure := range []Measure{AdminCrowd, AdminWorld} {
+			rows = append(rows, Row{
+				Name: prefix + string(measure), Measure: measure, Postgres: prefix != "", Players: 1_000_000, InFlight: 1000,
+				AtMost: map[Figure]float64{SlowestPage: 200, SlowestAgain: 200},
+			})
+		}
+	}
+	return rows
 }
 
 func aloneRows() []Row {

@@ -25,6 +25,8 @@ const (
 	Idle         Measure = "idle"
 	ScalePlayers Measure = "scale-players"
 	ScaleRows    Measure = "scale-rows"
+	AdminCrowd   Measure = "admin-accounts"
+	AdminWorld   Measure = "admin-world"
 	Handover     Measure = "handover"
 	DeadServer   Measure = "dead-server"
 	GuildBank    Measure = "guild-bank"
@@ -124,6 +126,8 @@ func (r Row) Title() string {
 		ScalePlayers: fmt.Sprintf("%s players against a tenth of them, %s", count, data),
 		ScaleRows:    fmt.Sprintf("A world of %s rows against a tenth of them", count),
 		Backups:      fmt.Sprintf("Backups of %s accounts, %s", count, data),
+		AdminCrowd:   fmt.Sprintf("The admin pages with %s accounts", count),
+		AdminWorld:   fmt.Sprintf("The admin pages of a world of %s rows", count),
 		Handover:     fmt.Sprintf("handover between live servers, %d at a time, %s", r.InFlight, data),
 		DeadServer:   fmt.Sprintf("%s players of a dead server, with a lease of %v", count, r.Lease),
 		Indexes:      fmt.Sprintf("%s accounts with two indexes, %s", count, data),
