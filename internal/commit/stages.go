@@ -96,12 +96,18 @@ func (q *Queue) encode(jobs []*Job) {
 	}
 	q.finish(unsent, nil)
 	q.mu.Lock()
-	defer q.mu.Unlock()
 	for _, j := range sent {
 		q.ready.Push(j)
 		q.readyBytes += j.size
 	}
+	// With no other job open there is nothing to encode meanwhile, and waking a writer would only add to the wait.
+	alone := len(sent) > 0 && len(sent) == q.open.len && !q.writers.summoned
+	q.writers.summoned = q.writers.summoned || alone
 	q.summon()
+	q.mu.Unlock()
+	if alone {
+		q.writeReady()
+	}
 }
 
 // writeReady commits what is encoded, in one call of the store.
