@@ -36,7 +36,7 @@ func TestAViewerCanChangeNothing(t *testing.T) {
 		form := question.want(http.StatusOK, "Reason").form("confirm", "yes", "why", "because")
 		s.request(http.MethodPost, question.Request.URL.String(), form, "Cookie", "role=viewer").want(http.StatusForbidden, "only an editor")
 	}
-	s.wantGold("ann", 6)
+	s.wantGold(6)
 	s.get("log").lacks("because")
 }
 
@@ -56,10 +56,10 @@ func TestAChangeNeedsAPostFromThePagesThemselves(t *testing.T) {
 	}
 	s.get(address+"&"+form.Encode()).want(http.StatusOK, "New value")
 	s.request(http.MethodPut, address, form).want(http.StatusMethodNotAllowed)
-	s.wantGold("ann", 5)
+	s.wantGold(5)
 
 	s.request(http.MethodPost, address, form, "Sec-Fetch-Site", "", "Origin", "http://"+question.Request.URL.Host)
-	s.wantGold("ann", 6)
+	s.wantGold(6)
 }
 
 func TestThePagesWorkUnderAStrippedPrefix(t *testing.T) {

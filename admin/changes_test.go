@@ -102,18 +102,18 @@ func TestAChangeFailsIfWhatWasShownHasChanged(t *testing.T) {
 	s.set(ann, func(h *hero) { h.Gold = 6 })
 	edit.confirm().want(http.StatusConflict, "changed since you looked")
 	restore.confirm().want(http.StatusConflict, "changed since you looked")
-	s.wantGold("ann", 6)
+	s.wantGold(6)
 
 	s.set(ann, func(h *hero) { h.Gold = 7 })
 	restore.confirm("regardless", "on").want(http.StatusOK).follow("The version before").want(http.StatusOK, "Gold 7")
-	s.wantGold("ann", 5)
+	s.wantGold(5)
 
 	s.get("erase?account=ann").want(http.StatusConflict, "in use on this server")
 	s.wait(ann.Leave())
 	erase := s.get("erase?account=ann")
 	s.wait(s.join("ann", 8).Leave())
 	erase.confirm().want(http.StatusConflict, "changed since you looked")
-	s.wantGold("ann", 8)
+	s.wantGold(8)
 }
 
 func TestAValueThatWouldNotLoadIsRefused(t *testing.T) {
@@ -126,13 +126,13 @@ func TestAValueThatWouldNotLoadIsRefused(t *testing.T) {
 		{"hero.Gold", `"5"`, "could not load"},
 		{"hero.Gold", "5", "has already"},
 		{"hero.Joined", "01/02/2027", "not a time"},
-		{"hero.Bag", `[{"Nmae": "sword"}]`, `no field "`},
+		{"hero.Bag", `[{"Title": "sword"}]`, `no field "`},
 		{"hero.Bag", `[{`, "not JSON"},
 	} {
 		s.review("account=ann", try[0], try[1]).want(http.StatusBadRequest, try[2])
 	}
 	s.review("account=ann", "hero.Gold", "6").confirm("why", " ").want(http.StatusBadRequest, "reason is empty")
-	s.wantGold("ann", 5)
+	s.wantGold(5)
 	s.get("log").want(http.StatusOK, "Nobody has changed anything")
 }
 
@@ -165,7 +165,7 @@ func TestAnEditOfAnOldSaveIsOfItsMigratedValues(t *testing.T) {
 	}}}
 	s := start(t, config)
 	s.edit("account=ann", "hero.Gold", "501").want(http.StatusOK, "from 500")
-	s.wantGold("ann", 501)
+	s.wantGold(501)
 }
 
 func TestAVersionThatWouldNotLoadIsNotRestored(t *testing.T) {
@@ -195,7 +195,7 @@ func TestADamagedAccountCanBeRestored(t *testing.T) {
 	s := start(t, config)
 	s.get("record?account=ann").want(http.StatusInternalServerError, "what can be restored").
 		follow("history").follow("Restore").confirm().want(http.StatusOK, "Done")
-	s.wantGold("ann", 5)
+	s.wantGold(5)
 }
 
 func TestALetterWhoseFormIsSentTwiceArrivesOnce(t *testing.T) {
@@ -209,7 +209,7 @@ func TestALetterWhoseFormIsSentTwiceArrivesOnce(t *testing.T) {
 	}
 	s.get("mail").want(http.StatusOK, "gift ann")
 	s.wait(s.Join(savepoint.Account("ann")).Loaded())
-	s.wantGold("ann", 15)
+	s.wantGold(15)
 }
 
 func TestEraseClearsAnAccountsValuesFromTheLog(t *testing.T) {
@@ -269,7 +269,7 @@ func TestABackupsCopyIsRestoredUnlessItsAccountWasErased(t *testing.T) {
 
 	s.get("backups").want(http.StatusOK, "Whole")
 	s.get("backups?account=ann").follow("Restore").want(http.StatusOK, "from 9999").confirm().want(http.StatusOK, "the copy in backup")
-	s.wantGold("ann", 5)
+	s.wantGold(5)
 
 	s.wait(ann.Leave())
 	s.wait(s.Erase("ann"))

@@ -146,10 +146,10 @@ func (s *server) hero(key string) (h hero) {
 	return h
 }
 
-func (s *server) wantGold(key string, want int) {
+func (s *server) wantGold(want int) {
 	s.t.Helper()
-	if got := s.hero(key).Gold; got != want {
-		s.t.Fatalf("%q has %d gold, want %d", key, got, want)
+	if got := s.hero("ann").Gold; got != want {
+		s.t.Fatalf("Ann has %d gold, want %d", got, want)
 	}
 }
 

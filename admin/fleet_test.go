@@ -26,7 +26,7 @@ func TestAChangeOnAnotherServerGoesBetweenTheHooks(t *testing.T) {
 	east.edit("account=ann", "hero.Gold", "500")
 	eventually(t, "the object has the gold", func() bool { return object.add(0) == 500 })
 	west.wait(ann.Save())
-	east.wantGold("ann", 500)
+	east.wantGold(500)
 
 	east.get("history?account=ann").follow("Restore").confirm().want(http.StatusOK, "Done")
 	eventually(t, "the object has gone back", func() bool { return object.add(0) == 6 })
@@ -81,5 +81,5 @@ func TestAChangeThatNoServerTakesIsWithdrawn(t *testing.T) {
 	must(t, older.Close(t.Context()))
 	east.get("export?account=ann").want(http.StatusOK, "0 waiting letters")
 	east.wait(east.Join(savepoint.Account("ann")).Loaded())
-	east.wantGold("ann", 5)
+	east.wantGold(5)
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 )
 
-// goldIn loads a slot on a server that has not seen it before.
-func goldIn(t *testing.T, url, slot string) (inSlot, inSettings int) {
+// goldIn loads the slot "main" on a server that has not seen it before.
+func goldIn(t *testing.T, url string) (inSlot, inSettings int) {
 	t.Helper()
 	f := serverOn(t, url, serverConfig(), 0)
 	defer f.Kill()
-	if f.wait(f.game().Load(slot)) == nil {
+	if f.wait(f.game().Load("main")) == nil {
 		inSlot = get(f, f.game(), gold)
 	}
 	return inSlot, get(f, f.Runtime.Settings(), gold)
@@ -32,11 +32,11 @@ func TestSettingsAndTheSavedGameAreWrittenAgainAfterAFailover(t *testing.T) {
 	a.done(a.Runtime.Settings().Save())
 	database.Failover()
 	a.ok(a.savedAtLast(a.Runtime.Settings()))
-	if _, settings := goldIn(t, database.URL, "main"); settings != 2 {
+	if _, settings := goldIn(t, database.URL); settings != 2 {
 		t.Errorf("Save gave nil with settings of %d stored", settings)
 	}
 	a.close()
-	if slot, _ := goldIn(t, database.URL, "main"); slot != 2 {
+	if slot, _ := goldIn(t, database.URL); slot != 2 {
 		t.Errorf("Close gave nil with %d in the slot", slot)
 	}
 	for _, e := range a.Events() {
@@ -63,7 +63,7 @@ func TestAfterARestoreTheSettingsGoBackAndTheGameIsUnsaved(t *testing.T) {
 	a.awaitReverts(1)
 	a.has(a.Runtime.Settings(), 1)
 	a.close()
-	kept, _ := goldIn(t, url, "main")
+	kept, _ := goldIn(t, url)
 	a.open()
 	a.done(a.game().Continue())
 	mustMatch(a, []int{kept, get(a, a.game(), gold)}, []int{1, 2})
@@ -85,7 +85,7 @@ func TestRestartOfTheDatabaseLeavesAnotherServersLaterSavesAndUnsavesOurGame(t *
 	a := servers[0]
 	a.ok(database.Restart())
 	a.close()
-	slot, settings := goldIn(t, url, "main")
+	slot, settings := goldIn(t, url)
 	a.open()
 	a.done(a.game().Continue())
 	mustMatch(a, []int{slot, settings, get(a, a.game(), gold)}, []int{2, 2, 1})

@@ -89,6 +89,7 @@ func TestEveryThirdMessageCanPanic(t *testing.T) {
 func TestAMessageThatAlwaysPanicsFailsItsOpAndLosesNothing(t *testing.T) {
 	runUnopened(t, noAutosave, func(f *fixture) {
 		var poisoned atomic.Bool
+		f.Probes.Busy = poisoned.Load
 		f.Probes.Message = func(_ string, message proto.Message) {
 			if _, isSave := message.(*messages.SaveRecord); isSave && poisoned.Load() {
 				panic("injected")

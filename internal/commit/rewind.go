@@ -214,12 +214,13 @@ func (p *pin) writeOver(version storage.Version) {
 func (q *Queue) compareUnowned(p *pin, asked bool) (settled bool, err error) {
 	e := p.entry
 	stored, err := q.vault.Read(q.vault.Context(), e.Key)
-	if errors.Is(err, errs.NotFound) && e.Schema.Kind == event.Settings {
+	switch {
+	case errors.Is(err, errs.NotFound) && e.Schema.Kind == event.Settings:
 		p.writeOver(storage.Absent)
 		return true, nil
-	} else if errors.Is(err, errs.NotFound) {
+	case errors.Is(err, errs.NotFound):
 		return false, nil
-	} else if err != nil && !vault.Unreadable(err) {
+	case err != nil && !vault.Unreadable(err):
 		return false, err
 	}
 	head, _, _ := record.ParseHead(stored.Data) // one that cannot be read is somebody else's

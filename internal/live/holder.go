@@ -43,10 +43,10 @@ type Shared struct {
 }
 
 // Moment returns the moment that lifecycle saves are now made for.
-func (s *Shared) Moment() platform.Moment { return platform.Moment(s.moment.Load()) }
+func (r *Shared) Moment() platform.Moment { return platform.Moment(r.moment.Load()) }
 
 // SetMoment is called by the lifecycle watcher alone.
-func (s *Shared) SetMoment(moment platform.Moment) { s.moment.Store(uint32(moment)) }
+func (r *Shared) SetMoment(moment platform.Moment) { r.moment.Store(uint32(moment)) }
 
 // ErrClosed is the answer of a runtime that has been closed.
 var ErrClosed = errs.New(errs.Closed, "the runtime has been closed; open another")

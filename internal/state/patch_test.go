@@ -326,7 +326,7 @@ func TestASaveCostsWhatHasChangedAndARecordDoesNotGrow(t *testing.T) {
 	})
 	for name, edit := range map[string]func(*state.Draft){
 		"a field":          func(s *state.Draft) { hero.Edit(s).Bag[d.IntN(2000)].Count = d.number() },
-		"a rolling log":    func(s *state.Draft) { hero.Edit(s).Bag = append(hero.Peek(s).Bag[1:], d.gear()) },
+		"a rolling log":    func(s *state.Draft) { hero.Edit(s).Bag = slices.Concat(hero.Peek(s).Bag[1:], []gear{d.gear()}) },
 		"a map's entry":    func(s *state.Draft) { hero.Edit(s).Quests[fmt.Sprint(d.IntN(2000))] = d.gear() },
 		"a graph's node":   func(s *state.Draft) { company.Edit(s).Members[d.IntN(2000)].Count = d.number() },
 		"a protobuf field": func(s *state.Draft) { (*ledger.Edit(s)).MovedFrom[d.IntN(2000)] = fmt.Sprint("name", d.Int()) },

@@ -126,13 +126,13 @@ func (x *indexes) catchUp(ctx context.Context) error {
 }
 
 // audit checks every account that the table has, and then those that it lacks.
-func (x *indexes) audit(ctx context.Context, rest time.Duration) error {
+func (x *indexes) audit(ctx context.Context, rest int) error {
 	thorough, began := x.isSmall(), time.Now()
 	check := func(keys []storage.Key) error {
 		if err := x.check(ctx, keys, thorough); err != nil || rest == 0 {
 			return err
 		}
-		sleep(ctx, min(rest*time.Since(began), time.Second))
+		sleep(ctx, min(time.Duration(rest)*time.Since(began), time.Second))
 		began = time.Now()
 		return nil
 	}

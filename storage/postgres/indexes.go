@@ -243,7 +243,7 @@ func (s *Store) Stale(ctx context.Context, index storage.IndexID, version int64,
 	err = open.eachRow(ctx, func() { due = nil }, func() { due = append(due, key) }, []any{&key},
 		`SELECT key FROM savepoint_entries WHERE index = $1 AND (stale OR behind) AND (stale OR version < $2) LIMIT $3`,
 		x.id, version, max(n/2, n-len(keys)))
-	keys = append(due, slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(due, key) })...)
+	keys = slices.Concat(due, slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(due, key) }))
 	return open.keys.decodeAll(keys[:min(n, len(keys))]), err
 }
 

@@ -39,7 +39,8 @@ func encodeLayer(object string, entries []*entry) (l layer, data []byte) {
 	packs := map[string]uint64{}
 	for _, e := range entries {
 		at := blockOf(e.key.Name, len(blocks))
-		b := append(blocks[at], byte(e.key.Space))
+		b := blocks[at]
+		b = append(b, byte(e.key.Space))
 		b = append(append(b, byte(len(e.key.Name))), e.key.Name...)
 		b = append(append(b, byte(len(e.key.Item))), e.key.Item...)
 		if e.Object != "" && packs[e.Object] == 0 {

@@ -217,7 +217,8 @@ func (v *visit) fill(page *valuesPage, h *heading, path state.Path) error {
 		page.Trail = append(page.Trail, tab{short(codec.UnmarkKey(step)), t.at(path[:i+1]), i == len(path)-1})
 	}
 	page.Self = node{Path: short(path.String()), shown: describe(b), Edit: t.editLink(path, b)}
-	start, next := v.query.Get("from"), ""
+	start := v.query.Get("from")
+	var next string
 	if b.HasMembers() {
 		next, err = page.fillMembers(t, path, b, start)
 	} else {

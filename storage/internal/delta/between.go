@@ -98,7 +98,8 @@ func (p piecePlace) after(piece []byte) piecePlace {
 // find returns the start of a piece, which is not empty, as far as the base has it,
 // and goes on from behind that.
 func (w *pieceWalk) find(piece []byte) Span {
-	at, found := w.next, false
+	at := w.next
+	var found bool
 	if w.places != nil {
 		at, found = w.places[&piece[0]]
 	} else if at, found = w.search(at, piece); !found && len(w.pieces) <= lookAhead {

@@ -252,7 +252,7 @@ func (s *Store) Erase(r Record, change *messages.Change, confirm func(Erased) er
 				writes[i].Owned = s.IsShared()
 			case write.Key.Space == storage.Mail:
 				erased.Letters++
-			case write.Key.Name == r.Key.Name && history.IsVersion(write.Key):
+			case history.IsVersion(write.Key) && (write.Key.Name == r.Key.Name || r.Key.Space == storage.Local): // autosave slots share a history
 				erased.Versions++
 			}
 		}
