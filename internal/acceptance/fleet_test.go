@@ -290,7 +290,7 @@ func TestResetKeepsTheBytesOfADamagedRowInHistory(t *testing.T) {
 	url := pgtest.Database(t)
 	f := serverOn(t, url, serverConfig(), 0)
 	f.done(f.fundedAccount("ann", 1).Leave())
-	f.ok(pgtest.Exec(url, `UPDATE savepoint_records SET data = data || 'x'`))
+	f.ok(pgtest.Exec(url, `UPDATE savepoint_records SET data = 'x' || data`))
 	ann := f.Runtime.Join(savepoint.Account("ann"))
 	f.fails(ann.Loaded(), savepoint.ErrDamaged)
 	f.done(ann.Reset())
