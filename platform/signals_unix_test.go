@@ -4,6 +4,7 @@ package platform_test
 
 import (
 	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,6 +12,10 @@ import (
 
 func TestASignalSavesAndEndsARealProcess(t *testing.T) {
 	const killed = -1
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup, which the game would inherit
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+		defer signal.Ignore(syscall.SIGHUP)
+	}
 	for _, test := range []struct {
 		mode         string
 		signal       os.Signal
