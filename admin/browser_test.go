@@ -40,11 +40,15 @@ type agent struct {
 	complaints []string
 }
 
-func visit(s *server, role string) *agent {
-	t := s.t
+// needsBrowser comes first in a test, so that a short run does not even start its servers.
+func needsBrowser(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts a browser")
 	}
+}
+
+func visit(s *server, role string) *agent {
+	t := s.t
 	browser := chromium.Start(t)
 	a := &agent{t: t, home: s.address}
 	a.Page = browser.MustPage().Timeout(8 * time.Minute).WithPanic(func(cause any) { t.Fatal(cause) })
@@ -194,17 +198,20 @@ func supportCase(t *testing.T, desk, playing *server, player *savepoint.Player, 
 }
 
 func TestASupportCaseOnAFolder(t *testing.T) {
+	needsBrowser(t)
 	s := start(t, gameConfig())
 	supportCase(t, s, s, s.join(hostileKey, 100), "on this server", func() int { return s.hero(hostileKey).Gold })
 }
 
 func TestASupportCaseWithThePlayerOnAnotherServer(t *testing.T) {
+	needsBrowser(t)
 	var object purse
 	east, west := fleetOfTwo(t, object.hook)
 	supportCase(t, east, west, object.play(west, hostileKey, 100), "on west", func() int { return object.add(0) })
 }
 
 func TestEveryPageFitsAPhoneWhateverItShows(t *testing.T) {
+	needsBrowser(t)
 	place := backup.Folder(t.TempDir())
 	s := start(t, gameConfig(), admin.WithBackups(place))
 	a := visit(s, "editor")

@@ -3,8 +3,10 @@ package admin_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/actors"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -63,13 +65,10 @@ func TestAWorldThatAnotherServerHasOpenIsChangedThere(t *testing.T) {
 }
 
 func TestAChangeThatNoServerTakesIsWithdrawn(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits out the sender's patience")
-	}
-	t.Parallel()
 	config, database := gameConfig(), pgtest.Database(t)
 	config.Storage = postgres.New(database)
 	east := start(t, config)
+	actors.DeskOf(east.Runtime).Shelf().OrderPatience = 50 * time.Millisecond
 	east.wait(east.join("ann", 5).Leave())
 	// A store with no runtime holds her as an older build would, which knows nothing of orders.
 	older := postgres.New(database)

@@ -215,7 +215,7 @@ func TestARecoveryErasesAgainWhoeverWasErasedSince(t *testing.T) {
 			t.Errorf("reading her from the older backup gives %v", err)
 		}
 		lists, _ := filepath.Glob(filepath.Join(dir, "*", "erasures", "*"))
-		if text, err := os.ReadFile(lists[0]); err != nil || !regexp.MustCompile(`^([0-9a-f]{16}-[0-9a-f]{24}-\d+\n){4}$`).Match(text) {
+		if text, err := os.ReadFile(lists[0]); err != nil || !regexp.MustCompile(`^([0-9a-f]{16}-[0-9a-f]{16}-\d+-[0-9a-f]{10}\n){4}$`).Match(text) {
 			t.Errorf("the list of erasures is %q: %v", text, err)
 		}
 

@@ -58,7 +58,8 @@ type Status struct {
 
 // Start makes a backup whenever the newest in the place is Options.Every old, and
 // then thins the older ones. Start it on every server of a fleet: one of them
-// makes each backup. A failure is logged, and tried again in a minute.
+// makes each backup. A failure is logged, and tried again in a minute. A place that
+// holds another store's backups is such a failure, with [storage.ErrInvalidInput].
 func Start(rt *savepoint.Runtime, place Place, options Options) (*Schedule, error) {
 	switch {
 	case rt == nil:
@@ -194,6 +195,10 @@ func (s *Schedule) backUpIfDue(ctx context.Context) (time.Duration, error) {
 func (s *Schedule) untilDue(ctx context.Context) (time.Duration, error) {
 	catalog, err := s.series.Catalog(ctx)
 	if err != nil {
+		return 0, err
+	}
+	// Another store's backups must not pass for this one's, even while none is due.
+	if err := s.running.WithStorages(func(all []copying.Storage) error { return catalog.CheckSameStore(ctx, all) }); err != nil {
 		return 0, err
 	}
 	now := s.running.Clock.Now()

@@ -44,6 +44,15 @@ func (c *restoreCommand) restore(t *tool, s, from *saves.Store, r saves.Record) 
 		if result.CommittedWith = partners; partners != nil {
 			t.out.Warn("warning: these changed together with %s since that version, and do not go back: %s", r.Ref, quoted(partners))
 		}
+		if from != s {
+			var err error
+			if result.LettersLost, err = s.LettersLost(t.ctx, r, from); err != nil {
+				return err
+			}
+		}
+		for _, letter := range result.LettersLost {
+			t.out.Warn("warning: %s", letter)
+		}
 		return t.confirm("Put version %s of %s back, saved %s? What it holds now goes into its history.", c.Version, r.Ref, saves.ShowTime(savedAt))
 	}); err != nil {
 		return err

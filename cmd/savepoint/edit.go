@@ -69,7 +69,8 @@ func (c *editCommand) Run(t *tool) error {
 		if err != nil {
 			return err
 		}
-		change.Unchecked, change.Details = true, &messages.ChangeDetails{Path: path, From: edit.From, To: edit.To}
+		whole := edit.OfWholeItem(parsed.Body)
+		change.Unchecked, change.Details = true, &messages.ChangeDetails{Path: whole.Path, From: whole.From, To: whole.To}
 		if err := s.Make(t.ctx, history.Order{Change: change}); err != nil {
 			return err
 		}

@@ -84,6 +84,8 @@ type outcome struct {
 	*saves.Erased
 	// CommittedWith is as in event.Restored.
 	CommittedWith []string `json:"committedWith,omitempty"`
+	// LettersLost tells of those that waited in the backup that a record was restored from.
+	LettersLost []string `json:"lettersLost,omitempty"`
 }
 
 // report prints a result: as JSON if that was asked for, and otherwise in one line.

@@ -48,30 +48,53 @@ func (s *Shelf) PurgeErased(key storage.Key, writes []storage.Write, now time.Ti
 	return err
 }
 
-// traces returns one for the account, and one for each key that it was moved from,
-// under which older backups hold it. A key that has an account again is somebody else's.
+// traces returns one for each name under which older backups may hold the account.
+// Somebody else may have had the same name before or since, so each also tells when
+// the account was created.
 func (s *Shelf) traces(account storage.Key, now time.Time) ([]storage.Write, error) {
-	ctx := s.Vault.Context()
-	head, err := s.Vault.Head(ctx, account, false)
-	if err != nil && !errors.Is(err, errs.NotFound) && !vault.Unreadable(err) {
+	recordNames, created, sure, err := s.pastOf(account)
+	if err != nil {
 		return nil, err
 	}
 	salt, err := s.erasureSalt()
 	if err != nil {
 		return nil, err
 	}
-	trace := func(name string) storage.Write {
-		return PutTrace(names.Erasure{Salt: salt, Hash: names.ErasureHash(salt, name), UnixMilli: now.UnixMilli()})
-	}
-	writes := []storage.Write{trace(account.Name)}
-	for _, former := range head.Header.GetMovedFrom() {
-		if taken, err := s.Vault.Exists(ctx, storage.Key{Space: storage.Accounts, Name: former}); err != nil {
-			return nil, err
-		} else if !taken && former != account.Name {
-			writes = append(writes, trace(former))
+	var writes []storage.Write
+	for name := range recordNames {
+		trace := names.Erasure{Salt: salt, Hash: names.ErasureHash(salt, name), UnixMilli: now.UnixMilli()}
+		if name == account.Name && !sure {
+			writes = append(writes, PutTrace(trace))
+			continue
+		}
+		for at := range created {
+			trace.Account = names.AccountHash(salt, name, at)
+			writes = append(writes, PutTrace(trace))
 		}
 	}
 	return writes, nil
+}
+
+// pastOf returns the names that an account has had, and its times of creation: it gets
+// a new one when it is replaced while damaged. sure is false if damage may hide one.
+func (s *Shelf) pastOf(account storage.Key) (recordNames map[string]bool, created map[int64]bool, sure bool, err error) {
+	current, currentErr := s.Vault.Head(s.Vault.Context(), account, false)
+	if currentErr != nil && !vault.Unusable(currentErr) {
+		return nil, nil, false, currentErr
+	}
+	versions, err := s.List(s.Vault.Context(), account)
+	recordNames, created, sure = map[string]bool{account.Name: true}, map[int64]bool{}, true
+	for _, version := range append(versions, Version{Listed: vault.Listed{Head: current, Err: currentErr}}) {
+		if version.Err != nil && !errors.Is(version.Err, errs.NotFound) {
+			sure = false
+			continue
+		}
+		created[version.Header.GetCreatedAt()] = true // zero for a key that has only letters
+		for _, former := range version.Header.GetMovedFrom() {
+			recordNames[former] = true
+		}
+	}
+	return recordNames, created, sure, err
 }
 
 // erasureSalt returns the salt of an earlier trace, or else a new one. Any would

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
@@ -32,6 +33,8 @@ type Shelf struct {
 	Limit int64
 	// AutosaveSlots is how many slots the autosaves go round.
 	AutosaveSlots int
+	// OrderPatience, unless zero, stands in for orderPatience, which a test would have to wait out.
+	OrderPatience time.Duration
 	// Fail, unless nil, hears of history that could not be written or pruned.
 	Fail func(what string, err error)
 	// Write commits writes together and waits for the result.

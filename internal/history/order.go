@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -75,7 +76,7 @@ func (s *Shelf) send(ctx context.Context, o Order) error {
 		_, err := s.Vault.Owner(ctx, KeyOf(o.Change))
 		return !errors.Is(err, errs.NotFound)
 	}
-	if answered, err := s.awaitAnswer(ctx, o, orderPatience, hasOwner); answered {
+	if answered, err := s.awaitAnswer(ctx, o, cmp.Or(s.OrderPatience, orderPatience), hasOwner); answered {
 		return err
 	}
 	switch _, taken, err := s.takeOrder(key); {

@@ -8,7 +8,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/record"
 )
 
-// MaxTyped is the size of the largest stored value that a person can replace.
+// MaxTyped is the size of the largest stored value that a person can replace, or type.
 const MaxTyped = 32 << 10
 
 // CheckTypable returns why a person cannot type another value in the place of
@@ -49,10 +49,49 @@ func PlanReplacement(l *Layout, body record.Body, path Path, typed string) (r Re
 			}
 		}
 	}
-	if err == nil && len(r.To) > 2*MaxTyped {
-		err = errs.New(errs.InvalidInput, "the new value takes %d bytes, and the most is %d", len(r.To), 2*MaxTyped)
+	if err == nil && len(r.To) > MaxTyped {
+		err = errs.New(errs.InvalidInput, "the new value takes %d bytes, and the most is %d", len(r.To), MaxTyped)
 	}
 	return r, err
+}
+
+// Item is a value that is known only by its position: in a list, or among a part's shared values.
+type Item struct {
+	Path  Path
+	Value codec.Stored
+}
+
+// ItemsAround returns the items that the value at a path lies within, outermost first.
+func ItemsAround(body record.Body, path Path) (items []Item) {
+	u, err := unitAt(body, path)
+	if err != nil {
+		return nil
+	}
+	holder := u.value.Value
+	for steps := len(path) - len(u.rest) + 1; steps < len(path); steps++ {
+		member, found := holder.Member(path[steps-1])
+		if !found {
+			break
+		}
+		if form := holder.Form(); form == codec.List || form == codec.Graph && member.Key != "$value" {
+			items = append(items, Item{path[:steps], member.Value})
+		}
+		holder = member.Value
+	}
+	return items
+}
+
+// OfWholeItem returns the same change as a replacement of the item that the value lies
+// within, if any. That fails once another item has moved into its position, even
+// one that has an equal value. An item that is too large to carry is passed over.
+func (r Replacement) OfWholeItem(body record.Body) Replacement {
+	for _, item := range ItemsAround(body, r.Path) {
+		if len(item.Value) <= MaxTyped {
+			changed, _ := item.Value.With(r.Path[len(item.Path):], r.To) // r.From was found there
+			return Replacement{Path: item.Path, From: item.Value, To: changed}
+		}
+	}
+	return r
 }
 
 // ChangesNothing reports whether the value would be what it is.

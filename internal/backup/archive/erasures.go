@@ -6,10 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // erasureList is the items of the traces that erased accounts have left.
@@ -58,25 +59,66 @@ func (c *Catalog) newestErasures(ctx context.Context) (known knownErasures, err 
 	return known, nil
 }
 
-// erased finds accounts among some erasures, by salt and hash.
-type erased map[string]map[string]time.Time
+// erased has some erasures by salt and hash.
+type erased map[string]map[string][]names.Erasure
 
 // add takes in the item of a trace.
 func (e erased) add(item string) {
 	if erasure, ok := names.ParseErasure(item); ok {
 		if e[erasure.Salt] == nil {
-			e[erasure.Salt] = map[string]time.Time{}
+			e[erasure.Salt] = map[string][]names.Erasure{}
 		}
-		e[erasure.Salt][erasure.Hash] = erasure.Time()
+		e[erasure.Salt][erasure.Hash] = append(e[erasure.Salt][erasure.Hash], erasure)
 	}
 }
 
-// find returns when the account whose records have a name was erased.
-func (e erased) find(name string) (time.Time, bool) {
+// under returns the erasures of the accounts whose records have had a name.
+func (e erased) under(name string) (found []names.Erasure) {
 	for salt, hashes := range e {
-		if at, found := hashes[names.ErasureHash(salt, name)]; found {
-			return at, true
+		found = append(found, hashes[names.ErasureHash(salt, name)]...)
+	}
+	return found
+}
+
+// erasureOf returns the later erasure of the account that the backup has under a
+// name, or nil. x has that name's entries.
+func (o *Opened) erasureOf(ctx context.Context, x index, name string) (*names.Erasure, error) {
+	candidates := o.erased.under(name)
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	var head record.Head
+	if e := x[storage.Key{Space: storage.Accounts, Name: name}]; e != nil {
+		data, err := o.series.get(ctx, e.extent)
+		if err != nil && !errors.Is(err, errs.Damaged) {
+			return nil, err
+		}
+		head, _, _ = record.ParseHead(data) // one that cannot be read has no header
+	}
+	for _, erasure := range candidates {
+		// With no header to say otherwise, what is held under the name is the erased account's.
+		if head.Header == nil || erasure.IsOf(name, head.Header.GetCreatedAt()) {
+			return &erasure, nil
 		}
 	}
-	return time.Time{}, false
+	return nil, nil
+}
+
+// erasedIn returns the names in an index whose accounts have been erased since the backup.
+func (o *Opened) erasedIn(ctx context.Context, x index) (map[string]bool, error) {
+	gone, spared := map[string]bool{}, map[string]bool{}
+	for key := range x {
+		if gone[key.Name] || spared[key.Name] || len(o.erased.under(key.Name)) == 0 {
+			continue
+		}
+		switch erasure, err := o.erasureOf(ctx, x, key.Name); {
+		case err != nil:
+			return nil, err
+		case erasure != nil:
+			gone[key.Name] = true
+		default:
+			spared[key.Name] = true
+		}
+	}
+	return gone, nil
 }

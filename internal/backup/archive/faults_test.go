@@ -228,3 +228,27 @@ func TestABackupThatWasGivenUpForDeadFails(t *testing.T) {
 	}
 	expect(t, "the other backup", recovered(t, place, newest), s.contents())
 }
+
+func TestOnceAReaderHasFoundADamagedPackTheNextBackupDoesWithoutIt(t *testing.T) {
+	for _, reader := range []string{"a recovery", "a check"} {
+		s, place := newSaves(t, memstore.New(), 2), folderSite(t)
+		s.backUp(place)
+		packs, _ := filepath.Glob(filepath.Join(place.dir, "*", "packs", "*"))
+		place.harm(t, "save/packs/"+filepath.Base(packs[0]), "flipped")
+		catalog, err := series(place).Catalog(t.Context())
+		check(t, err)
+		if reader == "a check" {
+			err = catalog.Backups[0].Verify(t.Context(), backup.Silent)
+		} else {
+			_, err = recoverInto(t.Context(), place, newest, memstore.New(), false)
+		}
+		if !errors.Is(err, errs.Damaged) {
+			t.Fatalf("%s gives %v", reader, err)
+		}
+		s.backUp(place)
+		expect(t, "the backup after "+reader, recovered(t, place, newest), s.contents())
+		if objects, _ := place.objects(t); strings.Contains(strings.Join(objects, " "), "damaged") {
+			t.Errorf("every later backup would read all again: %v", objects)
+		}
+	}
+}

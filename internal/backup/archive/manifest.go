@@ -29,7 +29,7 @@ const idTime = "20060102t150405.000z"
 
 var (
 	// objectName also matches the file that a crash leaves of a Put into a Folder.
-	objectName = regexp.MustCompile(`^(backups|packs|indexes|erasures|running)/(?:(\d{8}t\d{6}\.\d{3}z-[0-9a-f]{8})(?:-\d+)?|\.[A-Z2-7]+\.tmp)$`)
+	objectName = regexp.MustCompile(`^(backups|packs|indexes|erasures|running)/(?:(\d{8}t\d{6}\.\d{3}z-[0-9a-f]{8})(?:-\d+|-damaged)?|\.[A-Z2-7]+\.tmp)$`)
 	personName = regexp.MustCompile(`^(user_[a-z0-9_-]+)?$`)
 )
 
@@ -96,6 +96,8 @@ type manifest struct {
 	Objects  map[string]int64 `json:"objects"`
 	Storages []storageIndex   `json:"storages"`
 	Erasures *extent          `json:"erasures,omitempty"`
+	// Witnesses tell which store the backup is of.
+	Witnesses []witness `json:"witnesses,omitempty"`
 	// Unreadable names the records that were damaged in the store.
 	Unreadable []string `json:"unreadable,omitempty"`
 	// Spoilt names the objects of earlier backups that have been found damaged.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/backup"
@@ -86,6 +87,15 @@ type Recovered struct {
 	Damage error `json:"-"`
 }
 
+// Err returns ErrDamaged if a record could not be read.
+func (r Recovered) Err() error {
+	if len(r.Damaged) == 0 {
+		return nil
+	}
+	return errs.New(errs.Damaged, "the recovery is finished, but %d of its records, such as %s, are damaged; restore them --from an earlier backup, or run \"savepoint repair\" on the new store",
+		len(r.Damaged), r.Damaged[0])
+}
+
 // Recover rebuilds backups of different prefixes in an empty store, and reads
 // them back. newStore returns that store, not yet open, anew for each.
 func Recover(ctx context.Context, backups []*Opened, newStore func() storage.Store, options RecoverOptions) (done Recovered, err error) {
@@ -132,11 +142,8 @@ func (s *source) Check(ctx context.Context) (err error) {
 	if s.entries, err = s.series.readIndex(ctx, s.manifest, s.of, ""); err != nil {
 		return s.explain(err)
 	}
-	s.doomed = map[string]bool{}
-	for key := range s.entries {
-		if _, gone := s.erased.find(key.Name); gone {
-			s.doomed[key.Name] = true
-		}
+	if s.doomed, err = s.erasedIn(ctx, s.entries); err != nil {
+		return err
 	}
 	if s.passed != nil {
 		return nil
@@ -156,8 +163,12 @@ func (s *source) Send(ctx context.Context, progress backup.Progress, put func(st
 			}
 		}
 	}
+	var noting sync.Once
 	return s.series.readPacks(ctx, entries, func(e *entry, data []byte, damage error) error {
 		defer step()
+		if damage != nil {
+			noting.Do(func() { s.noteDamage(ctx) })
+		}
 		switch {
 		case damage == nil:
 			return put(e.key, bytes.Clone(data)) // a store may keep it, and would keep the whole pack

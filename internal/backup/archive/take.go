@@ -70,6 +70,9 @@ func (s Series) Take(ctx context.Context, storages []backup.Storage, options Tak
 		return Info{}, err
 	}
 	_ = s.delete(ctx, marker) // beside its manifest it means nothing, and thinning removes it
+	for _, note := range r.catalog.damageNotes() {
+		_ = s.delete(ctx, note) // one that stays costs only another check
+	}
 	return s.backupOf(id, &r.made).Info, nil
 }
 
@@ -92,6 +95,9 @@ func (r *run) takeBack(ctx context.Context, marker string) {
 func (r *run) uploadAll(ctx context.Context, storages []backup.Storage) (err error) {
 	r.Progress("reading", -1)
 	if r.catalog, err = r.series.Catalog(ctx); err != nil {
+		return err
+	}
+	if err := r.catalog.CheckSameStore(ctx, storages); err != nil {
 		return err
 	}
 	if err := r.chooseBase(ctx); err != nil {
@@ -117,12 +123,18 @@ func (r *run) uploadAll(ctx context.Context, storages []backup.Storage) (err err
 			return err
 		}
 		r.flush()
+		if err := r.callWitnesses(ctx, source, scan.entries); err != nil {
+			return err
+		}
 		r.made.Storages = append(r.made.Storages, scan.finish())
 		for key := range scan.entries {
 			if key.Space == storage.History && key.Name == names.Erasures {
 				known.list[key.Item] = true
 			}
 		}
+	}
+	if len(r.made.Witnesses) == 0 {
+		r.made.Witnesses = r.base.Witnesses // a store that has been emptied keeps its place
 	}
 	r.Progress("uploading", -1)
 	if last := r.base.Erasures; last != nil && known.skipped == nil && len(known.list) == carried && !r.isLost(last.Object) {
@@ -156,7 +168,7 @@ func (r *run) chooseBase(ctx context.Context) error {
 		return nil
 	}
 	base := r.catalog.Backups[i]
-	if r.base = base.manifest; now.Sub(r.base.Checked).Abs() < r.CheckAfter {
+	if r.base = base.manifest; now.Sub(r.base.Checked).Abs() < r.CheckAfter && len(r.catalog.damageNotes()) == 0 {
 		r.made.Checked = r.base.Checked
 		return nil
 	}

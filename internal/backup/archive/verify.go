@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -95,6 +96,27 @@ func (b *Backup) Verify(ctx context.Context, progress backup.Progress) error {
 	found, err := b.findDamage(ctx, progress)
 	if err != nil {
 		return err
+	} else if len(found) > 0 {
+		b.noteDamage(ctx)
 	}
 	return joinDamage(found)
+}
+
+// damageNote ends the name of an object that has the next backup read all that it builds
+// on. It lies among the packs, since a folder that another user had made for it might be
+// closed to the game.
+const damageNote = "-damaged"
+
+// noteDamage leaves such a note, unless the reader may not write to the place.
+func (b *Backup) noteDamage(ctx context.Context) {
+	_ = b.series.put(ctx, packDir+"/"+b.id+damageNote, []byte("A reader of this backup has found damage.\n"))
+}
+
+func (c *Catalog) damageNotes() (notes []string) {
+	for object := range c.objects {
+		if strings.HasSuffix(object, damageNote) {
+			notes = append(notes, object)
+		}
+	}
+	return notes
 }

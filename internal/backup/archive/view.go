@@ -10,6 +10,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -49,26 +50,45 @@ func (c *Catalog) Open(ctx context.Context, b *Backup) (*Opened, error) {
 		}
 	}
 	for item := range known.list {
-		o.AddErasure(item)
+		o.addErasure(item)
 	}
 	return o, err
 }
 
-// AddErasure takes in the item of a trace, which may be later than any backup.
-// It must come before any read.
-func (o *Opened) AddErasure(item string) {
-	if _, ok := names.ParseErasure(item); ok && !o.own[item] {
+func (o *Opened) addErasure(item string) {
+	if _, ok := names.ParseErasure(item); ok && !o.own[item] && !o.later[item] {
 		o.later[item] = true
 		o.erased.add(item)
 	}
 }
 
-// CheckNotErased gives ErrNotFound for a record of an account that has been erased since the backup.
-func (o *Opened) CheckNotErased(key storage.Key) error {
-	if at, gone := o.erased.find(key.Name); gone {
-		return errs.New(errs.NotFound, "the account was erased at %s, and no backup gives it back", at.Format(time.RFC3339))
+// CheckNotErased gives ErrNotFound for a record of an account that has been erased since
+// the backup. It also asks the store, which may know of erasures that no backup does.
+// No read may run beside it.
+func (o *Opened) CheckNotErased(ctx context.Context, store *vault.Vault, key storage.Key) error {
+	traces, err := store.List(ctx, storage.History, names.Erasures)
+	if err != nil {
+		return err
 	}
-	return nil
+	for _, trace := range traces {
+		o.addErasure(trace.Item)
+	}
+	if len(o.erased.under(key.Name)) == 0 {
+		return nil
+	}
+	found, err := o.series.readIndex(ctx, o.manifest, o.manifest.Storages[0], key.Name)
+	if err != nil {
+		return err
+	}
+	return o.refuseErased(ctx, found, key.Name)
+}
+
+func (o *Opened) refuseErased(ctx context.Context, x index, name string) error {
+	erasure, err := o.erasureOf(ctx, x, name)
+	if erasure != nil {
+		return errs.New(errs.NotFound, "the account was erased at %s, and no backup gives it back", erasure.Time().Format(time.RFC3339))
+	}
+	return err
 }
 
 // People returns the names of the people's folders that the backup holds.
@@ -139,10 +159,10 @@ func (v *view) entries(ctx context.Context, name string) (index, error) {
 }
 
 func (v *view) Read(ctx context.Context, key storage.Key) (storage.Record, error) {
-	if err := v.CheckNotErased(key); err != nil {
-		return storage.Record{}, err
-	}
 	found, err := v.entries(ctx, key.Name)
+	if err == nil {
+		err = v.refuseErased(ctx, found, key.Name)
+	}
 	if err != nil {
 		return storage.Record{}, err
 	}
@@ -171,7 +191,10 @@ func (v *view) List(ctx context.Context, space storage.Space, name string) iter.
 			if key.Space != space || name != "" && key.Name != name {
 				continue
 			}
-			if _, gone := v.erased.find(key.Name); !gone && !yield(key, nil) {
+			if erasure, err := v.erasureOf(ctx, found, key.Name); err != nil {
+				yield(storage.Key{}, err)
+				return
+			} else if erasure == nil && !yield(key, nil) {
 				return
 			}
 		}

@@ -3,9 +3,12 @@ package pages
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/savepoint-runtime/savepoint/backup"
+	"github.com/savepoint-runtime/savepoint/internal/backup/archive"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -44,31 +47,33 @@ func (v *visit) ownBackups() ([]backup.Info, error) {
 	return slices.DeleteFunc(all, func(b backup.Info) bool { return b.Prefix != v.Prefix }), err
 }
 
-func (v *visit) readBackup(id string, key storage.Key) ([]byte, error) {
+// backupsCopy returns a record as a backup has it.
+func (v *visit) backupsCopy(id string, key storage.Key) (*version, error) {
 	if v.Backups == nil {
 		return nil, errs.New(errs.NotFound, "these pages have been given no backups")
+	} else if !strings.HasPrefix(id, v.Prefix+"/") {
+		return nil, errs.New(errs.NotFound, "there is no such backup")
 	}
-	all, err := v.ownBackups()
+	catalog, found, err := archive.Find(v.ctx, v.Backups, id)
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(all, func(b backup.Info) bool { return b.ID == id })
-	if at < 0 {
-		return nil, errs.New(errs.NotFound, "there is no such backup; it may have been thinned out")
-	}
-	// The backups know only of erasures up to the newest of them.
-	if erased, err := v.Shelf.ErasedSince(v.ctx, key, all[at].Time); err != nil {
+	opened, err := catalog.Open(v.ctx, found)
+	if err != nil {
 		return nil, err
-	} else if erased {
+	}
+	if err := opened.CheckNotErased(v.ctx, v.Shelf.Vault, key); errors.Is(err, errs.NotFound) {
 		return nil, errs.New(errs.NotFound, "the account has been erased since that backup, so its copy there is not shown")
-	}
-	opened, err := backup.Open(v.ctx, v.Backups, id)
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
-	stored, err := opened.Read(v.ctx, key)
+	from := opened.Store("")
+	stored, err := from.Read(v.ctx, key)
 	if errors.Is(err, errs.NotFound) {
-		err = errs.New(errs.NotFound, "that backup has no copy of it")
+		return nil, errs.New(errs.NotFound, "that backup has no copy of it")
+	} else if err != nil {
+		return nil, err
 	}
-	return stored.Data, err
+	parsed, err := record.Parse(stored.Data, v.Shelf.Limit)
+	return &version{ID: inBackup + id, Source: "the copy in backup " + id, Record: parsed, backup: from}, err
 }

@@ -55,6 +55,7 @@ func (v *visit) propose(h *heading, p *proposal) error {
 		}
 		status, _ = troubleOf(p.Err)
 	}
+	p.Carried = append(p.Carried, [2]string{"form", v.form})
 	return v.showWith(status, "confirm", p.Question, p)
 }
 
@@ -63,6 +64,7 @@ func (v *visit) carryOut(h *heading, p *proposal) error {
 	if err != nil {
 		return err
 	}
+	change.Details.Form = v.form
 	change.Unchecked = v.game == nil && (p.action == messages.Action_ACTION_EDIT || p.action == messages.Action_ACTION_RESTORE)
 	// A visitor who closes the tab must not leave an order in a mailbox.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), changeLimit)

@@ -2,12 +2,10 @@ package pages
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,7 +43,11 @@ func (t *typing) Lines() int {
 	return min(max(strings.Count(t.Typed, "\n")+2, 4), 24)
 }
 
-func fingerprint(value codec.Stored) string {
+// fingerprint covers the item that a value lies within, since another may take its position.
+func fingerprint(value codec.Stored, around []state.Item) string {
+	if len(around) > 0 {
+		value = around[0].Value
+	}
 	sum := sha256.Sum256(value)
 	return hex.EncodeToString(sum[:16])
 }
@@ -56,7 +58,7 @@ func (v *visit) typedValue() string {
 	if carried, err := base64.StdEncoding.DecodeString(v.r.PostForm.Get("typed")); v.confirmed() && err == nil {
 		return string(carried)
 	}
-	return v.r.PostForm.Get("value")
+	return strings.ReplaceAll(v.r.PostForm.Get("value"), "\r\n", "\n") // a browser sends each line break as both
 }
 
 // askValue shows the form until a value has been typed that fits, and then what propose makes of it.
@@ -68,7 +70,7 @@ func (v *visit) askValue(h *heading, form *typing, l *state.Layout, body record.
 	if err != nil {
 		return err
 	}
-	form.Path, form.Form, form.Typed, form.Was = short(path.String()), old.Form(), old.Typed(), fingerprint(old)
+	form.Path, form.Form, form.Typed, form.Was = short(path.String()), old.Form(), old.Typed(), fingerprint(old, state.ItemsAround(body, path))
 	if v.r.Method != http.MethodPost {
 		return v.show("typing", form.Question, form)
 	}
@@ -121,9 +123,14 @@ func (v *visit) edit() error {
 			action: messages.Action_ACTION_EDIT, Question: "Make this change?", Button: "Change it", Notes: h.reach(),
 			Differences: compareBranches(path, state.Branch{Value: r.From}, state.Branch{Value: r.To}, differencesPerPage),
 			carryOut: func(ctx context.Context, change *messages.Change) error {
-				change.Details = &messages.ChangeDetails{Path: path, From: r.From, To: r.To}
+				whole := r.OfWholeItem(body)
+				change.Details.Path, change.Details.From, change.Details.To = whole.Path, whole.From, whole.To
 				return v.order(ctx, h, history.Order{Change: change}, place...)
 			},
+		}
+		if items := state.ItemsAround(body, path); len(items) > 0 {
+			item := items[len(items)-1]
+			p.Notes = append(p.Notes, "It is in "+short(item.Path.String())+", which is "+summarise(state.Branch{Value: item.Value}).Text+".")
 		}
 		if layout == nil {
 			p.Warnings = []string{uncheckedWarning}
@@ -174,23 +181,16 @@ func (v *visit) letter() error {
 }
 
 func (v *visit) letterProposal(h *heading, r state.Replacement) *proposal {
-	token := fmt.Sprintf("%.40s", strings.ToValidUTF8(v.r.PostForm.Get("form"), ""))
-	if token == "" {
-		token = rand.Text()
-	}
 	p := &proposal{
 		action: messages.Action_ACTION_LETTER, Question: "Send this letter?", Button: "Send it",
-		Differences: added(r.Path, state.Branch{Value: r.To}), Carried: [][2]string{{"form", token}},
-		Notes: []string{"It is applied once: now if the player is online, and otherwise at their next join. It cannot be called back."},
+		Differences: added(r.Path, state.Branch{Value: r.To}),
+		Notes:       []string{"It is applied once: now if the player is online, and otherwise at their next join. It cannot be called back."},
 	}
 	if h.Header == nil && h.Err == nil && h.Online == "" {
 		p.Warnings = []string{"No account has this key yet. The letter waits for whoever first joins under it."}
 	}
 	p.carryOut = func(ctx context.Context, change *messages.Change) error {
-		if sent := v.recent(h, func(l history.Logged) bool { return l.Change.GetDetails().GetForm() == token }); sent != nil {
-			return v.redirect(h.Link("mail", "done", sent.GetId()))
-		}
-		change.Details = &messages.ChangeDetails{Path: r.Path, To: r.To, Form: token}
+		change.Details.Path, change.Details.To = r.Path, r.To
 		if err := v.game.Send(ctx, change); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
@@ -37,6 +38,8 @@ type Site struct {
 	// game is nil without the game's code.
 	game  *game
 	large largeRecords
+	// formsInHand has a channel for the token of each form that is being answered.
+	formsInHand sync.Map
 }
 
 // game is the runtime that the pages are served from.
@@ -84,6 +87,8 @@ type visit struct {
 	ctx   context.Context
 	query url.Values
 	frame frame
+	// form is the token of a form that is to act once.
+	form string
 }
 
 // route is a page. One that changes something is for editors only, and takes a POST.
@@ -105,9 +110,9 @@ var routes = map[string]route{
 	"mail":     {serve: (*visit).mail},
 	"backups":  {serve: (*visit).backups},
 	"log":      {serve: (*visit).log},
-	"edit":     {(*visit).edit, true},
-	"restore":  {(*visit).restore, true},
-	"letter":   {(*visit).letter, true},
+	"edit":     {once((*visit).edit, "record"), true},
+	"restore":  {once((*visit).restore, "record"), true},
+	"letter":   {once((*visit).letter, "mail"), true},
 	"export":   {(*visit).export, true},
 	"erase":    {(*visit).erase, true},
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // version is a version from history, or a backup's copy.
@@ -22,6 +23,8 @@ type version struct {
 	// Source says which it is, in words.
 	Source string
 	*record.Record
+	// backup is the one that it is from, or nil.
+	backup storage.Reader
 }
 
 // SavedAt returns when the version was saved.
@@ -32,12 +35,7 @@ const inBackup = "backup:"
 
 func (v *visit) version(h *heading, id string) (*version, error) {
 	if backupID, isCopy := strings.CutPrefix(id, inBackup); isCopy {
-		data, err := v.readBackup(backupID, h.key)
-		if err != nil {
-			return nil, err
-		}
-		parsed, err := record.Parse(data, v.Shelf.Limit)
-		return &version{id, "the copy in backup " + backupID, parsed}, err
+		return v.backupsCopy(backupID, h.key)
 	}
 	versions, err := v.Shelf.List(v.ctx, h.key)
 	if err != nil {
@@ -48,7 +46,7 @@ func (v *visit) version(h *heading, id string) (*version, error) {
 		return nil, errs.New(errs.NotFound, "its history has no such version; it may have made room for a newer one")
 	}
 	parsed, err := v.read(versions[at].Key)
-	return &version{id, "version " + id, parsed}, cmp.Or(versions[at].Err, err)
+	return &version{ID: id, Source: "version " + id, Record: parsed}, cmp.Or(versions[at].Err, err)
 }
 
 // readAhead starts to read a large record, so that a comparison reads its two sides at once.

@@ -47,6 +47,13 @@ func (v *visit) restore() error {
 	if partners := v.Shelf.PartnersSince(h.key, old.Header); len(partners) > 0 {
 		p.Warnings = append(p.Warnings, "These changed together with it since then, as in a trade, and do not go back, so an item may exist twice: "+strings.Join(partners, ", ")+".")
 	}
+	if old.backup != nil {
+		lost, err := v.Shelf.LettersLost(v.ctx, h.key, old.backup)
+		if err != nil {
+			return err
+		}
+		p.Warnings = append(p.Warnings, lost...)
+	}
 	if v.game == nil {
 		p.Warnings = append(p.Warnings, uncheckedWarning)
 	}

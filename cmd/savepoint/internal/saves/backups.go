@@ -12,7 +12,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/backup/archive"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -83,11 +82,18 @@ func (s *Store) checkNotErased(ctx context.Context, r Record) error {
 	if r.Place.backup == nil {
 		return nil
 	}
-	traces, err := s.List(ctx, storage.History, names.Erasures)
-	for _, key := range traces {
-		r.Place.backup.AddErasure(key.Item)
-	}
-	return errors.Join(err, r.Place.backup.CheckNotErased(r.Key))
+	return s.asSelf(func() error { return r.Place.backup.CheckNotErased(ctx, s.Vault, r.Key) })
+}
+
+// LettersLost describes the letters that a restore of a record from a backup or a copy does not bring back.
+func (s *Store) LettersLost(ctx context.Context, r Record, from *Store) (lost []string, err error) {
+	err = s.asSelf(func() error {
+		return from.Reading(ctx, func(then storage.Reader) (err error) {
+			lost, err = s.Queue.Shelf.LettersLost(ctx, r.Key, then)
+			return err
+		})
+	})
+	return lost, err
 }
 
 // Backup makes a backup of each file prefix, or unless prefix is empty of that one.
