@@ -96,7 +96,7 @@ type Version struct {
 	// ID is what Pin and Restore take.
 	ID string
 	// Reason is why it was kept: "timed", "migration", "reset", "restore",
-	// "replaced", "left", "reverted", "fork" or "repair".
+	// "edit", "replaced", "left", "reverted", "fork" or "repair".
 	Reason      string
 	Pinned      bool
 	SavedAt     time.Time

@@ -136,21 +136,23 @@ func (rt *Runtime) WorldServer(ctx context.Context, name string) (server Server,
 }
 
 // Rekey moves an account to a key that has none, as when a guest signs in: its
-// profile, history, mail and slots, in one commit. Letters to the old key follow it until
-// somebody joins under that key, and Adopt never runs for it again.
+// profile, history, mail, slots and unique values, in one commit. Letters to the old key
+// follow it until somebody joins under that key, and Adopt never runs for it again.
+// From a key with unique values and no profile, only what is there moves.
 //
-// It is [ErrInUse] if either key is joined, or the new one has an account or slots. Leave,
-// Rekey and Join take effect in that order, with no need to wait between them.
+// It is [ErrInUse] if either key is joined, or the new one has an account, slots, or a
+// value of a [Unique] that the old one has too. Leave, Rekey and Join take effect in that
+// order, with no need to wait between them.
 func (rt *Runtime) Rekey(from, to string) *Op { return asOp(rt.system.Rekey(from, to)) }
 
-// Erase removes all that is held for an account: its profile, history and mail,
-// and what lingers of them in a journal. One that is joined is [ErrInUse].
+// Erase removes all that is held for an account: its profile, history, mail and unique
+// values, and what lingers of them in a journal. One that is joined is [ErrInUse].
 // Letters sent before it go too, and Adopt does not run for that key again.
 //
 // It leaves a salted hash of the key and the time, by which a recovery of package
-// backup erases the account again. It does not reach backups themselves, a
-// database's own logs, or a damaged journal that was set aside
-// (event.JournalDamaged), which may hold other players' only saves.
+// backup erases the account again. It removes a damaged journal that was set aside
+// (event.JournalDamaged) if that names the account, though it may hold other players'
+// only saves. It does not reach backups themselves, or a database's own logs.
 func (rt *Runtime) Erase(key string) *Op { return asOp(rt.system.Erase(actors.AccountAt(key))) }
 
 // EraseWorld is [Runtime.Erase] for a world and its history. One that is open is [ErrInUse].

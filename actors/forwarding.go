@@ -8,45 +8,24 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
-	"github.com/savepoint-runtime/savepoint/internal/names"
-	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // An account that is moved leaves the mark that an erased one does, so that Adopt
-// does not bring it back. While the mark's label names a record, letters go on there.
+// does not bring it back. It also leaves a forwarding, by which letters go on.
 //
 // A letter is always stored in the mailbox that it was sent to, since an Update
-// cannot wait to look for a mark. Its sender moves it on afterwards, and in case
+// cannot wait to look for that. Its sender moves it on afterwards, and in case
 // that one dies first, so does the recipient's next join. Each move also rewrites
-// the mark, on the version that it read, so no two moves take the same letter.
+// the forwarding, on the version that it read, so no two moves take the same letter.
 
 // accountNamed returns the key of the record that a mailbox belongs to.
 func accountNamed(name string) storage.Key { return storage.Key{Space: storage.Accounts, Name: name} }
 
-// forwarding is an account's mark. Accounts go by the names of their records.
-type forwarding struct {
-	from, to string // to is empty unless letters go on
-	version  storage.Version
-}
-
-func (s *store) forwardingOf(from string) (forwarding, error) {
-	stored, err := s.vault.Read(s.ctx(), names.ErasedMark(accountNamed(from)))
-	var head record.Head
-	if err == nil {
-		head, _, err = record.ParseHead(stored.Data)
-	}
-	if vault.Unusable(err) {
-		return forwarding{from: from, version: storage.AnyVersion}, nil
-	}
-	return forwarding{from, head.Header.GetLabel(), stored.Version}, err
-}
-
-// pointTo returns the write that has letters go on to an account, or with "" stay.
-func (f forwarding) pointTo(to string) storage.Write {
-	return history.Mark(accountNamed(f.from), to, f.version)
+func (s *store) forwardingOf(from string) (history.Forwarding, error) {
+	return s.queue.Shelf.ForwardingOf(s.ctx(), from)
 }
 
 // writeAfresh commits what plan gives, and plans again if a record has changed since it was read.
@@ -90,22 +69,22 @@ func (s *store) moveLetters(from, to string, room int) (writes []storage.Write, 
 func (s *store) forwardMail(from string) error {
 	return s.writeAfresh(func() ([]storage.Write, error) {
 		f, err := s.forwardingOf(from)
-		if err != nil || f.to == "" {
+		if err != nil || f.To == "" {
 			return nil, err
 		}
-		// A build that had no mail may have given the key an account, and left the mark.
+		// A build that had no mail may have given the key an account, and left the forwarding.
 		if taken, err := s.vault.Exists(s.ctx(), accountNamed(from)); err != nil || taken {
 			return nil, err
 		}
-		waiting, err := s.vault.List(s.ctx(), storage.Mail, f.to)
+		waiting, err := s.vault.List(s.ctx(), storage.Mail, f.To)
 		if err != nil {
 			return nil, err
 		}
-		writes, err := s.moveLetters(from, f.to, mailboxSize-len(waiting))
+		writes, err := s.moveLetters(from, f.To, mailboxSize-len(waiting))
 		if len(writes) == 0 {
 			return nil, err
 		}
-		return append(writes, f.pointTo(f.to)), err
+		return append(writes, f.PointTo(f.To)), err
 	})
 }
 
@@ -117,37 +96,16 @@ func (s *store) forwardSoon(from string) {
 	}
 }
 
-// stillForwarding returns the marks, of those among some accounts', that lead to an account.
-func (s *store) stillForwarding(among []string, to string) (marks []forwarding, err error) {
-	for _, from := range among {
-		f, err := s.forwardingOf(from)
-		if err != nil {
-			return nil, err
-		}
-		if f.to == to {
-			marks = append(marks, f)
-		}
-	}
-	return marks, nil
-}
-
 // redirect returns the writes that have all letters for an account go to its new
 // record, and the names that they come by.
 func (s *store) redirect(earlier []string, from, to string) (writes []storage.Write, movedFrom []string, err error) {
-	marks, err := s.stillForwarding(earlier, from)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, f := range append(marks, forwarding{from: from, version: storage.AnyVersion}) {
-		if f.from != to {
-			writes, movedFrom = append(writes, f.pointTo(to)), append(movedFrom, f.from)
+	leading, err := s.queue.Shelf.StillForwarding(s.ctx(), earlier, from)
+	for _, f := range append(leading, history.Forwarding{From: from, Version: storage.AnyVersion}) {
+		if f.From != to {
+			writes, movedFrom = append(writes, f.PointTo(to)), append(movedFrom, f.From)
 		}
 	}
-	own, err := s.forwardingOf(to)
-	if own.to != "" {
-		writes = append(writes, own.pointTo(""))
-	}
-	return writes, movedFrom, err
+	return append(writes, history.Mark(accountNamed(from))), movedFrom, err
 }
 
 // followMoves precedes the mail of a join. It fetches the letters to the account's
@@ -165,18 +123,18 @@ func (r *liveRecord) followMoves() error {
 		return nil
 	}
 	f, err := s.forwardingOf(r.Key.Name)
-	if err != nil || f.to == "" {
+	if err != nil || f.To == "" {
 		return err
 	}
-	if err := s.forwardMail(f.from); err != nil {
+	if err := s.forwardMail(f.From); err != nil {
 		return err
 	}
-	f.version = storage.AnyVersion
-	r.Queue.Publish(commit.Change{Entry: &r.Entry, Writes: []storage.Write{f.pointTo("")}, Amend: func(*messages.Header) {}})
+	f.Version = storage.AnyVersion
+	r.Queue.Publish(commit.Change{Entry: &r.Entry, Writes: []storage.Write{f.End()}, Amend: func(*messages.Header) {}})
 	return r.commitNow(event.Request)
 }
 
-// endForwarding precedes an account's erasure. Afterwards no mark leads from it
+// endForwarding precedes an account's erasure. Afterwards no forwarding leads from it
 // or names it, and the letters that were on their way to it are gone.
 func (r *liveRecord) endForwarding(lettersSent uint64) error {
 	if !r.address.GetAccount() {
@@ -193,22 +151,19 @@ func (r *liveRecord) endForwarding(lettersSent uint64) error {
 		}
 	}
 	return s.writeAfresh(func() (writes []storage.Write, err error) {
-		marks, err := s.stillForwarding(head.Header.GetMovedFrom(), r.Key.Name)
+		leading, err := s.queue.Shelf.StillForwarding(s.ctx(), head.Header.GetMovedFrom(), r.Key.Name)
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range marks {
-			letters, err := s.vault.List(s.ctx(), storage.Mail, f.from)
+		for _, f := range leading {
+			letters, err := s.vault.List(s.ctx(), storage.Mail, f.From)
 			if err != nil {
 				return nil, err
 			}
 			letters = slices.DeleteFunc(letters, func(key storage.Key) bool { return s.post.sentAfter(key, lettersSent) })
-			writes = append(append(writes, history.Remove(letters...)...), f.pointTo(""))
+			writes = append(append(writes, history.Remove(letters...)...), f.End())
 		}
-		own, err := s.forwardingOf(r.Key.Name)
-		if own.to != "" {
-			writes = append(writes, own.pointTo(""))
-		}
-		return writes, err
+		own, err := s.queue.Shelf.EndForwardingFrom(s.ctx(), r.Key.Name)
+		return append(writes, own...), err
 	})
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -70,6 +72,9 @@ func (m *mender) run() error {
 
 // round declares the indexes every time, since a failover can take that back.
 func (m *mender) round(ctx context.Context) error {
+	if m.store.vault.Leased() != nil {
+		return nil //nolint:nilerr // the fleet may count this server as gone, so its version must not come back yet
+	}
 	var ids, due []storage.IndexID
 	for _, index := range m.kind.Indexes {
 		ids = append(ids, index.IndexID)
@@ -167,20 +172,27 @@ func (m *mender) appendMends(ctx context.Context, mends []storage.Mend, keys []s
 	return mends, nil
 }
 
-// mendOf gives a profile that cannot be loaded no values, so that it holds up no build.
+// mendOf lets no profile hold up a build. One that is damaged has no values. One
+// that only this build cannot load, as when a migration fails, keeps those that it has.
 func (m *mender) mendOf(key storage.Key, stored storage.Record, err error) storage.Mend {
 	mend := storage.Mend{Key: key, Version: stored.Version}
+	var parsed *record.Record
 	if err == nil {
-		root, parsed, failure := m.kind.Load(stored.Data)
-		if err = failure; err == nil {
+		var root *state.Root
+		if root, parsed, err = m.kind.Load(stored.Data); err == nil {
 			if mend.Account, err = names.AccountKey(key, parsed.Header.GetName()); err == nil {
 				mend.Values = m.kind.indexValues(root)
+				return mend
 			}
+		} else {
+			mend.Skip = parsed != nil
 		}
 	}
-	if err != nil {
-		mend.Values = m.kind.indexValues(nil)
-		m.kind.Diagnose(event.IndexFailed, "", "%v is left out of the indexes until it is saved again, as are any others that cannot be loaded: %v", key, err)
+	mend.Values, mend.Skip = m.kind.indexValues(nil), mend.Skip || errors.Is(err, errs.NewerVersion)
+	if mend.Skip {
+		m.kind.Diagnose(event.IndexFailed, "", "%v keeps its old index entries, if any, until a build that can load it runs, as do any others like it: %v", key, err)
+	} else {
+		m.kind.Diagnose(event.IndexFailed, "", "%v is left out of the indexes until it is saved again, as are any others that are damaged: %v", key, err)
 	}
 	return mend
 }

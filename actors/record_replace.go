@@ -148,7 +148,7 @@ func (r *liveRecord) erase(lettersSent uint64, change *messages.Change) error {
 	}
 	shelf := &r.Queue.Shelf
 	if r.kind.Adopt != nil && r.address.GetAccount() {
-		if err := shelf.Write(history.Mark(r.Key, "", storage.AnyVersion)); err != nil {
+		if err := shelf.Write(history.Mark(r.Key)); err != nil {
 			return err
 		}
 	}

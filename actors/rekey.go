@@ -9,6 +9,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -104,13 +105,38 @@ func (s *store) borrowKey(key storage.Key) (release func(), err error) {
 	return func() { _ = s.vault.Release(key) }, nil // the store goes on trying
 }
 
-// moveAccount returns the commit that moves all that is kept by account. The
-// profile is not encoded afresh, so it keeps its data version, whichever that is.
+// moveAccount returns the commit that moves all that is kept by account.
 func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write, error) {
-	stored, err := s.vault.Read(s.ctx(), from)
+	values, hasValues, err := unique.Move(s.ctx(), s.vault, from, toKey)
 	if err != nil {
 		return nil, err
 	}
+	ending, err := s.queue.Shelf.EndForwardingFrom(s.ctx(), to.Name)
+	if err != nil {
+		return nil, err
+	}
+	var profile []storage.Write
+	stored, err := s.vault.Read(s.ctx(), from)
+	if err == nil {
+		profile, err = s.moveProfile(stored, from, to, toKey)
+	} else if hasValues && errors.Is(err, errs.NotFound) {
+		// A guest can have a name and nothing saved. But letters that wait under a key
+		// which has been moved before are not that guest's.
+		var earlier history.Forwarding
+		if earlier, err = s.forwardingOf(from.Name); earlier.To != "" {
+			return slices.Concat(values, ending), nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
+	return slices.Concat(values, ending, letters, profile), err
+}
+
+// moveProfile returns the writes that move a profile and its history, and have letters
+// follow. It is not encoded afresh, so it keeps its data version, whichever that is.
+func (s *store) moveProfile(stored storage.Record, from, to storage.Key, toKey string) ([]storage.Write, error) {
 	profile, err := record.Parse(stored.Data, s.kinds.Profile.Limit)
 	if err != nil {
 		return nil, err
@@ -131,16 +157,8 @@ func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write
 		return nil, err
 	}
 	versions, err := s.queue.Shelf.Move(from, to)
-	if err != nil {
-		return nil, err
-	}
-	values, err := unique.Move(s.ctx(), s.vault, from, toKey)
-	if err != nil {
-		return nil, err
-	}
-	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
 	owned := s.vault.IsShared()
-	return slices.Concat(writes, versions, values, letters, []storage.Write{
+	return slices.Concat(writes, versions, []storage.Write{
 		{Key: to, Base: storage.Absent, Data: pieces, Owned: owned},
 		{Key: from, Base: stored.Version, Delete: true, Owned: owned},
 	}), err

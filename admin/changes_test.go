@@ -276,6 +276,19 @@ func TestABackupsCopyIsRestoredUnlessItsAccountWasErased(t *testing.T) {
 	s.get("backups?account=ann").follow("Restore").want(http.StatusNotFound, "erased since")
 }
 
+func TestABackupsCopyOfAMovedAccountIsNotRestored(t *testing.T) {
+	place := backup.Folder(filepath.Join(t.TempDir(), "backups"))
+	s := start(t, gameConfig(), admin.WithBackups(place))
+	s.wait(s.join("guest", 5).Leave())
+	schedule, err := backup.Start(s.Runtime, place, backup.Options{})
+	must(t, err)
+	_, err = schedule.Now(t.Context())
+	must(t, err)
+	schedule.Stop()
+	s.wait(s.Rekey("guest", "Annabel"))
+	s.get("backups?account=guest").follow("Restore").want(http.StatusBadRequest, "has been moved", "Annabel")
+}
+
 func TestAnExportHasAllThatIsHeldAndIsLogged(t *testing.T) {
 	s := start(t, gameConfig())
 	s.wait(s.join("ann", 5551).Leave())

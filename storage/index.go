@@ -12,7 +12,7 @@ import (
 // and all or nothing with the commit:
 //
 //   - a write that has a value for the index, or says that there is none, sets
-//     the account's entry, which is stale if it was worked out at a lower data
+//     the account's entry, which is stale if it was worked out at another data
 //     version than the index's;
 //   - any other write to Accounts keeps the entry's value, and marks it stale;
 //   - a delete removes the entry.
@@ -31,14 +31,16 @@ type Indexer interface {
 	Rank(ctx context.Context, index IndexID, account Key) (int, IndexEntry, error)
 
 	// Declare makes the indexes that do not exist yet. Entries that are missing,
-	// or were worked out at a lower data version, are stale from then on.
+	// or were worked out at another data version, are stale from then on. Among
+	// the servers of a Shared store, the highest version of a live one counts.
 	Declare(ctx context.Context, version int64, indexes ...IndexID) error
 
 	// Drop removes an index, if there is one.
 	Drop(context.Context, IndexID) error
 
 	// Stale returns up to n accounts whose entries a build at a data version
-	// should mend. The index is whole, for good, once this has given none.
+	// should mend. The index is whole, for good, once this has given none. A
+	// Shared store gives a server of a lower version none, with no such effect.
 	Stale(ctx context.Context, index IndexID, version int64, n int) ([]Key, error)
 
 	// Mend sets stale entries, durably, and touches no record and no other entry.
@@ -102,6 +104,11 @@ type Mend struct {
 	Version Version
 	Account string
 	Values  IndexValues
+	// Skip says that this build cannot load the record, and another may. Values
+	// only names the indexes. The entries keep their values, and Stale leaves them
+	// out until the record is written or the store is opened again. A Shared store
+	// gives them again whenever a server with the index comes or goes.
+	Skip bool
 }
 
 // orderedBytes, with MaxIndexValue, keeps an entry within what a database's index takes.

@@ -104,6 +104,8 @@ func (g *game) do(ts *testscript.TestScript, verb string, args []string) error {
 		return err
 	case "mail": // ACCOUNT GOLD KEY
 		return wait(gift.Send(g.rt, args[0], number(args[1]), savepoint.IdempotencyKey(args[2])))
+	case "rekey": // FROM TO
+		return wait(g.rt.Rekey(args[0], args[1]))
 	case "claim": // ACCOUNT NICKNAME
 		return wait(nickname.Claim(g.rt, args[0], args[1]))
 	case "top": // ACCOUNT...: waits for the index to have these, in this order

@@ -42,6 +42,11 @@ func TestAUniqueValueHasOneOwnerWhateverItsCaseOrNormalisation(t *testing.T) {
 		_, err = nickname.Of(f.Context(), f.Runtime, "bob")
 		f.is(err, savepoint.ErrNotFound)
 
+		f.done(nickname.Claim(f.Runtime, "cy", "Ꭰx"))
+		f.owns("cy", "ꭰx")
+		f.done(nickname.Claim(f.Runtime, "cy", "Işık"))
+		f.owns("", "IŞIK")
+
 		f.done(nickname.Claim(f.Runtime, "bob", "Bob"))
 		f.fails(nickname.Claim(f.Runtime, "ann", "bob"), savepoint.ErrInUse)
 		f.owns("ann", "Zoë Strauß")
@@ -68,6 +73,9 @@ func TestAUniqueValueFollowsARekeyAndIsFreedByAClaimOrAnEraseButNotBroughtBackBy
 
 		ann.Leave()
 		nickname.Claim(f.Runtime, "cy", "Unsaved")
+		f.fails(f.Runtime.Rekey("ann", "cy"), savepoint.ErrInUse)
+		f.owns("cy", "Unsaved")
+		f.Runtime.Erase("cy")
 		f.done(f.Runtime.Rekey("ann", "cy"))
 		f.Kill()
 		f.open()
@@ -77,12 +85,22 @@ func TestAUniqueValueFollowsARekeyAndIsFreedByAClaimOrAnEraseButNotBroughtBackBy
 		f.done(f.Runtime.Erase("cy"))
 		f.owns("", "Second")
 		f.owns("", "Third")
-		// The mark that led letters on from the old key keeps its earlier copy, as any record does.
 		for _, path := range f.files("") {
-			if data, _ := f.Disk.Get(path); !strings.Contains(path, "erased_") && bytes.Contains(data, []byte("id_cy")) || bytes.Contains(data, []byte("Third")) {
+			if data, _ := f.Disk.Get(path); bytes.Contains(data, []byte("id_cy")) || bytes.Contains(data, []byte("Third")) {
 				f.Errorf("%s still tells of the erased account", path)
 			}
 		}
+	})
+}
+
+func TestRekeyMovesTheNameAndLettersOfAGuestWithNoProfile(t *testing.T) {
+	onBothStores(t, serverConfig(), func(f *fixture) {
+		f.done(nickname.Claim(f.Runtime, "guest", "Zoë"))
+		f.done(goldMail.Send(f.Runtime, "guest", 10))
+		f.done(f.Runtime.Rekey("guest", "ann"))
+		f.owns("ann", "Zoë")
+		f.has(f.account("ann"), 10)
+		f.fails(f.Runtime.Rekey("guest", "bob"), savepoint.ErrNotFound)
 	})
 }
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
-	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
@@ -249,30 +248,27 @@ func (s *Shelf) Purge(deletes []storage.Write) error {
 	return nil
 }
 
-// Mark returns the write that notes that an account is erased or moved, so that Adopt
-// does not bring it back. to, unless empty, is the record that its letters go on to.
-func Mark(account storage.Key, to string, base storage.Version) storage.Write {
-	mark, _ := record.Build(&messages.Header{Label: to}, nil, record.Body{}, 0) // a record's name is always fit to store
-	return storage.Write{Key: names.ErasedMark(account), Base: base, Data: mark}
-}
-
-// Erase is Clear with the record's mail too, and an account's unique values. If a
-// claim comes between, the deletes are refused with ErrConflict.
+// Erase is Clear with the record's mail too, and an account's unique values and
+// forwardings. If a claim comes between, the deletes are refused with ErrConflict.
 func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
-	letters, err := s.Vault.List(s.Vault.Context(), storage.Mail, key.Name)
+	ctx := s.Vault.Context()
+	letters, err := s.Vault.List(ctx, storage.Mail, key.Name)
 	if err != nil {
 		return nil, err
 	}
-	var deeds []storage.Write
+	var values, forwardings []storage.Write
 	if key.Space == storage.Accounts {
-		if deeds, err = unique.Free(s.Vault.Context(), s.Vault, key); err != nil {
+		if values, err = unique.Free(ctx, s.Vault, key); err != nil {
+			return nil, err
+		}
+		if forwardings, err = s.endForwardings(ctx, key); err != nil {
 			return nil, err
 		}
 	}
 	writes, err := s.Clear(key)
-	// One by one, a deed that went before its list would leave a value with two claimants.
+	writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return w.Key.Item == unique.Item }) // Free has that
 	last := max(len(writes)-1, 0)
-	return slices.Concat(Remove(letters...), writes[:last], deeds, writes[last:]), err
+	return slices.Concat(Remove(letters...), writes[:last], values, forwardings, writes[last:]), err
 }
 
 // Move returns the writes that give one record's history to another. A

@@ -173,12 +173,12 @@ func (s *Shelf) WholeLog(ctx context.Context, before string, count int) ([]Logge
 }
 
 // detailsOf returns the values of a change, or nil if they are gone. They move with
-// an account that is given another key, and the old key's mark says where to.
+// an account that is given another key, and the old key's forwarding says where to.
 func (s *Shelf) detailsOf(ctx context.Context, change *messages.Change) *messages.ChangeDetails {
 	head, err := s.Vault.Head(ctx, detailsKey(change.GetRecord(), change.GetId()), false)
 	if key := KeyOf(change); errors.Is(err, errs.NotFound) && key.Space == storage.Accounts {
-		if mark, err := s.Vault.Head(ctx, names.ErasedMark(key), false); err == nil && mark.Header.GetLabel() != "" {
-			head, _ = s.Vault.Head(ctx, detailsKey(mark.Header.GetLabel(), change.GetId()), false)
+		if f, err := s.ForwardingOf(ctx, key.Name); err == nil && f.To != "" {
+			head, _ = s.Vault.Head(ctx, detailsKey(f.To, change.GetId()), false)
 		}
 	}
 	return head.Header.GetChange().GetDetails()

@@ -88,6 +88,13 @@ func ErasedMark(account storage.Key) storage.Key {
 	return storage.Key{Space: storage.History, Name: "erased_" + hex.EncodeToString(sum[:hashBytes]), Item: "mark"}
 }
 
+// Forwarding returns the record which says where the account in a record has been moved to.
+func Forwarding(recordName string) storage.Key {
+	key := ErasedMark(storage.Key{Name: recordName})
+	key.Item = "forwarding"
+	return key
+}
+
 // World returns the record of a world.
 func World(name string) storage.Key {
 	return storage.Key{Space: storage.Worlds, Name: worldPrefix + Safe(name)}

@@ -45,7 +45,7 @@ func (t *Table) AppendTo(data []byte) []byte {
 			data[len(data)-1] = 1
 		}
 		for _, m := range x.marks {
-			data = append(data, byte(m))
+			data = append(data, byte(m&^skipped))
 		}
 		data = appendTexts(data, x.texts)
 		for _, head := range x.heads {
@@ -176,7 +176,7 @@ func (t *Table) AppendAccount(data []byte, name string) []byte {
 	data = binary.AppendUvarint(data, uint64(t.accounts.versions[number]))
 	data = appendText(data, t.accounts.rows[number].account())
 	for _, x := range t.indexes {
-		if data = append(data, byte(x.marks[number])); x.marks[number]&hasValue != 0 {
+		if data = append(data, byte(x.marks[number]&^skipped)); x.marks[number]&hasValue != 0 {
 			data = appendText(data, string(x.entryOf(number).Value))
 		}
 	}

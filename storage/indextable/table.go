@@ -25,7 +25,7 @@ type index struct {
 	heads    []uint64 // the values, if they are numbers
 	texts    []string // the values, if they are strings
 	order
-	// stale counts the accounts whose entries are not fresh, and unknown those
+	// stale counts the accounts whose entries wait to be mended, and unknown those
 	// that have never had one. The next search for them goes on from cursor.
 	stale, unknown, cursor int
 }
@@ -38,9 +38,12 @@ const (
 	fresh                     // it agrees with the record
 	hasValue                  // it is in the order
 	mended                    // it is not in the record's header
+	skipped                   // the running build cannot mend it; this is never stored
 	// vacant is the mark of a number that no account has.
 	vacant = known | fresh
 )
+
+func (m mark) isDue() bool { return m&(fresh|skipped) == 0 }
 
 // New returns a table with no accounts and no indexes.
 func New() *Table {
@@ -111,8 +114,8 @@ func (t *Table) Put(name string, version storage.Version, account []byte, values
 		encoded, isKnown := values.Of(x.IndexID)
 		switch {
 		case !isKnown:
-			x.setMark(number, x.marks[number]&^(fresh|mended))
-		case values.Version() < x.Version:
+			x.setMark(number, x.marks[number]&^(fresh|mended|skipped))
+		case values.Version() != x.Version:
 			x.set(number, encoded, known)
 		default:
 			x.set(number, encoded, known|fresh)
@@ -225,7 +228,7 @@ func (x *index) setMark(number uint32, m mark) {
 }
 
 func (x *index) tally(m mark, by int) {
-	if m&fresh == 0 {
+	if m.isDue() {
 		x.stale += by
 	}
 	if m&known == 0 {
@@ -259,9 +262,9 @@ func (t *Table) Declare(version int64, ids ...storage.IndexID) (changed bool) {
 			x, voided = &index{Index: storage.Index{IndexID: id}, accounts: &t.accounts}, vacant
 			x.grow()
 			t.indexes = append(t.indexes, x)
-		case version > x.Version:
-			voided = fresh | mended
-		case version == x.Version:
+		case version != x.Version:
+			voided = fresh | mended | skipped
+		default:
 			continue
 		}
 		x.Version, changed = version, true
@@ -286,7 +289,7 @@ func (t *Table) Stale(id storage.IndexID, n int) (keys []storage.Key, becameWhol
 		return nil, false
 	}
 	for len(keys) < min(n, x.stale) {
-		if x.cursor %= len(x.marks); x.marks[x.cursor]&fresh == 0 {
+		if x.cursor %= len(x.marks); x.marks[x.cursor].isDue() {
 			keys = append(keys, t.accounts.rows[x.cursor].key())
 		}
 		x.cursor++
@@ -309,11 +312,26 @@ func (t *Table) Mend(m storage.Mend) {
 		if !isKnown || x.marks[number]&fresh != 0 {
 			continue
 		}
+		if m.Skip {
+			if isCurrent {
+				x.setMark(number, x.marks[number]|known|skipped)
+			}
+			continue
+		}
 		t.admit(m.Key.Name, []byte(m.Account))
-		if isCurrent && m.Values.Version() >= x.Version {
+		if isCurrent && m.Values.Version() == x.Version {
 			x.set(number, encoded, known|fresh|mended)
 		} else {
 			x.set(number, encoded, known)
+		}
+	}
+}
+
+// Reopen has Stale give the entries that were skipped, as a table from Decode does.
+func (t *Table) Reopen() {
+	for _, x := range t.indexes {
+		for number, m := range x.marks {
+			x.setMark(uint32(number), m&^skipped)
 		}
 	}
 }

@@ -63,6 +63,9 @@ func (s *Store) Open(_ context.Context, options storage.Options) error {
 	}
 	options.Namespace = cmp.Or(options.Namespace, storage.DefaultNamespace)
 	s.options, s.open = options, true
+	if table := s.tables[options.Namespace]; table != nil {
+		table.Reopen()
+	}
 	return nil
 }
 

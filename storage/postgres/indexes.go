@@ -82,13 +82,14 @@ type declared struct {
 	storage.Index
 	id      int32
 	builtTo *string
+	round   int64
 }
 
 func (s *session) declared(ctx context.Context) (all []declared, err error) {
 	var x declared
 	err = s.eachRow(ctx, func() { all = nil }, func() { all, x = append(all, x), declared{} },
-		[]any{&x.id, &x.Name, &x.Type, &x.Version, &x.Whole, &x.builtTo},
-		`SELECT id, name, type, version, whole, built_to FROM savepoint_indexes WHERE namespace = $1 ORDER BY id`, string(s.keys))
+		[]any{&x.id, &x.Name, &x.Type, &x.Version, &x.Whole, &x.builtTo, &x.round},
+		`SELECT id, name, type, version, whole, built_to, round FROM savepoint_indexes WHERE namespace = $1 ORDER BY id`, string(s.keys))
 	return all, err
 }
 
@@ -191,23 +192,33 @@ func (s *Store) Rank(ctx context.Context, index storage.IndexID, key storage.Key
 	return rank, storage.IndexEntry{Account: string(account), Value: storage.IndexValue(value)}, nil
 }
 
+// settledSQL gives the indexes that a server has declared at a version, and that
+// no other server has left since.
+const settledSQL = `
+SELECT x.name, x.type FROM savepoint_indexes x JOIN savepoint_declarers d ON d.index = x.id
+WHERE d.server = $1 AND d.version = $2
+	AND NOT EXISTS (SELECT FROM savepoint_declarers o WHERE o.index = x.id AND o.server <> $1 AND savepoint_is_gone(o.server))`
+
 // Declare implements storage.Indexer. It only reads, unless there is something to change.
 func (s *Store) Declare(ctx context.Context, version int64, indexes ...storage.IndexID) error {
 	open, err := s.writer()
 	if err != nil {
 		return err
 	}
-	all, err := open.declared(ctx)
+	var settled []storage.IndexID
+	var row storage.IndexID
+	err = open.eachRow(ctx, func() { settled = nil }, func() { settled = append(settled, row) }, []any{&row.Name, &row.Type},
+		settledSQL, open.id, version)
 	var names, types []string
 	for _, id := range indexes {
-		if x := find(all, id); x == nil || x.Version < version || x.Version > version && !x.Whole {
+		if !slices.Contains(settled, id) {
 			names, types = append(names, id.Name), append(types, string(id.Type))
 		}
 	}
 	if err != nil || names == nil {
 		return err
 	}
-	return open.changeIndexes(ctx, open.timing.call, `CALL savepoint_declare($1, $2, $3, $4)`, string(open.keys), names, types, version)
+	return open.changeIndexes(ctx, open.timing.call, `CALL savepoint_declare($1, $2, $3, $4, $5)`, open.id, string(open.keys), names, types, version)
 }
 
 // Drop implements storage.Indexer.
@@ -228,11 +239,11 @@ func (s *Store) Stale(ctx context.Context, index storage.IndexID, version int64,
 	}
 	all, err := open.declared(ctx)
 	x := find(all, index)
-	if err != nil || x == nil {
+	if err != nil || x == nil || x.Version != version {
 		return nil, err
 	}
 	var keys []string
-	if x.builtTo != nil && version >= x.Version {
+	if x.builtTo != nil {
 		if keys, err = open.unbuilt(ctx, x, n); err != nil {
 			return nil, err
 		}
@@ -241,8 +252,8 @@ func (s *Store) Stale(ctx context.Context, index storage.IndexID, version int64,
 	var due []string
 	var key string
 	err = open.eachRow(ctx, func() { due = nil }, func() { due = append(due, key) }, []any{&key},
-		`SELECT key FROM savepoint_entries WHERE index = $1 AND (stale OR behind) AND (stale OR version < $2) LIMIT $3`,
-		x.id, version, max(n/2, n-len(keys)))
+		`SELECT key FROM savepoint_entries WHERE index = $1 AND (stale OR behind) AND skipped < $2 LIMIT $3`,
+		x.id, x.round, max(n/2, n-len(keys)))
 	keys = slices.Concat(due, slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(due, key) }))
 	return open.keys.decodeAll(keys[:min(n, len(keys))]), err
 }
@@ -276,16 +287,18 @@ func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
 	for some := range slices.Chunk(mends, 256) {
 		var keys []string
 		var read []int64
+		var skips []bool
 		var e entries
 		for _, mend := range some {
 			if err = errors.Join(err, checkKey(mend.Key)); err != nil {
 				return err
 			}
 			keys, read = append(keys, open.keys.encode(mend.Key)), append(read, int64(mend.Version))
+			skips = append(skips, mend.Skip)
 			e.add(len(keys), []byte(mend.Account), mend.Values)
 		}
-		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7)`,
-			keys, read, e.writes, e.labels, e.versions, e.values, e.accounts)
+		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7, $8)`,
+			keys, read, skips, e.writes, e.labels, e.versions, e.values, e.accounts)
 	}
 	return err
 }
@@ -293,7 +306,7 @@ func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
 // The inner query bounds the work of a page, however few of its entries are wanted.
 const mendedSQL = `
 WITH page AS MATERIALIZED (SELECT * FROM savepoint_entries WHERE key > $2 AND key < $3 AND index = $1 ORDER BY key LIMIT $4)
-SELECT key, mended AND version >= $5, version, value, coalesce(long_account, account),
+SELECT key, mended AND version = $5, version, value, coalesce(long_account, account),
 	coalesce((SELECT r.version FROM savepoint_records r WHERE r.key = page.key), 0)
 FROM page WHERE mended OR key = (SELECT max(key) FROM page) ORDER BY key`
 

@@ -3,6 +3,7 @@
 
 -- built_to is the last key that the build of this version has come to, or null
 -- once it has come to all. Up to there, every entry that needs mending says so.
+-- round rises whenever a server that has the index comes or goes.
 CREATE TABLE savepoint_indexes (
     id        serial PRIMARY KEY,
     namespace text NOT NULL,
@@ -11,13 +12,23 @@ CREATE TABLE savepoint_indexes (
     version   bigint NOT NULL,
     whole     boolean NOT NULL DEFAULT false,
     built_to  text COLLATE "C" DEFAULT '',
+    round     bigint NOT NULL DEFAULT 1,
     UNIQUE (namespace, name, type)
 );
 
+-- The servers that have an index, and their data versions.
+CREATE TABLE savepoint_declarers (
+    index   integer NOT NULL REFERENCES savepoint_indexes ON DELETE CASCADE,
+    server  bigint NOT NULL,
+    version bigint NOT NULL,
+    PRIMARY KEY (index, server)
+);
+
 -- version is the data version at which value was worked out, or -1 if it never was,
--- and behind says that the index's was higher by then. stale says that the record
+-- and behind says that the index's was another by then. stale says that the record
 -- has been written since, and mended that its header lacks the value. account is
 -- what equal values are sorted by: the account's key, unless that is in long_account.
+-- skipped is the round in which a server could not load the record, or 0.
 -- A rank counts entries in an index, which is quick only on pages that vacuum has seen.
 CREATE TABLE savepoint_entries (
     version      bigint NOT NULL DEFAULT -1,
@@ -29,10 +40,11 @@ CREATE TABLE savepoint_entries (
     value        bytea,
     account      bytea,
     long_account bytea,
+    skipped      bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (key, index)
 ) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_insert_scale_factor = 0.01);
 CREATE INDEX savepoint_entries_in_order ON savepoint_entries (index, value DESC, account) WHERE value IS NOT NULL;
-CREATE INDEX savepoint_entries_due ON savepoint_entries (index) WHERE stale OR behind;
+CREATE INDEX savepoint_entries_due ON savepoint_entries (index, skipped) WHERE stale OR behind;
 
 -- Whoever writes entries shares this lock, and whoever changes the list of indexes
 -- takes it alone. So no commit that has missed a new index is still to land.
@@ -77,15 +89,15 @@ BEGIN
             WHERE label = x.name || ' ' || x.type AND commits[w] <> ALL (failed)
         ), changed AS (
             INSERT INTO savepoint_entries
-            SELECT g.version, x.id, false, g.version < x.version, false, g.key, g.value,
+            SELECT g.version, x.id, false, g.version <> x.version, false, g.key, g.value,
                 savepoint_account_order(g.account), CASE WHEN length(g.account) > 1024 THEN g.account END
             FROM given g LEFT JOIN LATERAL (
-                SELECT e.value IS NOT DISTINCT FROM g.value AND e.version = g.version AND e.behind = (g.version < x.version)
+                SELECT e.value IS NOT DISTINCT FROM g.value AND e.version = g.version AND e.behind = (g.version <> x.version)
                     AND NOT e.stale AND NOT e.mended AS same
                 FROM savepoint_entries e WHERE e.key = g.key AND e.index = x.id LIMIT 1) old ON true
             WHERE old.same IS NOT TRUE
             ON CONFLICT (key, index) DO UPDATE
-            SET version = excluded.version, stale = false, behind = excluded.behind, mended = false,
+            SET version = excluded.version, stale = false, behind = excluded.behind, mended = false, skipped = 0,
                 value = excluded.value, account = excluded.account, long_account = excluded.long_account
         )
         SELECT coalesce(array_agg(key), '{}') INTO covered FROM given;
@@ -93,22 +105,36 @@ BEGIN
         IF cardinality(covered) < cardinality(written) THEN
             INSERT INTO savepoint_entries AS e (index, key)
             SELECT x.id, k FROM (SELECT unnest(written) EXCEPT SELECT unnest(covered)) w (k)
-            ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false WHERE NOT e.stale;
+            ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = 0 WHERE NOT e.stale OR e.skipped > 0;
         END IF;
     END LOOP;
 END $$;
 
--- A lower version counts only until the index is whole, so that a game which has
--- been rolled back can finish the build, and a mixed fleet settles on the higher.
-CREATE OR REPLACE PROCEDURE savepoint_declare(space text, names text[], types text[], wanted bigint) LANGUAGE plpgsql AS $$
+-- After a restart of the database, servers have a while to renew their leases.
+CREATE OR REPLACE FUNCTION savepoint_is_gone(server bigint) RETURNS boolean LANGUAGE sql AS $$
+    SELECT NOT EXISTS (SELECT FROM savepoint_servers s, savepoint_era e
+        WHERE s.id = server AND greatest(s.expires, CASE WHEN s.run <> e.run THEN e.grace_until END) > clock_timestamp())
+$$;
+
+-- An index has the highest version among its live servers. So a mixed fleet settles
+-- on one, and after a rollback the index follows once the last newer server has gone.
+CREATE OR REPLACE PROCEDURE savepoint_declare(me bigint, space text, names text[], types text[], wanted bigint) LANGUAGE plpgsql AS $$
+DECLARE
+    ids integer[];
 BEGIN
     CALL savepoint_begin();
     PERFORM pg_advisory_xact_lock(savepoint_index_lock());
-    INSERT INTO savepoint_indexes AS x (namespace, name, type, version)
-    SELECT space, n, t, wanted FROM unnest(names, types) w (n, t)
-    ON CONFLICT (namespace, name, type) DO UPDATE
-    SET version = wanted, built_to = CASE WHEN x.version < wanted THEN '' ELSE x.built_to END
-    WHERE x.version < wanted OR NOT x.whole;
+    WITH declared AS (
+        INSERT INTO savepoint_indexes AS x (namespace, name, type, version)
+        SELECT space, n, t, wanted FROM unnest(names, types) w (n, t)
+        ON CONFLICT (namespace, name, type) DO UPDATE SET round = x.round + 1 RETURNING id
+    )
+    SELECT array_agg(id) INTO ids FROM declared;
+    DELETE FROM savepoint_declarers WHERE index = ANY (ids) AND (server = me OR savepoint_is_gone(server));
+    INSERT INTO savepoint_declarers SELECT unnest(ids), me, wanted;
+    UPDATE savepoint_indexes x SET version = d.highest, built_to = ''
+    FROM (SELECT index, max(version) AS highest FROM savepoint_declarers WHERE index = ANY (ids) GROUP BY index) d
+    WHERE x.id = d.index AND x.version <> d.highest;
     COMMIT;
 END $$;
 
@@ -134,29 +160,39 @@ CREATE OR REPLACE FUNCTION savepoint_unbuilt(
     SELECT coalesce(array_agg(r.key ORDER BY r.key) FILTER (WHERE e.built IS NOT TRUE), '{}'), CASE WHEN count(*) = most THEN max(r.key) END
     FROM (SELECT key FROM savepoint_records WHERE key > after AND key < before ORDER BY key LIMIT most) r
     LEFT JOIN LATERAL (
-        SELECT version >= wanted OR version >= 0 AND (stale OR behind) AS built
+        SELECT version = wanted OR skipped > 0 OR version >= 0 AND (stale OR behind) AS built
         FROM savepoint_entries WHERE key = r.key AND index = index_id LIMIT 1) e ON true
 $$;
 
 -- The arrays are as for savepoint_index, and read is the version of each record
--- that its values were worked out from, or -1 for any.
+-- that its values were worked out from, or -1 for any. skips is as in storage.Mend.
 CREATE OR REPLACE PROCEDURE savepoint_mend(
-    keys text[], read bigint[], writes integer[], labels text[], versions bigint[], encoded bytea[], accounts bytea[]
+    keys text[], read bigint[], skips boolean[], writes integer[], labels text[], versions bigint[], encoded bytea[], accounts bytea[]
 ) LANGUAGE plpgsql AS $$
 BEGIN
     CALL savepoint_begin();
     PERFORM savepoint_lock(0, keys, '{}');
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
     INSERT INTO savepoint_entries AS e
-    SELECT v.version, x.id, NOT r.same, v.version < x.version, r.same, keys[w], v.value,
+    SELECT v.version, x.id, NOT r.same, v.version <> x.version, r.same, keys[w], v.value,
         savepoint_account_order(v.account), CASE WHEN length(v.account) > 1024 THEN v.account END
     FROM unnest(writes, labels, versions, encoded, accounts) v (w, label, version, value, account)
     JOIN savepoint_indexes x ON x.namespace = split_part(keys[1], '/', 1) AND v.label = x.name || ' ' || x.type
     CROSS JOIN LATERAL (SELECT read[w] IN (-1, version) AS same FROM savepoint_records WHERE key = keys[w] LIMIT 1) r
+    WHERE NOT skips[w]
     ON CONFLICT (key, index) DO UPDATE
-    SET version = excluded.version, stale = excluded.stale, behind = excluded.behind, mended = excluded.mended,
+    SET version = excluded.version, stale = excluded.stale, behind = excluded.behind, mended = excluded.mended, skipped = 0,
         value = excluded.value, account = excluded.account, long_account = excluded.long_account
-    WHERE e.stale OR e.version < excluded.version;
+    WHERE e.stale OR NOT excluded.behind AND (e.behind OR e.version <> excluded.version);
+
+    INSERT INTO savepoint_entries AS e (index, key, skipped)
+    SELECT x.id, keys[w], x.round
+    FROM unnest(writes, labels, versions) v (w, label, version)
+    JOIN savepoint_indexes x ON x.namespace = split_part(keys[1], '/', 1) AND v.label = x.name || ' ' || x.type AND v.version = x.version
+    CROSS JOIN LATERAL (SELECT FROM savepoint_records WHERE key = keys[w] AND read[w] IN (-1, version) LIMIT 1) r
+    WHERE skips[w]
+    ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = excluded.skipped
+    WHERE e.stale OR e.behind OR e.version <> (SELECT version FROM savepoint_indexes WHERE id = e.index);
     PERFORM savepoint_tidy(keys);
     COMMIT;
 END $$;
@@ -242,7 +278,7 @@ SELECT x.namespace, x.name, x.type,
     savepoint_text(coalesce(e.long_account, e.account)) AS account,
     CASE WHEN x.type <> 'string' THEN savepoint_number(x.type, e.value) END AS number,
     CASE WHEN x.type = 'string' THEN savepoint_text(e.value) END AS text,
-    e.stale OR e.version < x.version AS stale,
+    e.stale OR e.version <> x.version AS stale,
     e.index, e.value AS value_order, e.account AS account_order
 FROM savepoint_indexes x JOIN savepoint_entries e ON e.index = x.id
 WHERE e.value IS NOT NULL AND x.whole;

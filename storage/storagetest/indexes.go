@@ -174,6 +174,46 @@ func entriesGoStaleAndKeepTheirValues(subject *subject) {
 	})
 }
 
+func skippedEntriesWaitForTheNextOpen(subject *subject) {
+	s := withIndexes(subject)
+	s.declare(1, scores)
+	first := s.commit(s.profile("ann", score(1, 1)), s.profile("bob", nil), s.profile("cy", score(1, 3)))
+	s.declare(2, scores)
+	s.commit(s.profile("cy", score(2, 4))) // between a build's read and its Mend
+	skip := func(account string) {
+		none := storage.NewIndexValues(2).With(scores, "", false)
+		s.must("Mend", s.Mend(s.Context(), []storage.Mend{{Key: names.Account(account), Version: first, Values: none, Skip: true}}))
+	}
+	for _, account := range []string{"ann", "bob", "cy"} {
+		skip(account)
+	}
+	s.declare(2, scores)
+	s.wantStale(scores, 2)
+	s.wantScores("cy=4 ann=1")
+
+	s.reopen(storage.Options{})
+	s.declare(2, scores)
+	s.wantStale(scores, 2, "ann", "bob")
+	skip("ann")
+	skip("bob")
+	s.commit(s.profile("bob", nil))
+	s.wantStale(scores, 2, "bob")
+}
+
+func anIndexFollowsAVersionThatFalls(subject *subject) {
+	s := withIndexes(subject)
+	s.declare(2, scores)
+	s.wantStale(scores, 2)
+	first := s.commit(s.profile("ann", score(2, 100)), s.profile("bob", score(1, 2)))
+	s.reopen(storage.Options{})
+	s.declare(1, scores)
+	s.wantStale(scores, 1, "ann", "bob")
+	s.mend("ann", first, score(1, 1))
+	s.mend("bob", first, score(1, 2))
+	s.wantStale(scores, 1)
+	s.wantScores("bob=2 ann=1")
+}
+
 func indexesOrderAsAModelDoes(subject *subject) {
 	s := withIndexes(subject)
 	s.declare(0, scores, guilds)

@@ -47,6 +47,8 @@ func Run(t *testing.T, newStore func(t *testing.T) storage.Store) {
 		{"IndexFollowsTheCommitsThatLand", indexFollowsTheCommitsThatLand},
 		{"IndexIsBuiltByMending", indexIsBuiltByMending},
 		{"EntriesGoStaleAndKeepTheirValues", entriesGoStaleAndKeepTheirValues},
+		{"SkippedEntriesWaitForTheNextOpen", skippedEntriesWaitForTheNextOpen},
+		{"AnIndexFollowsAVersionThatFalls", anIndexFollowsAVersionThatFalls},
 		{"IndexesOrderAsAModelDoes", indexesOrderAsAModelDoes},
 	} {
 		t.Run(check.name, func(t *testing.T) { check.run(open(t, newStore(t))) })

@@ -187,7 +187,7 @@ func (s *source) eraseAgain(to *bare.Store) error {
 		account := storage.Key{Space: storage.Accounts, Name: name}
 		writes, err := shelf.Erase(account)
 		if err == nil {
-			err = errors.Join(shelf.Write(history.Mark(account, "", storage.AnyVersion)), shelf.Purge(writes))
+			err = errors.Join(shelf.Write(history.Mark(account)), shelf.Purge(writes))
 		}
 		if err != nil {
 			return fmt.Errorf("erasing an account again: %w", err)

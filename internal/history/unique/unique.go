@@ -8,6 +8,9 @@
 // named by a hash, that says whose list to look in. An account owns a value if
 // both agree, and every commit that adds a value to a list also writes its deed.
 // So of two claims one is refused, and a deed whose list is gone binds nobody.
+//
+// Two reads are not of one instant, and may even see half of a commit. So a commit
+// also writes each list that it rests on, changed or not, for the store to check.
 package unique
 
 import (
@@ -58,7 +61,10 @@ func Check(name, value string) error {
 
 // fold returns the form that a value shares with those that differ from it only
 // in case or normalisation, of which full-width letters and ligatures are a kind.
-func fold(value string) string { return names.Fold(norm.NFKD.String(names.Fold(value))) }
+// ToLower is for Cherokee, whose two cases names.Fold only swaps.
+func fold(value string) string {
+	return strings.ToLower(names.Fold(norm.NFKD.String(names.Fold(value))))
+}
 
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -127,16 +133,17 @@ type Held struct {
 	Value   string // as it was claimed
 }
 
-// ownerOf returns a value's deed, and the list of its owner if it has one.
-func ownerOf(ctx context.Context, from Reader, name, value string) (deed note, list *note, err error) {
+// follow returns a value's deed, and the list that the deed names, if there is a deed.
+func follow(ctx context.Context, from Reader, name, value string) (deed, list note, err error) {
 	for last := storage.Absent; ; last = deed.version {
 		// A list that disagrees may have changed since the deed was read, and then so has the deed.
-		if deed, err = read(ctx, from, deedKey(name, value)); err != nil || deed.version == last || deed.Header == nil {
-			return deed, nil, err
+		if deed, err = read(ctx, from, deedKey(name, value)); err != nil || deed.Header == nil {
+			return deed, note{}, err
+		} else if deed.version == last {
+			return deed, list, nil
 		}
-		found, err := read(ctx, from, listKey(deed.GetLabel()))
-		if err != nil || found.lists(name, deed.key) {
-			return deed, &found, err
+		if list, err = read(ctx, from, listKey(deed.GetLabel())); err != nil || list.lists(name, deed.key) {
+			return deed, list, err
 		}
 	}
 }
@@ -146,8 +153,8 @@ func Owner(ctx context.Context, from Reader, name, value string) (Held, error) {
 	if err := Check(name, value); err != nil {
 		return Held{}, err
 	}
-	_, list, err := ownerOf(ctx, from, name, value)
-	if err == nil && list == nil {
+	deed, list, err := follow(ctx, from, name, value)
+	if err == nil && !list.lists(name, deed.key) {
 		err = errs.New(errs.NotFound, "no account has that value of %q", name)
 	}
 	if err != nil {
@@ -189,13 +196,13 @@ func Claim(ctx context.Context, from Reader, name, account, value string) ([]sto
 	if err != nil {
 		return nil, err
 	}
-	deed, owner, err := ownerOf(ctx, from, name, value)
+	deed, named, err := follow(ctx, from, name, value)
 	switch {
 	case errors.Is(err, errs.Damaged) && (deed.GetLabel() == own || deed.Header == nil && list.lists(name, deed.key)):
 		// The half that is left says that the value is this account's, so the claim mends the other.
 	case err != nil:
 		return nil, err
-	case owner != nil && owner.key != list.key:
+	case named.key != list.key && named.lists(name, deed.key):
 		return nil, errs.New(errs.InUse, "another account has that value; choose another")
 	}
 	values := map[string]string{}
@@ -204,6 +211,10 @@ func Claim(ctx context.Context, from Reader, name, account, value string) ([]sto
 	writes := []storage.Write{
 		list.become(&messages.Header{Name: account, Uniques: values}),
 		deed.become(&messages.Header{Label: own}),
+	}
+	if deed.Header != nil && named.key != list.key {
+		// The value is free only for as long as that list lacks it.
+		writes = append(writes, named.become(named.Header))
 	}
 	if former, has := list.GetUniques()[name]; has && deedKey(name, former) != deed.key {
 		if writes, err = passOn(ctx, from, writes, list, name, nil); err != nil {
@@ -228,9 +239,11 @@ func passOn(ctx context.Context, from Reader, writes []storage.Write, list note,
 	return writes, err
 }
 
-// Free returns the deletes of an account's deeds. Its list goes with its history.
+// Free returns the deletes of an account's list and then of its deeds. Should they
+// go one by one, a deed that went first would leave a value with two claimants.
 func Free(ctx context.Context, from Reader, account storage.Key) (writes []storage.Write, err error) {
 	list, err := readOrReplace(ctx, from, listKey(account.Name))
+	writes = append(writes, list.become(nil))
 	for _, name := range slices.Sorted(maps.Keys(list.GetUniques())) {
 		if writes, err = passOn(ctx, from, writes, list, name, nil); err != nil {
 			return nil, err
@@ -239,29 +252,32 @@ func Free(ctx context.Context, from Reader, account storage.Key) (writes []stora
 	return writes, err
 }
 
-// Move returns the writes that give an account's values to another key. They
-// replace those that the key has under the same names.
-func Move(ctx context.Context, from Reader, account storage.Key, toKey string) (writes []storage.Write, err error) {
+// Move returns the writes that give an account's values to another key, and whether
+// it has any. It is ErrInUse if one would take the place of a value of that key's.
+func Move(ctx context.Context, from Reader, account storage.Key, toKey string) (writes []storage.Write, hasAny bool, err error) {
 	to := names.Account(toKey).Name
 	old, err := readOrReplace(ctx, from, listKey(account.Name))
-	if err != nil || old.Header == nil {
-		return nil, err
+	if err != nil || old.version == storage.AnyVersion {
+		return nil, false, err
+	} else if old.Header == nil {
+		return []storage.Write{old.become(nil)}, false, nil
 	}
 	list, err := readOrReplace(ctx, from, listKey(to))
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	values := map[string]string{}
 	maps.Copy(values, list.GetUniques())
+	maps.Copy(values, old.GetUniques())
+	// In this order, a reader who meets the commit halfway finds an owner.
+	writes = append(writes, list.become(&messages.Header{Name: toKey, Uniques: values}))
 	for _, name := range slices.Sorted(maps.Keys(old.GetUniques())) {
-		writes, err = passOn(ctx, from, writes, old, name, &messages.Header{Label: to})
-		if _, has := values[name]; has && err == nil {
-			writes, err = passOn(ctx, from, writes, list, name, nil)
+		if _, has := list.GetUniques()[name]; has {
+			return nil, false, errs.New(errs.InUse, "that key has a value of %q already; erase it first", name)
 		}
-		if err != nil {
-			return nil, err
+		if writes, err = passOn(ctx, from, writes, old, name, &messages.Header{Label: to}); err != nil {
+			return nil, false, err
 		}
-		values[name] = old.GetUniques()[name]
 	}
-	return append(writes, old.become(nil), list.become(&messages.Header{Name: toKey, Uniques: values})), nil
+	return append(writes, old.become(nil)), true, nil
 }

@@ -32,6 +32,9 @@ func (v *visit) restore() error {
 	if err := errors.Join(history.CheckChangeable(h.key, h.Header), history.CheckChangeable(h.key, old.Header)); err != nil {
 		return err
 	}
+	if err := v.Shelf.CheckNotMoved(v.ctx, h.key); err != nil {
+		return err
+	}
 	if v.game != nil {
 		v.game.Save(v.ctx, h.key) // or the page would not show all that is undone
 	}

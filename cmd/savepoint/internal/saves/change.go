@@ -171,6 +171,11 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err := s.checkNotErased(ctx, r); err != nil {
 		return err
 	}
+	if from != s {
+		if err := s.Queue.Shelf.CheckNotMoved(ctx, r.Key); err != nil {
+			return err
+		}
+	}
 	var parsed *record.Record
 	err := s.asSelf(func() (err error) { // a backup need not be the owner's to read
 		parsed, err = from.Load(ctx, r.Key, id)
@@ -270,7 +275,7 @@ func (s *Store) Erase(r Record, change *messages.Change, confirm func(Erased) er
 	}
 	// The game may have an Adopt. A full disk, which has no room for the mark, must not stop the erase.
 	if r.Key.Space == storage.Accounts {
-		if err := s.Queue.Write(history.Mark(r.Key, "", storage.AnyVersion)); err != nil && !errors.Is(err, errs.LowStorage) {
+		if err := s.Queue.Write(history.Mark(r.Key)); err != nil && !errors.Is(err, errs.LowStorage) {
 			return erased, err
 		}
 	}

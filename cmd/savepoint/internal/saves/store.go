@@ -189,5 +189,5 @@ func (s *Store) hasRemains(key storage.Key) (bool, error) {
 		return false, nil
 	}
 	writes, err := s.Queue.Shelf.Erase(key)
-	return len(writes) > 1, err
+	return slices.ContainsFunc(writes, func(w storage.Write) bool { return w.Key != key && w.Base != storage.Absent }), err
 }

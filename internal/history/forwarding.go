@@ -1,0 +1,109 @@
+package history
+
+import (
+	"context"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Mark returns the write that notes that an account is erased or moved, so that Adopt
+// does not bring it back.
+func Mark(account storage.Key) storage.Write {
+	empty, _ := record.Build(&messages.Header{}, nil, record.Body{}, 0) // nothing in it can be unfit
+	return Put(names.ErasedMark(account), empty...)
+}
+
+// Forwarding says where an account has been moved to. Accounts go by the names of
+// their records. It is a record apart from the mark, so that it can end by a delete:
+// a store may keep an older copy of a record that is only written over.
+type Forwarding struct {
+	From, To string // To is empty unless letters go on
+	Version  storage.Version
+}
+
+// ForwardingOf returns the forwarding from a record. One that cannot be read leads nowhere.
+func (s *Shelf) ForwardingOf(ctx context.Context, from string) (Forwarding, error) {
+	stored, err := s.Vault.Read(ctx, names.Forwarding(from))
+	var head record.Head
+	if err == nil {
+		head, _, err = record.ParseHead(stored.Data)
+	}
+	if vault.Unusable(err) {
+		return Forwarding{From: from, Version: storage.AnyVersion}, nil
+	}
+	return Forwarding{from, head.Header.GetLabel(), stored.Version}, err
+}
+
+// PointTo returns the write that has letters go on to an account.
+func (f Forwarding) PointTo(to string) storage.Write {
+	data, _ := record.Build(&messages.Header{Label: to}, nil, record.Body{}, 0) // a record's name is always fit to store
+	return storage.Write{Key: names.Forwarding(f.From), Base: f.Version, Data: data}
+}
+
+// End returns the write that has letters stay.
+func (f Forwarding) End() storage.Write {
+	return storage.Write{Key: names.Forwarding(f.From), Base: f.Version, Delete: true}
+}
+
+// StillForwarding returns the forwardings, of those from some accounts, that lead to an account.
+func (s *Shelf) StillForwarding(ctx context.Context, among []string, to string) (found []Forwarding, err error) {
+	for _, from := range among {
+		f, err := s.ForwardingOf(ctx, from)
+		if err != nil {
+			return nil, err
+		}
+		if f.To == to {
+			found = append(found, f)
+		}
+	}
+	return found, nil
+}
+
+// EndForwardingFrom returns the write, if one is needed, that has a record's letters stay.
+func (s *Shelf) EndForwardingFrom(ctx context.Context, from string) ([]storage.Write, error) {
+	f, err := s.ForwardingOf(ctx, from)
+	if err != nil || f.To == "" {
+		return nil, err
+	}
+	return []storage.Write{f.End()}, nil
+}
+
+// endForwardings returns the deletes of the forwardings from and to an account.
+func (s *Shelf) endForwardings(ctx context.Context, account storage.Key) ([]storage.Write, error) {
+	head, err := s.Vault.Head(ctx, account, false)
+	if err != nil && !vault.Unusable(err) {
+		return nil, err
+	}
+	leading, err := s.StillForwarding(ctx, head.Header.GetMovedFrom(), account.Name)
+	if err != nil {
+		return nil, err
+	}
+	writes, err := s.EndForwardingFrom(ctx, account.Name)
+	for _, f := range leading {
+		writes = append(writes, f.End())
+	}
+	return writes, err
+}
+
+// CheckNotMoved refuses to restore an account that lives on under another key.
+func (s *Shelf) CheckNotMoved(ctx context.Context, key storage.Key) error {
+	if key.Space != storage.Accounts {
+		return nil
+	}
+	f, err := s.ForwardingOf(ctx, key.Name)
+	if err != nil || f.To == "" {
+		return err
+	}
+	to := storage.Key{Space: storage.Accounts, Name: f.To}
+	head, _ := s.Vault.Head(ctx, to, false) // without it, the record's name will do
+	name, ok := names.OwnerName(to, head.Header.GetName())
+	if !ok {
+		name = f.To
+	}
+	return errs.New(errs.InvalidInput, "the account has been moved to the key %q, and would exist twice; restore a version of that one", name)
+}
