@@ -7,6 +7,7 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,11 +42,12 @@ func parseURL(url string) (*pgxpool.Config, error) {
 // network makes a session's connections, and can end them all without waiting
 // for the other side.
 type network struct {
-	config *pgxpool.Config
-	direct *pgxpool.Config // for notifications, or nil
-	alive  context.Context
-	sever  context.CancelFunc
-	pools  []*pool
+	config  *pgxpool.Config
+	direct  *pgxpool.Config // for notifications, or nil
+	alive   context.Context
+	sever   context.CancelFunc
+	pools   []*pool
+	sockets sync.WaitGroup
 	// found is the address that last took a connection. It is tried first.
 	found atomic.Pointer[string]
 }
@@ -81,18 +83,24 @@ func (n *network) adapt(conn *pgx.ConnConfig, callLimit time.Duration, writes bo
 		if err != nil {
 			return nil, err
 		}
-		return &severable{socket, context.AfterFunc(n.alive, func() { _ = socket.Close() })}, nil
+		n.sockets.Add(1)
+		closeOnce := sync.OnceValue(func() error {
+			defer n.sockets.Done()
+			return socket.Close()
+		})
+		return &severable{socket, closeOnce, context.AfterFunc(n.alive, func() { _ = closeOnce() })}, nil
 	}
 }
 
 type severable struct {
 	net.Conn
+	close  func() error
 	forget func() bool
 }
 
 func (s *severable) Close() error {
 	s.forget()
-	return s.Conn.Close()
+	return s.close()
 }
 
 func (n *network) newPool(size int32) (*pool, error) {
@@ -135,12 +143,16 @@ func (n *network) reset() {
 
 // close gives connections a moment to say goodbye. On a silent network pgx
 // alone would wait 15 s.
+//
+// The goodbye of a connection that was interrupted includes a request to cancel.
+// PgBouncer 1.18 drops other clients, or crashes, if the sender of one does not stay for the answer.
 func (n *network) close() {
 	defer n.sever()
-	defer time.AfterFunc(200*time.Millisecond, n.sever).Stop()
+	defer time.AfterFunc(time.Second, n.sever).Stop()
 	for _, pool := range n.pools {
 		pool.conns.Close()
 	}
+	n.sockets.Wait()
 }
 
 // work is something to do on a connection.

@@ -52,7 +52,12 @@ func Pooled(t testing.TB, databaseURL string) string {
 	lifeline, err := janitor.StdinPipe()
 	require(t, err)
 	require(t, janitor.Start())
-	t.Cleanup(func() { require(t, errors.Join(lifeline.Close(), janitor.Wait())) })
+	t.Cleanup(func() {
+		if log, err := os.ReadFile(filepath.Join(dir, "log")); err == nil && t.Failed() {
+			t.Logf("PgBouncer's log ends:\n%s", log[max(0, len(log)-4000):])
+		}
+		require(t, errors.Join(lifeline.Close(), janitor.Wait()))
+	})
 
 	url := socketURL(dir, config.Database)
 	for began := time.Now(); Exec(url, "SELECT") != nil; time.Sleep(10 * time.Millisecond) {
