@@ -73,7 +73,7 @@ func (m *mender) run() error {
 // round declares the indexes every time, since a failover can take that back.
 func (m *mender) round(ctx context.Context) error {
 	if m.store.vault.Leased() != nil {
-		return nil //nolint:nilerr // the fleet may count this server as gone, so its version must not come back yet
+		return nil // the fleet may count this server as gone, so its version must not come back yet
 	}
 	var ids, due []storage.IndexID
 	for _, index := range m.kind.Indexes {

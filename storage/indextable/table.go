@@ -256,7 +256,8 @@ func (t *Table) Indexes() (all []storage.Index) {
 // Declare reports whether it has changed anything.
 func (t *Table) Declare(version int64, ids ...storage.IndexID) (changed bool) {
 	for _, id := range ids {
-		x, voided := t.index(id), mark(0)
+		x := t.index(id)
+		var voided mark
 		switch {
 		case x == nil:
 			x, voided = &index{Index: storage.Index{IndexID: id}, accounts: &t.accounts}, vacant

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -28,7 +29,7 @@ func (s *Store) Copies(ctx context.Context, key storage.Key) ([]storage.Copy, er
 		if err != nil && sqlState(err) != dataCorrupted {
 			return nil, failure("reading "+key.String(), err)
 		}
-		found.Data = append(got.base.data, got.log.data...)
+		found.Data = slices.Concat(got.base.data, got.log.data)
 	case err != nil:
 		return nil, err
 	}
