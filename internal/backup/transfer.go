@@ -17,6 +17,8 @@ import (
 const (
 	batchRecords = 1000
 	batchBytes   = 8 << 20
+	// sharedBatchBytes is smaller, since a database's driver makes several copies of a batch.
+	sharedBatchBytes = 1 << 20
 	// batchesAtOnce keeps the destination busy, and bounds the memory of a copy.
 	batchesAtOnce = 3
 )
@@ -145,7 +147,7 @@ func (t *transfer) note(write storage.Write, sum [sha256.Size]byte, there bool) 
 		return nil
 	}
 	t.batch, t.size = append(t.batch, write), t.size+write.Size()
-	if len(t.batch) >= batchRecords || t.size >= batchBytes {
+	if len(t.batch) >= batchRecords || t.size >= batchBytes || t.size >= sharedBatchBytes && t.to.IsShared() {
 		t.writing <- struct{}{}
 		full, t.batch, t.size = t.batch, nil, 0
 	}

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"errors"
+	"io"
 	"slices"
 	"sort"
 
@@ -75,8 +77,8 @@ func (b Branch) IsProtobuf() bool {
 // HasMembers reports whether the branch can hold others.
 func (b Branch) HasMembers() bool { return b.Value == nil || b.Value.Form().HasMembers() }
 
-// runsCounted is how many of a table's runs Len unpacks at most.
-const runsCounted = 512
+// bytesCounted is about how much of a table Len unpacks.
+const bytesCounted = 1 << 20
 
 // Len returns the number of members. For a large table it is an estimate.
 func (b Branch) Len() (count int, exact bool) {
@@ -84,7 +86,7 @@ func (b Branch) Len() (count int, exact bool) {
 		return b.rows + len(b.parts) + b.Value.Len(), true
 	}
 	runs := b.sections.runs()
-	sampled := min(runs, runsCounted)
+	sampled := min(runs, 1+int(int64(runs)*bytesCounted/costOf(b.sections)))
 	for i := range sampled {
 		rows, _ := b.sections.run(i * runs / sampled) // Page reports the damage
 		count += len(rows)
@@ -115,11 +117,15 @@ func (s stored) run(i int) (rows []row, err error) {
 // runOf returns the run that has a row, or would have it.
 func (s stored) runOf(id string) (run int, err error) {
 	after := sort.Search(s.runs(), func(i int) bool {
-		rows, failure := s.run(i)
-		if failure != nil {
+		isAfter := false
+		failure := s[i:i+1].eachRow(unpackToKeep, func(first string, _ []byte) error {
+			isAfter = first > id
+			return io.EOF // the other rows do not matter
+		})
+		if failure != nil && !errors.Is(failure, io.EOF) {
 			err = failure
 		}
-		return len(rows) > 0 && rows[0].id > id
+		return isAfter
 	})
 	return max(after-1, 0), err
 }
