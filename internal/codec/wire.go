@@ -278,3 +278,22 @@ func EachRow(data []byte, visit func(id, value []byte) error) error {
 	}
 	return r.end().asError()
 }
+
+// RowsIn returns the ids and values of a map by strings, for NextRow.
+func RowsIn(data []byte) ([]byte, error) {
+	r := reader{data: data}
+	if it, err := r.head(); err != nil || it.major() != majorMap {
+		return nil, malformed()
+	}
+	return r.rest(), nil
+}
+
+// NextRow splits the first id and value off some rows.
+func NextRow(rows []byte) (id, value, rest []byte, _ error) {
+	r := reader{data: rows}
+	id, err := r.text()
+	if err == nil {
+		value, err = r.skipValue()
+	}
+	return id, value, r.rest(), err.asError()
+}

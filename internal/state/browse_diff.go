@@ -95,53 +95,69 @@ func (c *comparison) lists(at Path, from, to Branch) {
 	}
 }
 
-// rowCursor goes through a table run by run.
+// rowCursor goes through a table's encoded rows, run by run.
 type rowCursor struct {
 	table stored
-	next  int   // run
-	rows  []row // those left of the last one
+	next  int    // run
+	rest  []byte // the rows that are left of the last one
 }
 
-func (r *rowCursor) atRun() bool { return len(r.rows) == 0 && r.next < r.table.runs() }
+func (r *rowCursor) atRun() bool { return len(r.rest) == 0 && r.next < r.table.runs() }
 
-// peek returns the next row, or nil at the end.
-func (r *rowCursor) peek() (_ *row, err error) {
+// fill opens the next run that has rows, if the last has none left.
+func (r *rowCursor) fill() (opened bool, err error) {
 	for ; r.atRun() && err == nil; r.next++ {
-		r.rows, err = r.table.run(r.next)
+		if r.rest, err = unpackToKeep(r.table[r.next]); err == nil {
+			r.rest, err = codec.RowsIn(r.rest)
+		}
+		opened, err = true, blameStored(err, r.table[r.next])
 	}
-	if len(r.rows) == 0 {
-		return nil, err
+	return opened, err
+}
+
+// peek returns the next row, or nil at the end, and the rows after it.
+func (r *rowCursor) peek() (_ *row, rest []byte, err error) {
+	if len(r.rest) == 0 {
+		return nil, nil, nil
 	}
-	return &r.rows[0], err
+	id, value, rest, err := codec.NextRow(r.rest)
+	return &row{string(id), value}, rest, blameStored(err, r.table[0])
 }
 
 func (c *comparison) tables(at Path, from, to *rowCursor) {
 	for !c.done() {
 		// Two versions of a large table have most of their runs in common.
-		if from.atRun() && to.atRun() && from.table.sameRun(from.next, to.table, to.next) {
+		if from.atRun() && to.atRun() && from.table[from.next].Equal(to.table[to.next]) {
 			from.next++
 			to.next++
 			continue
 		}
-		a, errA := from.peek()
-		b, errB := to.peek()
+		openedA, errA := from.fill()
+		openedB, errB := to.fill()
+		if c.err = cmp.Or(errA, errB); c.err != nil {
+			return
+		}
+		// Where they are cut into other runs, they still have long stretches of rows in common.
+		if n := min(len(from.rest), len(to.rest)); (openedA || openedB) && n > 0 && bytes.Equal(from.rest[:n], to.rest[:n]) {
+			from.rest, to.rest = from.rest[n:], to.rest[n:]
+			continue
+		}
+		a, afterA, errA := from.peek()
+		b, afterB, errB := to.peek()
 		switch c.err = cmp.Or(errA, errB); {
 		case a == nil && b == nil:
 			return
 		case b == nil || a != nil && a.id < b.id:
 			c.branches(at.Then(codec.MarkKey(a.id)), new(a.branch()), nil)
-			from.rows = from.rows[1:]
+			from.rest = afterA
 		case a == nil || b.id < a.id:
 			c.branches(at.Then(codec.MarkKey(b.id)), nil, new(b.branch()))
-			to.rows = to.rows[1:]
+			to.rest = afterB
 		default:
 			if !bytes.Equal(a.value, b.value) {
 				c.branches(at.Then(codec.MarkKey(a.id)), new(a.branch()), new(b.branch()))
 			}
-			from.rows, to.rows = from.rows[1:], to.rows[1:]
+			from.rest, to.rest = afterA, afterB
 		}
 	}
 }
-
-// sameRun reports whether two runs are sure to hold the same rows.
-func (s stored) sameRun(i int, other stored, k int) bool { return s[i].Equal(other[k]) }

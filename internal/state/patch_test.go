@@ -529,3 +529,27 @@ func patchesBetween(t tester, before, after *adventurer) (content, byValue, byBy
 	raw.Bytes(old.Out, next.Out)
 	return old.Out, values.Out, raw.Out
 }
+
+func TestTablesThatAreCutIntoOtherRunsDifferOnlyInTheirChangedRows(t *testing.T) {
+	before := update(layoutOf(t, stock).Defaults(), func(s *state.Draft) {
+		for i := range 40_000 {
+			stock.Set(s, fmt.Sprint(i), gear{Name: "rope", Count: i})
+		}
+	})
+	after := update(before, func(s *state.Draft) {
+		stock.Edit(s, "15000").Count++
+		stock.Delete(s, "27")
+		stock.Edit(s, "new")
+	})
+	from, err := state.Browse(encode(t, new(state.Encoder), before))
+	succeeds(t, err)
+	to, err := state.Browse(encode(t, &state.Encoder{Patching: true}, after))
+	succeeds(t, err)
+	found, _, err := state.Compare(nil, from, to, 10)
+	succeeds(t, err)
+	var paths []state.Path
+	for _, difference := range found {
+		paths = append(paths, difference.Path)
+	}
+	equal(t, paths, []state.Path{{"stock", "15000", "Count"}, {"stock", "27"}, {"stock", "new"}})
+}
