@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -49,7 +50,11 @@ func (s Series) Take(ctx context.Context, storages []backup.Storage, options Tak
 	// While this is there, no thinning removes what the backup may build on or has uploaded.
 	marker := runningDir + "/" + id
 	r := &run{TakeOptions: options, packer: newPacker(ctx, s, id)}
-	err := s.put(ctx, marker, []byte("A backup is under way, or was cut off.\n"))
+	notice := []byte("A backup is under way, or was cut off.\n")
+	err := s.put(ctx, marker, notice)
+	if errors.Is(err, fs.ErrNotExist) { // another server's sweep has taken its temporary file for litter
+		err = s.put(ctx, marker, notice)
+	}
 	if err == nil {
 		err = r.uploadAll(r.ctx, storages)
 	}

@@ -75,6 +75,10 @@ func (l *link) relayRequests() (caught *trap, rest []byte) {
 	}
 	for err == nil {
 		l.awaitSound()
+		l.locked(func() { err = l.links.Err() }) // a Cut closes the sockets only a moment later
+		if err != nil {
+			break
+		}
 		if _, err = l.server.Write(request); err != nil {
 			break
 		}
