@@ -52,13 +52,31 @@ func TestTheManualsExamplesAreCompiledCode(t *testing.T) {
 	}
 }
 
+// anchorsOf returns the anchors that GitHub gives a page's headings.
+func anchorsOf(page string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var anchors []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)`).FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
+}
+
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Chdir(projectRoot)
-	link := regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`)
-	for path, page := range filesEndingIn(t, ".md") {
+	link := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`)
+	pages := filesEndingIn(t, ".md")
+	for path, page := range pages {
 		for _, match := range link.FindAllStringSubmatch(page, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+			target, anchor := path, match[2]
+			if match[1] != "" {
+				target = filepath.ToSlash(filepath.Join(filepath.Dir(path), match[1]))
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if anchor != "" && !slices.Contains(anchorsOf(pages[target]), anchor) {
+				t.Errorf("%s: %s has no heading %s", path, target, anchor)
 			}
 		}
 	}

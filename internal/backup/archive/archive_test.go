@@ -193,7 +193,7 @@ func TestANewerFormatIsNeitherBuiltOnNorThinned(t *testing.T) {
 	}
 }
 
-// This reader uses only what docs/backup-format.md says.
+// This reader uses only what docs/backups.md says.
 func TestTheFormatIsAsDocumented(t *testing.T) {
 	s, place := newSaves(t, memstore.New(), 5), folderSite(t)
 	var small []storage.Write

@@ -1,5 +1,5 @@
 // Package archive keeps a store's backups as objects in a folder or a bucket.
-// docs/backup-format.md describes the objects.
+// docs/backups.md describes the objects.
 //
 // An object is written once and never changed. A backup uploads its packs of
 // records, then its index, and last the manifest that names them, so one that is

@@ -1,5 +1,5 @@
 // Package splitscreen is the terminal UI of "simulate play". Every key gives
-// scenario commands to a simulated machine. docs/play.md describes it.
+// scenario commands to a simulated machine. docs/simulate.md describes it.
 package splitscreen
 
 import (
