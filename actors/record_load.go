@@ -31,7 +31,7 @@ func (r *liveRecord) load(handle *live.Handle, mailApplied bool, read *messages.
 		return err
 	}
 	// Not once there is progress, or a player who joins again would be new twice.
-	read.IsNew = r.Header().GetRevision() == 0 && r.Root() == r.kind.Layout.Defaults()
+	read.IsNew = r.Header().GetRevision() == 0 && r.Root().IsDefaults()
 	if r.takesMail() {
 		r.store.awaitLetters(r.Key.Name)
 		if err := r.followMoves(); err != nil {

@@ -113,7 +113,7 @@ func (r *liveRecord) relabel(label string) error {
 	}
 	unplayed := r.Header().GetRevision() == 0 && !r.Unsaved()
 	r.Queue.Publish(commit.Change{Entry: &r.Entry, Amend: func(header *messages.Header) {
-		if header.Label = label; unplayed && r.Root() == r.kind.Layout.Defaults() {
+		if header.Label = label; unplayed && r.Root().IsDefaults() {
 			header.Revision = 0
 		}
 	}})

@@ -84,6 +84,10 @@ func TestAChangeFromOutsideAnUpdateFailsTheTest(t *testing.T) {
 			must(t, join(t, m, "ann").View(always(func(s *savepoint.State) { *Bag.Peek(s, "potion") = 99 })))
 			m.Crash()
 		}},
+		"a write through Peek to a default": {`profile "ann": part "wallet" was`, func(t testing.TB, m *savepointtest.Machine) {
+			join(t, m, "bob")
+			must(t, join(t, m, "ann").View(always(func(s *savepoint.State) { Wallet.Peek(s).Gold++ })))
+		}},
 		"a row of a large table, changed in a Transact": {`world "town": table "bag", row "777" was`, func(t testing.TB, m *savepointtest.Machine) {
 			town := m.OpenWorld("town")
 			must(t, town.Loaded().Wait(t.Context()))

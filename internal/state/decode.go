@@ -44,7 +44,7 @@ func (l *Layout) Decode(body record.Body, o DecodeOptions) (*Root, error) {
 	defer d.release()
 	d.Budget, d.newer, d.alone = budgetOf(body), o.Newer, len(body.Sections) == 1
 	d.Memory = codec.NewAllowance(o.Memory)
-	d.root = &Root{layout: l, values: slices.Clone(l.defaults.values), aside: &aside{level: o.Level, unplaced: dropped}}
+	d.root = &Root{layout: l, values: slices.Clone(l.defaults), aside: &aside{level: o.Level, unplaced: dropped}}
 
 	for i, def := range l.defs {
 		at := locate(index, def, o.Level, o.Level)

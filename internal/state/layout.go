@@ -115,7 +115,7 @@ type Layout struct {
 	holder   string
 	defs     []*definition
 	index    map[*definition]int
-	defaults Root
+	defaults []unsafe.Pointer
 	// fallible has the indexes of the definitions whose values must be checked.
 	fallible []int
 }
@@ -124,7 +124,6 @@ type Layout struct {
 // reports all that is wrong with them. holder, such as "Profile", is for messages.
 func Compile(holder string, defs []Definition) (*Layout, error) {
 	l := &Layout{holder: holder, index: make(map[*definition]int, len(defs))}
-	l.defaults = Root{layout: l, aside: &aside{}}
 	names := map[string]bool{}
 	var problems []error
 	for i, given := range defs {
@@ -145,7 +144,7 @@ func Compile(holder string, defs []Definition) (*Layout, error) {
 		}
 		names[def.name], l.index[def] = true, i
 		l.defs = append(l.defs, def)
-		l.defaults.values = append(l.defaults.values, def.empty())
+		l.defaults = append(l.defaults, def.empty())
 	}
 	if problems != nil {
 		return nil, errors.Join(problems...)
@@ -158,9 +157,6 @@ func Compile(holder string, defs []Definition) (*Layout, error) {
 func (l *Layout) swappable(def *definition) bool {
 	return def.isTable || slices.ContainsFunc(l.defs, func(other *definition) bool { return other != def && other.typ == def.typ })
 }
-
-// Defaults returns the state of a holder that has never been saved.
-func (l *Layout) Defaults() *Root { return &l.defaults }
 
 // Has reports whether def is in the layout.
 func (l *Layout) Has(def Definition) bool {

@@ -28,15 +28,24 @@ func (p *Part[T]) Edit(d *Draft) *T {
 
 // Peek returns the value, only to read.
 func (p *Part[T]) Peek(d *Draft) *T {
-	if d.loose != nil {
-		return (*T)(d.loose.part(&p.definition, toRead).as(&p.definition, toRead))
+	value := p.current(d)
+	if value == p.initial && d.loose == nil {
+		value = d.ownDefault(&p.definition)
 	}
-	value, _ := d.read(&p.definition)
 	return (*T)(value)
 }
 
+// current returns the value, which may be the default that all holders share.
+func (p *Part[T]) current(d *Draft) unsafe.Pointer {
+	if d.loose != nil {
+		return d.loose.part(&p.definition, toRead).as(&p.definition, toRead)
+	}
+	value, _ := d.read(&p.definition)
+	return value
+}
+
 // Get returns a deep copy of the value.
-func (p *Part[T]) Get(d *Draft) T { return detached(d, &p.definition, p.Peek(d)) }
+func (p *Part[T]) Get(d *Draft) T { return detached(d, &p.definition, (*T)(p.current(d))) }
 
 // Set stores a deep copy of value. What Edit returned earlier stays valid.
 func (p *Part[T]) Set(d *Draft, value T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/savepoint-runtime/savepoint/internal/codec"
@@ -30,6 +31,11 @@ type aside struct {
 	unplaced []Unplaced
 	// foreign has the stored sections that the layout lacks.
 	foreign []*record.Section
+
+	// start is the root that Defaults made it for, if any.
+	start *Root
+	// peeked is no part of the state, and alone may grow.
+	peeked atomic.Pointer[peekedDefault]
 }
 
 // place is a definition's index in the layout, with a level if it is per level.
@@ -88,7 +94,7 @@ func (r *Root) AtLevel(level string) *Root {
 		if !def.perLevel {
 			continue
 		}
-		initial := r.layout.defaults.values[i]
+		initial := r.layout.defaults[i]
 		if r.values[i] != initial {
 			moved.aside.away[r.placeOf(i)] = r.values[i]
 		}
@@ -100,9 +106,9 @@ func (r *Root) AtLevel(level string) *Root {
 
 // fork returns a copy to change before it is published.
 func (r *Root) fork() *Root {
-	rest := *r.aside
-	rest.away = make(map[place]unsafe.Pointer, len(rest.away))
-	maps.Copy(rest.away, r.aside.away)
+	was := r.aside
+	rest := aside{level: was.level, away: make(map[place]unsafe.Pointer, len(was.away)), carried: was.carried, unplaced: was.unplaced, foreign: was.foreign}
+	maps.Copy(rest.away, was.away)
 	return &Root{layout: r.layout, values: slices.Clone(r.values), aside: &rest, asLoaded: r.asLoaded}
 }
 
@@ -153,7 +159,7 @@ func Same(a, b *Root) bool {
 
 func (r *Root) awayMatches(other *Root) bool {
 	for at, value := range r.aside.away {
-		if !r.layout.defs[at.index].same(value, cmp.Or(other.aside.away[at], r.layout.defaults.values[at.index])) {
+		if !r.layout.defs[at.index].same(value, cmp.Or(other.aside.away[at], r.layout.defaults[at.index])) {
 			return false
 		}
 	}

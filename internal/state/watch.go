@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"unsafe"
@@ -40,6 +41,8 @@ type mark struct {
 	level, id string
 	value     unsafe.Pointer
 	sum       uint64
+	// owner is set for a default, of which the game sees only that state's copy.
+	owner *aside
 }
 
 func (m mark) String() string {
@@ -57,8 +60,12 @@ func (m mark) hash() uint64 {
 	hash, w := fnv.New64a(), newWriter(0)
 	defer w.release()
 	w.Out = w.Out[:0]
+	value := m.value
+	if m.owner != nil {
+		value = cmp.Or(m.owner.peeked.Load().find(m.def), value)
+	}
 	// How far a failure gets depends on the order of a map.
-	if err := w.Value(m.def.plan, m.value); err == nil {
+	if err := w.Value(m.def.plan, value); err == nil {
 		hash.Write(w.Out)
 	}
 	return hash.Sum64()
@@ -94,9 +101,12 @@ func (w *Watch) note(r *Root) {
 	}
 	for at, value := range r.decoded().all {
 		def := r.layout.defs[at.index]
-		if def.isTable {
+		switch {
+		case def.isTable:
 			w.noteRows(def, at, (*rows)(value).root)
-		} else if w.isNew(at, value) {
+		case value == def.initial && w.isNew(at, unsafe.Pointer(r.aside)):
+			w.mark(mark{def: def, level: at.level, value: value, owner: r.aside})
+		case value != def.initial && w.isNew(at, value):
 			w.mark(mark{def: def, level: at.level, value: value})
 		}
 	}
