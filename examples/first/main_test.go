@@ -11,7 +11,7 @@ func TestMain(m *testing.M) {
 	for _, home := range []string{"XDG_DATA_HOME", "HOME", "AppData"} {
 		err = errors.Join(err, os.Setenv(home, dir))
 	}
-	if err != nil {
+	if err := errors.Join(err, os.Chdir(dir)); err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
