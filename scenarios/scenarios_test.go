@@ -1,4 +1,4 @@
-// Package scenarios holds a scenario for each page of the manual about behaviour.
+// Package scenarios holds a scenario for each main topic of the manual.
 // Play one with: go run ./cmd/simulate run scenarios/slots.scenario
 package scenarios
 
