@@ -1,14 +1,18 @@
-// Package savepoint keeps players' progress safe: profiles, save slots,
-// autosaves, saves at quit, sign-outs and sharing, for games and game servers.
+// Package savepoint keeps players' progress safe, in couch games and on game
+// servers. It has profiles, save slots, autosaves, saves at quit and trades.
 //
-// Saved state lives in typed parts, declared with [NewPart] and [NewTable].
-// Three things hold it: a [Player] has a profile, the [Game] goes into save
-// slots, and a [World] is a server's room or map. Update changes state as a
-// transaction, and what has changed is saved in the background.
+// Declare what is saved with [NewPart] and [NewTable], list those parts in a
+// [Config], and call [Open]. Then [Runtime.Join] each player: a [LocalUser] on the
+// player's own machine, or an [Account] on a server.
 //
-// A call that changes something takes its place in line at once and returns an
-// [Op], so a game loop never waits for a disk. A question blocks, and takes a
-// context. Every call is safe from any goroutine. Updates and Transacts do not
-// nest; View, and calls that return an Op, may be made inside one, but not
-// waited for there.
+// Four things hold state. A [Player] has a profile, the [Game] goes into save
+// slots, a [World] is a server's room or map, and the [Settings] are for volume and
+// the like. Each has an Update, which changes its state as a transaction. What has
+// changed is saved in the background, and by [Runtime.Close].
+//
+// Most calls that load or save return an [Op] at once, so a game loop never waits
+// for a disk. Calls that take a context block; [Ask] runs one for a game loop.
+//
+// Every call is safe from any goroutine. Do not start an Update or a Transact inside
+// another. Inside one you may call View, and start an Op, but not wait for it.
 package savepoint

@@ -35,7 +35,7 @@ func (g *Game) Update(fn func(*State) error) error {
 	return update(g.game, fn)
 }
 
-// View runs fn on one whole state, read only. It waits for nobody.
+// View runs fn on a read-only snapshot of the state. It never waits.
 func (g *Game) View(fn func(*State) error) error { return view(g.game, fn) }
 
 // New begins a playthrough from the defaults, in a level. A run in play is
@@ -182,10 +182,10 @@ func (g *Game) HoldThumbnail(picture []byte) {
 	g.game.Describe(&messages.DescribeGame{Thumbnail: append([]byte{}, picture...)})
 }
 
-// ThumbnailWanted lets timed autosaves and checkpoints have a fresh picture. Call
-// it once a frame. It returns nil, unless such a save has just begun to wait: then
-// call give with the picture, from any goroutine. After half a second the save is
-// written without. No save waits in a game that has never called it.
+// ThumbnailWanted gives timed autosaves and checkpoints a fresh picture. Call it
+// once a frame. It returns nil unless such a save is waiting for a picture; then
+// call give, from any goroutine. The save waits half a second at most. In a game
+// that never calls ThumbnailWanted, no save waits.
 func (g *Game) ThumbnailWanted() (give func(picture []byte)) { return g.game.ThumbnailWanted() }
 
 // StartRun begins a new game that is bound to one slot, and saves it. Every

@@ -29,19 +29,19 @@ func (r *record) Update(fn func(*State) error) error {
 	return update(r.handle, fn)
 }
 
-// View runs fn on one whole state, read only. It waits for nobody.
+// View runs fn on a read-only snapshot of the state. It never waits.
 func (r *record) View(fn func(*State) error) error { return view(r.handle, fn) }
 
-// Loaded returns the latest load. It ends with nil where there was no record, too.
+// Loaded returns the Op of the latest load. If nothing was stored, the load
+// gives the defaults, and ends with nil.
 func (r *record) Loaded() *Op { return asOp(r.handle.Loaded()) }
 
-// Save saves now what would otherwise save itself soon. If the Op ends with
-// nil, every Update so far survives a power cut. After a failure the changes
-// stay in memory and are tried again.
+// Save saves now, without waiting for the autosave. If the Op ends with nil, every
+// Update so far survives a power cut. After a failure the changes stay in memory,
+// and the save is tried again.
 func (r *record) Save() *Op { return asOp(r.rt.system.Save(r.handle)) }
 
-// Reload reads again a record whose load failed, or looks again for a local
-// player's profile. One that is usable is left as it is.
+// Reload tries a failed load again. It does nothing if the record is usable.
 func (r *record) Reload() *Op {
 	if r.rt.system.IsUsable(r.handle) {
 		return ended(nil)
@@ -49,8 +49,8 @@ func (r *record) Reload() *Op {
 	return r.load("load", &messages.LoadRecord{})
 }
 
-// Reset puts what is stored, readable or not, into history, and starts again
-// from the defaults. A local player who has no profile gets one.
+// Reset starts again from the defaults. What was stored goes into history first,
+// even if it cannot be read. A local player who has no profile gets one.
 func (r *record) Reset() *Op { return r.load("reset", &messages.ResetRecord{}) }
 
 // History returns the earlier versions, newest first, also if the load failed.
@@ -83,8 +83,9 @@ func (r *record) load(verb string, request proto.Message) *Op {
 type Settings struct{ record }
 
 // Settings returns the settings, which have loaded by the time Open returns.
-// Where users are kept apart they are the saving user's as of now, have loaded
-// when SignIn ends, and end with [ErrSignedOut].
+//
+// Where the storage keeps users apart, it returns those of the present saving user.
+// They have loaded once SignIn ends, and give [ErrSignedOut] after a sign-out.
 func (rt *Runtime) Settings() *Settings { return rt.settingsAt(actors.GuestPlace) }
 
 func (rt *Runtime) settingsAt(place int) *Settings {

@@ -16,14 +16,15 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// Index keeps all accounts in the order of a value of their profiles, such as a
-// score. The value is written in the profile's own commit, so an index agrees with
-// what is saved, and does not show changes that are not.
+// Index sorts all accounts by a value from their profiles, such as a score. The
+// value is written in the same commit as the profile, so an index shows exactly what
+// has been saved.
 //
-// Its queries are [ErrBusy] until it has been built for the first time.
+// Its queries give [ErrBusy] until it has been built for the first time.
 type Index[K cmp.Ordered] struct {
 	id storage.IndexID
 	of func(*State) (K, bool)
@@ -137,7 +138,7 @@ func (x *Index[K]) Around(ctx context.Context, rt *Runtime, account string, n in
 	if err != nil {
 		return nil, 0, err
 	}
-	stored, above, err := storage.Around(ctx, rt.system.Find, x.id, own, n)
+	stored, above, err := vault.Around(ctx, rt.system.Find, x.id, own, n)
 	entries, err = entriesOf[K](stored, err)
 	return entries, max(rank-above, 1), err
 }
@@ -163,7 +164,7 @@ func (x *Index[K]) RangeAfter(ctx context.Context, rt *Runtime, last Entry[K], t
 		query := storage.Query{Index: x.id, Order: storage.LowestFirst, To: &high, Limit: pageSize}
 		query.After = &storage.IndexEntry{Account: last.Account, Value: low}
 		var entry Entry[K]
-		for stored, err := range storage.Entries(ctx, rt.system.Find, query) {
+		for stored, err := range vault.Entries(ctx, rt.system.Find, query) {
 			if entry = (Entry[K]{}); err == nil {
 				decodeIndexed(stored, &entry)
 			}
@@ -193,15 +194,16 @@ func (c *Config) indexes() (all []actors.Index, err error) {
 	return all, nil
 }
 
-// Unique is a kind of value that has one owner across the fleet, such as a display
-// name. Values that differ only in case or Unicode normalisation are the same.
+// Unique is a kind of value that only one account can have, on all servers, such
+// as a display name. Values that differ only in case or Unicode normalisation are
+// the same.
 //
-// An account has at most one value of a Unique. It is no part of the profile, so a
-// restore or a reset leaves it alone. It follows a Rekey, and Erase frees it.
+// An account has at most one value of each Unique. The value is not part of the
+// profile, so a restore or a reset leaves it alone. Rekey moves it, and Erase frees it.
 type Unique struct{ name string }
 
-// NewUnique defines a kind of unique value, by a name as for [NewIndex]. It works
-// on every store, and is listed nowhere.
+// NewUnique defines a kind of unique value. Its name follows the rule of
+// [NewIndex]. It works on every store, and need not be listed in the Config.
 func NewUnique(name string) *Unique { return &Unique{name} }
 
 // Claim gives an account a value of 1 to 256 characters, and frees its former one.

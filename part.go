@@ -73,8 +73,8 @@ func Variant[T any](name string) PartOption {
 // one, give it a savepoint tag.
 func Unexported() PartOption { return func(o *partOptions) { o.Unexported = true } }
 
-// Dropped lists, by their stored names, fields that were removed on purpose from
-// any struct in the part. A load then drops their values without a word.
+// Dropped lists fields that were removed on purpose from any struct in the part,
+// by their stored names. A load then discards their values, with no diagnostic.
 func Dropped(fields ...string) PartOption {
 	return func(o *partOptions) { o.Dropped = append(o.Dropped, fields...) }
 }

@@ -99,9 +99,10 @@ func (rt *Runtime) Events() (events <-chan event.Event, stop func()) {
 // outside any Update; a game without never needs to.
 func (rt *Runtime) Poll() { rt.system.Polls.Poll() }
 
-// Flush returns once everything asked for earlier has ended, running hooks
-// meanwhile and releasing what waits for a storage's preparation or a player's
-// profile. It starts no save, and each Op keeps its own result.
+// Flush returns once every operation that was started before it has ended, and
+// runs hooks meanwhile. Work that waits for a storage to be prepared, or for a
+// player's profile, goes ahead without. Flush starts no save, and does not report
+// the operations' errors: look at each Op for those.
 func (rt *Runtime) Flush(ctx context.Context) error { return rt.system.Flush(ctx) }
 
 // Report tells the runtime of a moment in the process's life. At Background,
@@ -195,7 +196,7 @@ func (rt *Runtime) Stats() Stats {
 	return s
 }
 
-// Health returns nil while saving works, and otherwise why it does not: the
-// lease has lapsed, a save has waited 10 s, a save that is still owed has failed
-// for any reason, or the runtime is closed. It does no I/O, and mends by itself.
+// Health returns nil while saving works. It returns an error while a failed save
+// has not been made good, a save has waited 10 s, the server's lease has lapsed, or
+// the runtime is closed. It does no I/O, and returns nil again once saving recovers.
 func (rt *Runtime) Health() error { return rt.system.Health() }

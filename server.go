@@ -90,16 +90,19 @@ func (rt *Runtime) ViewWorld(ctx context.Context, name string, fn func(*State) e
 	return rt.system.View(ctx, actors.WorldAt(name), onScope(fn))
 }
 
-// EditAccount runs fn as an Update of an account that is offline or plays on this
-// server, and returns nil once the change is durable. One that plays on another
-// server is [ErrInUse], and one with no profile [ErrNotFound]. After
-// [ErrNotDurable] the change stands, and its save is tried again: do not run it again.
-// It is lost if this server stops first, or loses the record to another, which
-// raises an [event.EditLost]. Send what must arrive even then as a letter with
-// an [IdempotencyKey], which is safe to repeat until it succeeds.
+// EditAccount runs fn as an Update of an account, and returns nil once the change
+// is durable. The account may be offline, or playing on this server. It gives
+// [ErrInUse] if the account plays on another server, and [ErrNotFound] if it has
+// no profile.
 //
-// For a player with [Hooks], fn runs at the next Poll, between them. So do not
-// call it on the goroutine that polls, nor from inside an Update or another edit.
+// After [ErrNotDurable] the change has been made, and its save is tried again, so
+// do not repeat it. It is lost if this server stops first, or if another takes the
+// record, which raises an [event.EditLost]. If a change must arrive even then, send
+// it as a letter with an [IdempotencyKey], and repeat that until it succeeds.
+//
+// For a player with [Hooks], fn runs at the next Poll, between the two hooks. So do
+// not call EditAccount on the goroutine that polls. Never call it from inside an
+// Update or another edit.
 func (rt *Runtime) EditAccount(ctx context.Context, key string, fn func(*State) error) error {
 	return rt.system.Edit(ctx, actors.AccountAt(key), onScope(fn))
 }
@@ -114,7 +117,7 @@ func (rt *Runtime) EditWorld(ctx context.Context, name string, fn func(*State) e
 	return rt.system.Edit(ctx, actors.WorldAt(name), onScope(fn))
 }
 
-// Server is one of a fleet.
+// Server says which server has an account or world open.
 type Server struct {
 	// Name is what postgres.WithServerName gave it. On a folder it is empty.
 	Name string
@@ -135,14 +138,14 @@ func (rt *Runtime) WorldServer(ctx context.Context, name string) (server Server,
 	return server, err
 }
 
-// Rekey moves an account to a key that has none, as when a guest signs in: its
-// profile, history, mail, slots and unique values, in one commit. Letters to the old key
-// follow it until somebody joins under that key, and Adopt never runs for it again.
-// From a key with unique values and no profile, only what is there moves.
+// Rekey moves an account to an unused key, as when a guest signs in. Its profile,
+// history, mail, slots and unique values move in one commit. Letters to the old key
+// follow the account until somebody joins under that key, and Adopt never runs for
+// that key again. A key that has unique values but no profile can be moved too.
 //
-// It is [ErrInUse] if either key is joined, or the new one has an account, slots, or a
-// value of a [Unique] that the old one has too. Leave, Rekey and Join take effect in that
-// order, with no need to wait between them.
+// It gives [ErrInUse] if either key is joined, if the new key has an account or
+// slots, or if both keys have a value of the same [Unique]. Leave, Rekey and Join
+// take effect in the order called, so there is no need to wait between them.
 func (rt *Runtime) Rekey(from, to string) *Op { return asOp(rt.system.Rekey(from, to)) }
 
 // Erase removes all that is held for an account: its profile, history, mail and unique

@@ -148,15 +148,15 @@ func (g *Game) Restore(slot, versionID string) *Op {
 	return g.askOf("restore slot", slot, nil, &messages.SlotRequest{Action: &messages.SlotRequest_Restore{Restore: restore}})
 }
 
-// Conflict is progress that two machines have made apart, in one storage. Until
-// [Runtime.Resolve] ends it, one side is in use and nothing of the others is lost.
+// Conflict means that two machines have each made progress from the same saves.
+// Until [Runtime.Resolve] ends it, one side is in use and the others are kept.
 type Conflict struct {
 	// Person owns the storage, where users are kept apart.
 	Person string
 	Sides  []Side
 }
 
-// Side is what one machine has made of the records in a [Conflict].
+// Side is one machine's progress in a [Conflict], with what a player needs to choose.
 type Side struct {
 	// ID stays the same across restarts. Machine is the name of the computer that saved it last.
 	ID, Machine string

@@ -30,8 +30,8 @@ func beforeSave(s *live.Scope, cause event.Cause) *State {
 	return &State{scope: s, moment: s.Holder().Shared.Moment()}
 }
 
-// Moment tells a before-save hook whose cause is [event.Lifecycle] which moment
-// the save is for; Close counts as Quit. Anywhere else it is zero.
+// Moment tells a before-save hook which moment a lifecycle save is for. Close
+// counts as Quit. It is zero for any other save, and outside such a hook.
 func (s *State) Moment() platform.Moment { return s.moment }
 
 // newState is asState of a new scope, in one allocation.
@@ -80,9 +80,10 @@ func init() {
 	}
 }
 
-// With brings a player into the running Update or View of a world that it has
-// entered, of the game, or of [Runtime.EditWorld]. All change together, or not at all; and the players
-// and world that change are saved together from then on.
+// With returns a player's state inside another Update or View: that of the game,
+// of a world that the player has entered, or of [Runtime.EditWorld]. Either all the
+// changes take effect, or none does. Players and a world that change together are
+// saved in one commit.
 func (s *State) With(p *Player) (*State, error) {
 	if !s.draft().Open() {
 		panic("savepoint: With on a State whose callback has returned")
@@ -173,9 +174,10 @@ type Answer[T any] struct {
 	value T
 }
 
-// Ask runs a call that blocks, such as [Game.Slots], [Game.Thumbnail], a History
-// or [Runtime.Conflicts], on a goroutine of its own, so that a game loop can look
-// for the result each frame. Ending ctx cancels the call. Its panic is [ErrInvalidInput].
+// Ask runs a blocking call on a goroutine of its own, so that a game loop can check
+// for the result each frame. Use it for [Game.Slots], [Game.Thumbnail], History and
+// [Runtime.Conflicts]. Ending ctx cancels the call. If the call panics, the result
+// is [ErrInvalidInput].
 func Ask[T any](ctx context.Context, question func(context.Context) (T, error)) *Answer[T] {
 	a := new(Answer[T])
 	go a.op.Run(func() error {

@@ -46,7 +46,7 @@ type Info struct {
 	ID string
 	// Prefix is the FilePrefix, with the Instance, of the saves that it holds.
 	Prefix string
-	// Time is its instant.
+	// Time is the instant as of which it holds the store.
 	Time time.Time
 	// Records and Bytes are what a recovery gives.
 	Records int

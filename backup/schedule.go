@@ -19,13 +19,14 @@ import (
 
 // Options say when backups are made, and which are kept. A field that is zero has its default.
 type Options struct {
-	// Every is the time from one backup to the next: an hour.
+	// Every (1 h) is the time from one backup to the next.
 	Every time.Duration
-	// KeepLast is how many of the newest backups are kept: 24. So is the last of
-	// each of the newest KeepDays days that have one, 14, and of KeepWeeks weeks, 8.
+	// KeepLast (24) is how many of the newest backups are kept. KeepDays (14) and
+	// KeepWeeks (8) are how many days and weeks also keep their last backup. Only
+	// days and weeks that have a backup count.
 	KeepLast, KeepDays, KeepWeeks int
-	// VerifyEvery is how often a backup first reads all that it builds on, and
-	// uploads again what is damaged: a week.
+	// VerifyEvery (7 days) is how often a backup first reads the objects that it
+	// shares with earlier ones, and uploads again any that are damaged.
 	VerifyEvery time.Duration
 }
 
@@ -56,10 +57,12 @@ type Status struct {
 	Failures uint64
 }
 
-// Start makes a backup whenever the newest in the place is Options.Every old, and
-// then thins the older ones. Start it on every server of a fleet: one of them
-// makes each backup. A failure is logged, and tried again in a minute. A place that
-// holds another store's backups is such a failure, with [storage.ErrInvalidInput].
+// Start makes a backup whenever the newest in the place is [Options.Every] old, and
+// then removes those that the options do not keep. Start it on every server of a
+// fleet: only one of them makes each backup.
+//
+// A failed backup is logged, and tried again in a minute. If the place holds the
+// backups of another store, it fails with [storage.ErrInvalidInput].
 func Start(rt *savepoint.Runtime, place Place, options Options) (*Schedule, error) {
 	switch {
 	case rt == nil:
@@ -94,10 +97,7 @@ func (s *Schedule) Stop() {
 	<-s.stopped
 }
 
-// Place returns where the backups go.
-func (s *Schedule) Place() Place { return s.series.Place }
-
-// Status does no I/O.
+// Status returns the newest backup and the latest failure. It does no I/O.
 func (s *Schedule) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()

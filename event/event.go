@@ -74,7 +74,8 @@ type SlotSaveStarted struct {
 	Cause Cause
 }
 
-// SlotSaveEnded marks its end. It also comes alone, for a save that was refused.
+// SlotSaveEnded marks the end of a save of the game. A save that was refused has
+// no SlotSaveStarted before it.
 type SlotSaveEnded struct {
 	Slot  string // empty if an automatic save failed before it had one
 	Cause Cause
@@ -98,9 +99,10 @@ type Restored struct {
 	CommittedWith []string
 }
 
-// Forked says that a record had two rival copies, as after cloud sync from two
-// machines. The one that lost is in its history. So are the files of a deleted
-// slot or profile that have come back, as from a backup.
+// Forked says that a record had two rival copies, and that the loser is in its
+// history. It comes for an account or world after cloud sync, for a slot or the
+// settings that two servers have saved, and when the files of a deleted slot or
+// profile come back. Rival copies of other local records make a conflict instead.
 type Forked struct{ Record }
 
 // Vanished says that files of a local record are gone or damaged, and that no
@@ -110,9 +112,9 @@ type Vanished struct {
 	Err    error
 }
 
-// Reverted says that a record went back to what is stored, because its group
-// lost a member for good, or the database has failed over or been restored. The
-// state that it had is in its history.
+// Reverted says that a record went back to what is stored. Either the database has
+// failed over or been restored, or this server has lost a record that had to be saved
+// together with this one. The state that it had is in its history.
 type Reverted struct {
 	Record
 	Group []string
@@ -132,7 +134,8 @@ type Failed struct {
 	Err  error
 }
 
-// JournalDamaged says that the store set aside a part of its journal.
+// JournalDamaged says that the folder store found its journal or sealed log damaged,
+// cut short or gone. Err says what was set aside or lost.
 type JournalDamaged struct{ Err error }
 
 // LowStorage says that free space has fallen below the warning threshold.

@@ -21,12 +21,12 @@ var (
 	ErrBusy          = errs.Busy
 )
 
-// NotWhole returns the ErrBusy of a query of an index that has never been whole.
+// NotWhole returns the ErrBusy that Find and Rank give until an index has been built.
 func NotWhole(index IndexID) error {
 	return errs.New(errs.Busy, "the index %q has not been built yet; a running game that has it does that, so try again later", index.Name)
 }
 
-// NoEntry returns the ErrNotFound of a Rank.
+// NoEntry returns the ErrNotFound that Rank gives for an account with no value.
 func NoEntry(index IndexID, account Key) error {
 	return errs.New(errs.NotFound, "%v has no value in the index %q", account, index.Name)
 }

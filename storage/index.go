@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"iter"
-	"slices"
 )
 
 // Indexer is a store that keeps accounts in order, by values that travel in
@@ -114,50 +113,12 @@ type Mend struct {
 // orderedBytes, with MaxIndexValue, keeps an entry within what a database's index takes.
 const orderedBytes = 1024
 
-// AccountOrder returns what an account is sorted by, as bytes, among those with
-// an equal value. That is its key, with a hash for all after the first 1,024 bytes.
+// AccountOrder returns the bytes by which accounts with equal values are sorted:
+// the account's key, with a hash in place of anything past its first 1,024 bytes.
 func AccountOrder(account string) string {
 	if len(account) <= orderedBytes {
 		return account
 	}
 	sum := sha256.Sum256([]byte(account))
 	return account[:orderedBytes] + string(sum[:16])
-}
-
-// Entries yields all the entries that a query leads to, and fetches Limit of
-// them at a time. An account whose value changes meanwhile may come twice, or not at all.
-func Entries(ctx context.Context, find func(context.Context, Query) ([]IndexEntry, error), query Query) iter.Seq2[IndexEntry, error] {
-	return func(yield func(IndexEntry, error) bool) {
-		for next := query; ; {
-			page, err := find(ctx, next)
-			if err != nil {
-				yield(IndexEntry{}, err)
-				return
-			}
-			for _, entry := range page {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-			if len(page) == 0 || len(page) < query.Limit {
-				return
-			}
-			next.After = &page[len(page)-1]
-		}
-	}
-}
-
-// Around returns an entry with up to n on either side of it, highest first, and
-// how many of them come before it.
-func Around(ctx context.Context, find func(context.Context, Query) ([]IndexEntry, error), index IndexID, own IndexEntry, n int) (entries []IndexEntry, above int, err error) {
-	var sides [2][]IndexEntry
-	for i, order := range [...]Order{Upward, HighestFirst} {
-		if sides[i], err = find(ctx, Query{Index: index, Order: order, After: &own, Limit: n}); err != nil {
-			return nil, 0, err
-		}
-		// Its own value may have changed meanwhile.
-		sides[i] = slices.DeleteFunc(sides[i], func(e IndexEntry) bool { return e.Account == own.Account })
-	}
-	slices.Reverse(sides[0])
-	return slices.Concat(sides[0], []IndexEntry{own}, sides[1]), len(sides[0]), nil
 }

@@ -54,8 +54,8 @@ type Snapshotter interface {
 }
 
 // Synced is a store whose Local records other machines change too, as cloud sync
-// does to a folder. Where two have changed the same, it has a conflict, and reads
-// give the records of one side.
+// does to a folder. If two machines have changed the same record, the store has a
+// conflict, and reads give the records of one side.
 //
 // A write builds on its Base even if a later version has arrived since that was
 // read, and the two are then rivals. A write over AnyVersion builds on what was
@@ -110,13 +110,14 @@ type Shared interface {
 	Leased() error
 }
 
-// Fleet is a Shared store that knows its servers, and lines them up. Among its
-// servers, Claim waits its turn for a record that is only borrowed.
+// Fleet is a Shared store that can tell which server has a record, and lets servers
+// take turns with one. Its Claim waits for a record that is only borrowed.
 type Fleet interface {
 	Shared
 
-	// Borrow is Claim without ask, for so short a time that others wait for it.
-	// Servers get a record in the order in which they began to wait.
+	// Borrow claims a record for a short time, such as one edit. Other servers wait
+	// for it, and get it in the order in which they began to wait. It does not ask
+	// a server that has claimed the record to let go.
 	Borrow(context.Context, Key) (Record, error)
 
 	// Owner returns the live server that has a record, or ErrNotFound.

@@ -11,6 +11,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -120,7 +121,7 @@ func (t *tool) showEntries(kind storage.IndexType, entries []storage.IndexEntry,
 // firstEntries returns the first n entries of a query.
 func (t *tool) firstEntries(s *saves.Store, query storage.Query, n uint32) (entries []storage.IndexEntry, err error) {
 	query.Limit = int(min(n, 10_000))
-	for entry, err := range storage.Entries(t.ctx, s.Find, query) {
+	for entry, err := range vault.Entries(t.ctx, s.Find, query) {
 		if entries = append(entries, entry); err != nil || len(entries) == int(n) {
 			return entries, err
 		}
@@ -162,7 +163,7 @@ func (c *topCommand) fetch(t *tool, s *saves.Store, index storage.IndexID) (entr
 	if err != nil {
 		return nil, 0, err
 	}
-	entries, above, err := storage.Around(t.ctx, s.Find, index, own, int(c.Limit))
+	entries, above, err := vault.Around(t.ctx, s.Find, index, own, int(c.Limit))
 	return entries, max(rank-above, 1), err
 }
 
