@@ -269,7 +269,7 @@ func (s *store) saveWhatHasGone() error {
 		if r.Queue == nil || r.Key == (storage.Key{}) || r.Root() == nil || r.Version() == storage.Absent {
 			continue
 		}
-		if exists, _ := s.vault.Exists(s.ctx(), r.Key); !exists {
+		if s.vault.HasVanished(r.Key) {
 			saves = append(saves, r.amend(func(*messages.Header) {}))
 		}
 	}

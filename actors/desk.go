@@ -83,7 +83,7 @@ func (d Desk) State(ctx context.Context, key storage.Key) *state.Root {
 // waits only a moment, since the caller then shows whatever is stored.
 func (d Desk) Save(ctx context.Context, key storage.Key) {
 	if r := d.system.machine.find(key); r != nil && d.system.Err() == nil {
-		if saved := r.saveIfChanged(event.Timer); saved != nil {
+		if saved := r.saveIfChanged(event.Timer, false); saved != nil {
 			ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 			defer cancel()
 			_ = saved.Wait(ctx) // Health tells of a failure

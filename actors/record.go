@@ -180,8 +180,9 @@ func (r *liveRecord) saveInTurn(cause event.Cause) *Op {
 	return r.actor.Ask(request, op)
 }
 
-// saveIfChanged returns nil if there is nothing to save.
-func (r *liveRecord) saveIfChanged(cause event.Cause) *Op {
+// saveIfChanged returns nil if there is nothing to save. With unchangedToo it asks for any
+// record that has been stored, and the queue writes that if it has vanished.
+func (r *liveRecord) saveIfChanged(cause event.Cause, unchangedToo bool) *Op {
 	if r.Queue == nil {
 		return nil
 	}
@@ -189,7 +190,8 @@ func (r *liveRecord) saveIfChanged(cause event.Cause) *Op {
 		return r.askToSave(cause)
 	}
 	defer r.Exit()
-	if !r.Hooked() && !r.Unsaved() {
+	unchangedToo = unchangedToo && r.Root() != nil && r.Version() != storage.Absent
+	if !r.Hooked() && !r.Unsaved() && !unchangedToo {
 		return nil
 	}
 	return r.saveInTurn(cause)

@@ -89,6 +89,18 @@ func (s *slots) lookFor(id saveID, records []string) (missing, wentBack bool, er
 	return len(records) > 0, wentBack, nil
 }
 
+// stillHolds reports whether the storage has not lost a save unnoticed: a shared one may
+// have gone back, and files may have been removed. Another machine's later save is no loss.
+func (s *slots) stillHolds(id saveID, records []string) bool {
+	if s.vault.IsShared() {
+		missing, _, err := s.lookFor(id, records)
+		return !missing && err == nil
+	}
+	return len(records) == 0 || slices.ContainsFunc(records, func(name string) bool {
+		return !s.vault.HasVanished(storage.Key{Space: storage.Local, Name: name})
+	})
+}
+
 func (w *slotWriter) startCheck(c *actorContext, r slotRequest) {
 	id, heldIn := w.durableSave, w.heldIn
 	w.run(c, r, func(work *SlotWork, _ *beside) (err error) {

@@ -147,11 +147,7 @@ func (w *slotWriter) startSave(c *actorContext, r slotRequest) {
 		compared, heldIn, id := &messages.GameCompared{}, w.heldIn, w.durableSave
 		c.Go(w.steps, compared, func(*beside) error {
 			defer pause.Restore(pause.Allow())
-			if compared.Same = state.Same(last, r.root); compared.GetSame() && w.vault.IsShared() {
-				// The store may have gone back, and nobody have noticed yet.
-				missing, _, err := w.lookFor(id, heldIn)
-				compared.Same = !missing && err == nil
-			}
+			compared.Same = state.Same(last, r.root) && w.stillHolds(id, heldIn)
 			return nil
 		})
 		return

@@ -234,12 +234,18 @@ func (s *store) notice(notice storage.Notice) {
 	}
 }
 
-// saveAll saves every record that has changed, or whose hook may change it.
+// fewRecords is how many a moment can afford to look for in a folder, one by one.
+const fewRecords = 64
+
+// saveAll saves every record that has changed, or whose hook may change it. At a
+// moment it also saves those whose files somebody has removed.
 func (s *store) saveAll(cause event.Cause) *Op {
 	holders := s.records.All()
 	saves := make([]*Op, 0, len(holders))
+	mayHaveVanished := cause == event.Lifecycle && s.vault.IsSynced()
 	for _, holder := range holders {
-		if save := recordOf(holder).saveIfChanged(cause); save != nil {
+		unchangedToo := mayHaveVanished && (holder.Key.Space == storage.Local || len(holders) <= fewRecords)
+		if save := recordOf(holder).saveIfChanged(cause, unchangedToo); save != nil {
 			saves = append(saves, save)
 		}
 	}

@@ -66,6 +66,9 @@ type Synced interface {
 	// Resolve ends the conflict in favour of a side, and keeps the others in
 	// History. It gives ErrNotFound if there is no such side.
 	Resolve(ctx context.Context, sideID string) error
+	// HasVanished reports whether nothing is left of a record, not even the marker of
+	// a delete. It gives false if it cannot tell.
+	HasVanished(context.Context, Key) bool
 	// CatchUp says that play goes on from what reads give now.
 	CatchUp()
 	// Machine returns what tells this machine's store from the others. It must be open.

@@ -72,6 +72,7 @@ type pin struct {
 	listing []storage.Write // moves the header's earlier partners to their list
 	write   bool
 	check   bool // what is stored has to be looked at first
+	look    bool // its record may have been removed
 	header  *messages.Header
 	pieces  [][]byte
 	size    int
@@ -213,7 +214,7 @@ func (q *Queue) pinGroup(j *Job, seed *Entry, later *afterwards) error {
 		p := pin{entry: e, members: group, needed: seed == j.Entry, root: e.root.Load(), stored: e.stored, version: e.version, owed: e.owed}
 		asked := e == j.Entry && j.Cause == event.Request
 		p.write = e.Key != storage.Key{} && (p.root != e.stored || e.stale && asked || j.mustWrite(&p))
-		p.check = j.mustCheck(&p)
+		p.check, p.look = j.mustCheck(&p), j.mayHaveVanished(&p)
 		if p.keep = e.owed.keep; p.keep == "" && e.unplacedIn != nil && e.unplacedIn == e.header.Load() {
 			p.keep = rules.BeforeMigration
 		} else if p.keep == "" {
@@ -246,7 +247,7 @@ func (j *Job) mustWrite(p *pin) bool {
 // readsFirst reports whether the job needs the store before it can be encoded.
 func (j *Job) readsFirst() bool {
 	for i := range j.pins {
-		if p := &j.pins[i]; p.check || p.write && (p.keep != "" || p.hasManyPartners()) {
+		if p := &j.pins[i]; p.check || p.look || p.write && (p.keep != "" || p.hasManyPartners()) {
 			return true
 		}
 	}

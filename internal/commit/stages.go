@@ -68,6 +68,7 @@ func (q *Queue) encodeWaiting() {
 		case j.readsFirst():
 			q.keepers.Schedule(func() {
 				if q.checkStored(j) {
+					q.rewriteVanished(j)
 					q.keepHistory(j)
 					q.encode([]*Job{j})
 				}

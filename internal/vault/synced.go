@@ -88,6 +88,14 @@ func (v *Vault) Resolve(sideID string) error {
 	return v.call(v.ctx, func() error { return synced.Resolve(v.lasting, sideID) })
 }
 
+// HasVanished reports whether a record that was stored has been removed by no delete.
+func (v *Vault) HasVanished(key storage.Key) (vanished bool) {
+	if synced, ok := v.store.(storage.Synced); ok {
+		_ = v.WhileOpen(v.ctx, func() { vanished = synced.HasVanished(v.ctx, key) }) // a store that is shut takes no more saves
+	}
+	return vanished
+}
+
 // CatchUp says that play goes on from what reads give now.
 func (v *Vault) CatchUp() {
 	if synced, ok := v.store.(storage.Synced); ok {

@@ -214,12 +214,16 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 }
 
 // mayRestOn says that an entry may leave out what a held record has already. It may
-// not if that lies in a file whose sync has failed.
+// not if that lies in a file whose sync has failed, or that somebody has removed.
 func (s *Store) mayRestOn(r *record) bool {
 	if r.unfolded {
 		return s.mayRestOnLog(r)
 	}
-	return r.keptID == r.id && !s.doubts.has(r.id)
+	if r.keptID != r.id || r.kept == noSide || s.doubts.has(r.id) {
+		return false
+	}
+	_, err := s.fs.Identify(s.layout.paths(r.key)[r.kept])
+	return err == nil
 }
 
 // entryFor returns the entry that gives a held record a state in full.

@@ -68,6 +68,21 @@ func (s *Store) checkFolder() error {
 	return errs.New(errs.StorageFailed, "the save folder %q has been moved, removed or replaced since it was opened; put it back, or start the game again", s.dir)
 }
 
+// HasVanished implements storage.Synced. With the folder, all its records have.
+func (s *Store) HasVanished(ctx context.Context, key storage.Key) bool {
+	if _, err := s.Peek(ctx, key, 0); !errors.Is(err, errs.NotFound) {
+		return errors.Is(err, errs.StorageFailed) && s.checkFolder() != nil
+	}
+	if key.Space != storage.Local {
+		listErr := s.traces.reload() // the marker may have just arrived
+		marker, err := s.traces.markerOf(key)
+		return marker == nil && listErr == nil && err == nil
+	}
+	s.locals.lock()
+	defer s.locals.unlock()
+	return len(s.locals.record(key.Name).Versions) == 0
+}
+
 // holdsLock reports whether no other writer can have the folder.
 func (s *Store) holdsLock() bool {
 	p := s.place.Load()
