@@ -224,7 +224,7 @@ func (u *Unique) Of(ctx context.Context, rt *Runtime, account string) (value str
 }
 
 // DumpAccount writes all that is stored for an account, as JSON Lines: its profile,
-// history, waiting mail, unique values and index entries. It needs no types, so a
+// history, waiting mail, slots, unique values and index entries. It needs no types, so a
 // version that no longer loads is there too. With nothing stored it is [ErrNotFound].
 func (rt *Runtime) DumpAccount(ctx context.Context, key string, to io.Writer) error {
 	if err := cmp.Or(rt.system.Err(), actors.CheckAccount(key)); err != nil {

@@ -141,16 +141,17 @@ func (rt *Runtime) WorldServer(ctx context.Context, name string) (server Server,
 // Rekey moves an account to an unused key, as when a guest signs in. Its profile,
 // history, mail, slots and unique values move in one commit. Letters to the old key
 // follow the account until somebody joins under that key, and Adopt never runs for
-// that key again. A key that has unique values but no profile can be moved too.
+// that key again. A key that has unique values or slots, but no profile, can be moved too.
 //
 // It gives [ErrInUse] if either key is joined, if the new key has an account or
 // slots, or if both keys have a value of the same [Unique]. Leave, Rekey and Join
 // take effect in the order called, so there is no need to wait between them.
 func (rt *Runtime) Rekey(from, to string) *Op { return asOp(rt.system.Rekey(from, to)) }
 
-// Erase removes all that is held for an account: its profile, history, mail and unique
-// values, and what lingers of them in a journal. One that is joined is [ErrInUse].
-// Letters sent before it go too, and Adopt does not run for that key again.
+// Erase removes all that is held for an account: its profile, history, mail, slots and
+// unique values, and what lingers of them in a journal. One that is joined is [ErrInUse].
+// Letters sent before it go too, and Adopt does not run for that key again. If the game
+// in play is the account's, it is saved no more, unless that account joins again.
 //
 // It leaves a salted hash of the key and the time, by which a recovery of package
 // backup erases the account again. It removes a damaged journal that was set aside

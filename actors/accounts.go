@@ -154,6 +154,7 @@ func (s *System) erase(erase *messages.EraseRecord) *Op {
 		return supervisors.Ended(err)
 	}
 	op := s.requests.Begin("erase", at.GetName())
+	s.machine.holdSlotsFor(op)
 	if post := s.machine.post; post != nil {
 		post.erasing.Add(1)
 		op.Then(func(error) { post.erasing.Add(-1) })

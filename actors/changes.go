@@ -53,7 +53,7 @@ func (s *System) makeHere(ctx context.Context, o history.Order) error {
 		return s.makeInSlot(ctx, o)
 	}
 	var lent bool
-	err := s.onLoan(ctx, at, func(holder *live.Holder, save func(*live.Holder)) error {
+	err := s.onLoan(ctx, &messages.LendRecord{Address: at, Alone: true}, func(holder *live.Holder, save func(*live.Holder)) error {
 		lent = true
 		return s.makeLive(ctx, recordOf(holder), o, save)
 	})
@@ -104,7 +104,7 @@ func (s *System) makeLive(ctx context.Context, r *liveRecord, o history.Order, s
 			return err
 		}
 	}
-	if m.logged, err = r.Queue.Shelf.Log(o.Change); err != nil {
+	if m.writes, err = m.writesBeside(ctx); err != nil {
 		return err
 	}
 	if root := r.Root(); root != nil {
@@ -122,14 +122,40 @@ type making struct {
 	*liveRecord
 	order    history.Order
 	restored *state.Root // nil for an edit
-	logged   []storage.Write
+	writes   []storage.Write
 	encoder  state.Encoder
+}
+
+// writesBeside returns the order's entries in the log, and what it does to the mailbox.
+// Both go by what is stored, which nothing changes during a loan that is alone. But an
+// earlier change or delivery may be waiting for its save still.
+func (m *making) writesBeside(ctx context.Context) ([]storage.Write, error) {
+	shelf, details := &m.Queue.Shelf, m.order.GetDetails()
+	var unsaved error
+	if m.Carries(storage.History, m.Key.Name) || m.restored != nil && m.Carries(storage.Mail, m.Key.Name) {
+		unsaved = m.commitNow(event.Retry)
+	}
+	// The version before an order is made of the state, as its next save.
+	mail, err := shelf.MailOf(ctx, m.order, m.Header().GetRevision()+1)
+	if err != nil {
+		return nil, err
+	}
+	if unsaved != nil && (m.Carries(storage.History, m.Key.Name) || len(mail)+len(details.GetLetters()) > 0) {
+		return nil, errs.New(errs.Busy, "an earlier change to it is not saved yet, so nothing was done: %v", unsaved)
+	}
+	if id, err := shelf.MadeBy(ctx, m.Key, details.GetForm()); err != nil {
+		return nil, err
+	} else if id != "" {
+		return nil, errs.New(errs.Conflict, "that form has made its change already")
+	}
+	logged, err := shelf.Log(m.order.Change)
+	return append(logged, mail...), err
 }
 
 func (m *making) publish(save func(*live.Holder)) (err error) {
 	m.Enter()
 	defer m.Exit()
-	change := commit.Change{Entry: &m.Entry, Base: m.Root(), Root: m.restored, Writes: m.logged, Edit: true}
+	change := commit.Change{Entry: &m.Entry, Base: m.Root(), Root: m.restored, Writes: m.writes, Edit: true}
 	if change.Base == nil {
 		return m.Absence()
 	}

@@ -292,7 +292,8 @@ func (co *coordinator) detach(c *actorContext, p *player, discard bool) {
 func (co *coordinator) opened(c *actorContext, a *assignment) {
 	a.stage = loading
 	// A ledger that is kept in the profile is of no use until that has loaded.
-	if !co.Settings.Slots.LedgerInProfile {
+	// Nor are slots that an Erase or a Rekey has yet to reach.
+	if !co.Settings.Slots.LedgerInProfile && (a.store.slots == nil || a.store.slots.holds.Load() == 0) {
 		co.announce(c, a)
 	}
 }

@@ -20,7 +20,7 @@ func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*li
 	if err := checkAddress(at); err != nil {
 		return err
 	}
-	return s.onLoan(ctx, at, func(holder *live.Holder, save func(*live.Holder)) error {
+	return s.onLoan(ctx, &messages.LendRecord{Address: at}, func(holder *live.Holder, save func(*live.Holder)) error {
 		// With can bring any player into a world's edit, and so their hooks too.
 		if holder.HasObjects() || !at.GetAccount() && (s.Game.plan.PlayersCapture || s.Game.plan.PlayersShow) {
 			return s.atPoll(ctx, at, func() error { return live.Visit(holder, true, change, save) })
@@ -33,7 +33,8 @@ func (s *System) Edit(ctx context.Context, at *messages.Address, change func(*li
 type editor func(holder *live.Holder, save func(*live.Holder)) error
 
 // onLoan borrows a record for an editor, and waits until its saves have ended.
-func (s *System) onLoan(ctx context.Context, at *messages.Address, change editor) error {
+func (s *System) onLoan(ctx context.Context, lend *messages.LendRecord, change editor) error {
+	at := lend.GetAddress()
 	if err := cmp.Or(s.admit(), context.Cause(ctx)); err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (s *System) onLoan(ctx context.Context, at *messages.Address, change editor
 	})
 	err := func() error {
 		defer func() { saved.Follow(saves...) }() // after a panic too
-		return s.editOnLoan(ctx, loan, at, change, func(h *live.Holder) {
+		return s.editOnLoan(ctx, loan, lend, change, func(h *live.Holder) {
 			if h.Queue != nil {
 				saves = append(saves, s.requests.Begin("save", h.Name))
 				h.Queue.Save(&h.Entry, new(h.Mark()), event.Request, saves[len(saves)-1])
@@ -65,9 +66,9 @@ func (s *System) onLoan(ctx context.Context, at *messages.Address, change editor
 	return err
 }
 
-func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, at *messages.Address, change editor, save func(*live.Holder)) error {
-	lent := &Op{}
-	s.machine.parentOf(at).Call(from(loan, &messages.LendRecord{Address: at}, lent))
+func (s *System) editOnLoan(ctx context.Context, loan *live.Handle, lend *messages.LendRecord, change editor, save func(*live.Holder)) error {
+	at, lent := lend.GetAddress(), &Op{}
+	s.machine.parentOf(at).Call(from(loan, lend, lent))
 	select {
 	case <-lent.Done():
 	case <-ctx.Done():

@@ -97,14 +97,16 @@ func (s *store) forwardSoon(from string) {
 }
 
 // redirect returns the writes that have all letters for an account go to its new
-// record, and the names that they come by.
+// record, and all the names that it has had. Those that others have taken since stay
+// among them, since an erasure has to reach the backups from before the move.
 func (s *store) redirect(earlier []string, from, to string) (writes []storage.Write, movedFrom []string, err error) {
 	leading, err := s.queue.Shelf.StillForwarding(s.ctx(), earlier, from)
 	for _, f := range append(leading, history.Forwarding{From: from, Version: storage.AnyVersion}) {
 		if f.From != to {
-			writes, movedFrom = append(writes, f.PointTo(to)), append(movedFrom, f.From)
+			writes = append(writes, f.PointTo(to))
 		}
 	}
+	movedFrom = slices.DeleteFunc(slices.Concat(earlier, []string{from}), func(name string) bool { return name == to })
 	return append(writes, history.Mark(accountNamed(from))), movedFrom, err
 }
 

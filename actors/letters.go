@@ -178,8 +178,8 @@ func (s *store) storeLetters(mailbox string) error {
 	}
 	s.awaitLetters(mailbox)
 	for _, holder := range s.records.All() {
-		if holder.Queue != nil && holder.CarriesMailFor(mailbox) {
-			if err := recordOf(holder).commitNow(event.Retry); err != nil && holder.CarriesMailFor(mailbox) {
+		if holder.Queue != nil && holder.Carries(storage.Mail, mailbox) {
+			if err := recordOf(holder).commitNow(event.Retry); err != nil && holder.Carries(storage.Mail, mailbox) {
 				return errs.New(errs.StorageFailed, "a letter to it is still on its way: %w", err)
 			}
 		}

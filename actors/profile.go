@@ -297,7 +297,11 @@ func (p *profile) work(c *actorContext) {
 	case *messages.EraseRecord:
 		p.mayLoad()
 		p.claimed = r.Owned
-		p.write(c, func() error { return r.explain("erasing", r.erase(m.GetLettersSent(), m.GetChange())) })
+		if r.address.GetAccount() && r.store.accountsHaveSlots() {
+			p.eraseWithSlots(c, m)
+		} else {
+			p.write(c, func() error { return r.erase(m) })
+		}
 	case *messages.ClaimValue:
 		p.write(c, func() error { return r.claimValue(m) })
 	case *messages.PinVersion:

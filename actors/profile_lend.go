@@ -54,9 +54,10 @@ func (p *profile) lend(c *actorContext) {
 	}
 }
 
-func isLend(request envelope) bool {
-	_, is := request.Message.(*messages.LendRecord)
-	return is
+// canShare reports whether a request is a loan that can be made together with others.
+func canShare(request envelope) bool {
+	lend, is := request.Message.(*messages.LendRecord)
+	return is && !lend.GetAlone()
 }
 
 // lendOut begins the current loan, and those that wait right behind it.
@@ -66,8 +67,8 @@ func (p *profile) lendOut(c *actorContext, failure error) {
 		return
 	}
 	r, loans := p.liveRecord, []envelope{p.current}
-	lending := isLend(p.current)
-	for lending && len(p.line) > 0 && isLend(p.line[0]) {
+	_, lending := p.current.Message.(*messages.LendRecord)
+	for canShare(p.current) && len(p.line) > 0 && canShare(p.line[0]) {
 		loans, p.line = append(loans, p.line[0]), p.line[1:]
 	}
 	p.current.Op = nil

@@ -121,8 +121,10 @@ func (r *liveRecord) relabel(label string) error {
 }
 
 // erase removes all that is stored for the record, except the letters that this
-// runtime has sent since the Erase was asked for. change, unless nil, is a person's.
-func (r *liveRecord) erase(lettersSent uint64, change *messages.Change) error {
+// runtime has sent since the Erase was asked for.
+func (r *liveRecord) erase(m *messages.EraseRecord) (err error) {
+	defer func() { err = r.explain("erasing", err) }()
+	lettersSent := m.GetLettersSent()
 	if r.Root() != nil {
 		if err := r.Queue.Do(&commit.Job{Entry: &r.Entry, Discard: true}); err != nil {
 			return err
@@ -136,7 +138,7 @@ func (r *liveRecord) erase(lettersSent uint64, change *messages.Change) error {
 			return err
 		}
 	}
-	logged, err := r.Queue.Shelf.LogErasure(change)
+	logged, err := r.Queue.Shelf.LogErasure(m.GetChange())
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
-	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -31,6 +30,7 @@ func (s *System) Rekey(fromKey, toKey string) *Op {
 		return supervisors.Ended(errs.New(errs.InvalidInput, "account %q cannot be moved to its own key", fromKey))
 	}
 	op, arrival := s.requests.Begin("move", fromKey), s.requests.Begin("move an account to", toKey)
+	s.machine.holdSlotsFor(op)
 	loan, held := &live.Handle{Shared: &s.Shared}, &Op{}
 	moved := op.Step(func(err error) error {
 		loan.End(errLeft, true)
@@ -40,13 +40,13 @@ func (s *System) Rekey(fromKey, toKey string) *Op {
 		return err
 	})
 	held.Then(func(err error) {
-		switch slots := s.machine.slots; {
+		switch {
 		case err != nil:
 			moved.Finish(err)
-		case slots != nil && s.Settings.Profiles.Keys == rules.ByProvider:
+		case s.machine.accountsHaveSlots():
 			// Accounts have slots, which only their writer may change.
 			move := &messages.SlotRequest_Move{Move: &messages.MoveAccount{From: fromKey, To: toKey}}
-			slots.writer.Ask(&messages.SlotJob{Request: &messages.SlotRequest{Action: move}}, moved)
+			s.machine.slots.writer.Ask(&messages.SlotJob{Request: &messages.SlotRequest{Action: move}}, moved)
 		default:
 			s.machine.io.Do(moved, func() error { return s.machine.rekey(fromKey, toKey, nil) })
 		}
@@ -80,12 +80,13 @@ func (s *store) rekey(fromKey, toKey string, more func() ([]storage.Write, error
 	if err := cmp.Or(s.storeLetters(from.Name), s.storeLetters(to.Name), s.forwardMail(to.Name)); err != nil {
 		return err
 	}
-	err := s.writeAfresh(func() ([]storage.Write, error) {
-		writes, err := s.moveAccount(from, to, toKey)
-		if err != nil || more == nil {
-			return writes, err
+	err := s.writeAfresh(func() (others []storage.Write, err error) {
+		if more != nil {
+			if others, err = more(); err != nil {
+				return nil, err
+			}
 		}
-		others, err := more()
+		writes, err := s.moveAccount(from, to, toKey, len(others) > 0)
 		return append(writes, others...), err
 	}, along...)
 	if err == nil {
@@ -105,8 +106,8 @@ func (s *store) borrowKey(key storage.Key) (release func(), err error) {
 	return func() { _ = s.vault.Release(key) }, nil // the store goes on trying
 }
 
-// moveAccount returns the commit that moves all that is kept by account.
-func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write, error) {
+// moveAccount returns the commit that moves all that is kept by account, but for its slots.
+func (s *store) moveAccount(from, to storage.Key, toKey string, hasSlots bool) ([]storage.Write, error) {
 	values, hasValues, err := unique.Move(s.ctx(), s.vault, from, toKey)
 	if err != nil {
 		return nil, err
@@ -119,8 +120,8 @@ func (s *store) moveAccount(from, to storage.Key, toKey string) ([]storage.Write
 	stored, err := s.vault.Read(s.ctx(), from)
 	if err == nil {
 		profile, err = s.moveProfile(stored, from, to, toKey)
-	} else if hasValues && errors.Is(err, errs.NotFound) {
-		// A guest can have a name and nothing saved. But letters that wait under a key
+	} else if (hasValues || hasSlots) && errors.Is(err, errs.NotFound) {
+		// A guest can have a name or slots, and no profile. But letters that wait under a key
 		// which has been moved before are not that guest's.
 		var earlier history.Forwarding
 		if earlier, err = s.forwardingOf(from.Name); earlier.To != "" {

@@ -132,3 +132,11 @@ func (w *slotWriter) checkEnded(c *actorContext, r slotRequest, m *messages.Slot
 	}
 	w.end(c, r, "", nil) // a failure shows at the next save, which is no longer skipped
 }
+
+// refreshLedger takes in what other servers have recorded of runs.
+func (w *SlotWork) refreshLedger() {
+	if ledger := readyRecord(&w.ledger); ledger != nil && w.vault.IsShared() {
+		ledger.Doubt(commit.MaybeLost)
+		_ = ledger.commitNow(event.Retry) // reported and retried by the ledger
+	}
+}

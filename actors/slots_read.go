@@ -65,6 +65,8 @@ func (w *SlotWork) serve(request *messages.SlotRequest) (root *state.Root, err e
 		err = w.importSlot(action.Import)
 	case *messages.SlotRequest_Move:
 		err = w.moveAccountAndSlots(action.Move)
+	case *messages.SlotRequest_Erase:
+		err = w.eraseAccount(action.Erase)
 	case *messages.SlotRequest_Export:
 		err = w.exportFile(action.Export.GetSlot(), action.Export.GetFile())
 	}
@@ -210,6 +212,7 @@ func (w *SlotWork) read(key storage.Key) (storage.Record, *record.Record, error)
 // load reads a slot, or with no name the newest. It changes nothing.
 func (w *SlotWork) load(m *messages.LoadSlot) (root *state.Root, err error) {
 	w.takeLater(false, &w.settings, &w.ledger) // another machine may have ended a run
+	w.refreshLedger()
 	var key storage.Key
 	if m.GetSlot() != "" {
 		key, err = w.find(m.GetSlot(), toRead)

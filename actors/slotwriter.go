@@ -22,6 +22,7 @@ type slots struct {
 
 	failure atomic.Pointer[error]    // of the oldest save that is owed
 	lent    atomic.Pointer[SlotWork] // for the question whose turn it is
+	holds   atomic.Int64             // Erases and Rekeys under way
 }
 
 func (s *store) defineSlotWriter(game *Game) *ref {
@@ -44,6 +45,8 @@ type slotWriter struct {
 	found   *messages.SlotsChanged
 	// moved is the last account to be moved while its game was the one in play.
 	moved movedOwner
+	// erased is the like for an Erase.
+	erased erasedOwner
 	saved
 }
 
@@ -88,6 +91,9 @@ func (w *slotWriter) Receive(c *actorContext) {
 		}
 	case *messages.Owner:
 		w.restamp(func(r *slotRequest) { r.owner = settled(r.owner, m) })
+		if w.ownerKey(m) == w.erased.key {
+			w.erased = erasedOwner{}
+		}
 	case *messages.SlotsUnsure:
 		w.heldIn = nil
 	case *messages.Hurry:
@@ -172,7 +178,11 @@ func (w *slotWriter) awaitsOwner(r slotRequest) bool {
 func (w *slotWriter) advance(c *actorContext) {
 	for w.current.SlotRequest == nil && len(w.line) > 0 {
 		next := slices.IndexFunc(w.line, w.isNext)
-		if next < 0 || w.awaitsOwner(w.line[next]) {
+		if next >= 0 && w.awaitsOwner(w.line[next]) {
+			// That owner's profile may be waiting for an Erase or a Rekey further back.
+			next = slices.IndexFunc(w.line, func(r slotRequest) bool { return w.isNext(r) && (r.GetErase() != nil || r.GetMove() != nil) })
+		}
+		if next < 0 {
 			return
 		}
 		r := w.line[next]
@@ -196,6 +206,8 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 	switch {
 	case w.vault.Err() != nil:
 		w.end(c, r, "", w.vault.Err())
+	case w.isOfErased(r):
+		w.refuseErased(c, r)
 	case r.GetSave() != nil:
 		w.startSave(c, r)
 	case r.GetRetry() != nil:
@@ -252,6 +264,8 @@ func (w *slotWriter) changed(c *actorContext, m *messages.SlotsChanged) {
 		return
 	case r.GetMove() != nil && err == nil:
 		w.accountMoved(r.GetMove(), m.GetMoved())
+	case r.GetErase() != nil:
+		w.accountErased(r.GetErase(), m.GetErased(), err)
 	case r.GetDelete() != nil:
 		// Even if it has failed: the slot may be gone, and a retry would bring it back.
 		w.slotReplaced(r, m.GetRecord(), r.GetDelete().GetSlot())

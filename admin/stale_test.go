@@ -85,17 +85,15 @@ func TestATypedTextHasPlainLineBreaksAndALimit(t *testing.T) {
 	}
 }
 
-func TestRestoringABackupsCopyWarnsOfTheLettersThatItLoses(t *testing.T) {
+func TestRestoringTheCopyOfAnEarlierAccountUnderTheSameKeyWarns(t *testing.T) {
 	place := backup.Folder(t.TempDir())
 	s := start(t, gameConfig(), admin.WithBackups(place))
-	s.wait(s.join("ann", 100).Leave())
-	s.wait(giftMail.Send(s.Runtime, "ann", gift{Gold: 50, Note: "a prize"}))
+	s.wait(s.join("guest", 900).Leave())
 	s.backUp(place)
-	s.get("backups?account=ann").follow("Restore").want(http.StatusOK).lacks("send it again")
-	ann := s.Join(savepoint.Account("ann"))
-	s.wait(ann.Loaded())
-	s.wait(ann.Leave())
-	s.get("backups?account=ann").follow("Restore").want(http.StatusOK, "send it again", `kind "gift"`, "a prize")
+	s.get("backups?account=guest").follow("Restore").want(http.StatusOK).lacks("somebody else's")
+	s.wait(s.Rekey("guest", "ann"))
+	s.wait(s.join("guest", 1).Leave())
+	s.get("backups?account=guest").follow("Restore").want(http.StatusOK, "somebody else's")
 }
 
 func TestAnErasedAccountsCopyIsNotShownUnderAKeyThatAnotherHasNow(t *testing.T) {

@@ -213,10 +213,13 @@ type ChangeDetails struct {
 	// For a restore or an erase: the save that the person saw. The change fails
 	// if the record has moved on from there. If absent, it goes ahead whatever.
 	Seen *SeenSave `protobuf:"bytes,5,opt,name=seen,proto3" json:"seen,omitempty"`
-	// Tells a letter's form that was sent twice from two letters.
+	// The token of the form that asked for it. Each makes one change at most.
 	Form string `protobuf:"bytes,6,opt,name=form,proto3" json:"form,omitempty"`
 	// Set in the answer to an order that the record's server did not carry out.
-	Refusal       *Refusal `protobuf:"bytes,7,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Refusal *Refusal `protobuf:"bytes,7,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// For a restore from a backup, and never in the log: the letters that were
+	// waiting in the backup, by their items.
+	Letters       map[string][]byte `protobuf:"bytes,8,rep,name=letters,proto3" json:"letters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,6 +299,13 @@ func (x *ChangeDetails) GetForm() string {
 func (x *ChangeDetails) GetRefusal() *Refusal {
 	if x != nil {
 		return x.Refusal
+	}
+	return nil
+}
+
+func (x *ChangeDetails) GetLetters() map[string][]byte {
+	if x != nil {
+		return x.Letters
 	}
 	return nil
 }
@@ -421,7 +431,7 @@ const file_savepoint_change_proto_rawDesc = "" +
 	"\x04name\x18\b \x01(\tR\x04name\x12\x1c\n" +
 	"\tunchecked\x18\t \x01(\bR\tunchecked\x122\n" +
 	"\adetails\x18\n" +
-	" \x01(\v2\x18.savepoint.ChangeDetailsR\adetails\"\xca\x01\n" +
+	" \x01(\v2\x18.savepoint.ChangeDetailsR\adetails\"\xc7\x02\n" +
 	"\rChangeDetails\x12\x12\n" +
 	"\x04path\x18\x01 \x03(\tR\x04path\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\fR\x04from\x12\x0e\n" +
@@ -429,7 +439,11 @@ const file_savepoint_change_proto_rawDesc = "" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x12'\n" +
 	"\x04seen\x18\x05 \x01(\v2\x13.savepoint.SeenSaveR\x04seen\x12\x12\n" +
 	"\x04form\x18\x06 \x01(\tR\x04form\x12,\n" +
-	"\arefusal\x18\a \x01(\v2\x12.savepoint.RefusalR\arefusal\"A\n" +
+	"\arefusal\x18\a \x01(\v2\x12.savepoint.RefusalR\arefusal\x12?\n" +
+	"\aletters\x18\b \x03(\v2%.savepoint.ChangeDetails.LettersEntryR\aletters\x1a:\n" +
+	"\fLettersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"A\n" +
 	"\bSeenSave\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x19\n" +
 	"\bsaved_at\x18\x02 \x01(\x10R\asavedAt\";\n" +
@@ -457,24 +471,26 @@ func file_savepoint_change_proto_rawDescGZIP() []byte {
 }
 
 var file_savepoint_change_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_savepoint_change_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_savepoint_change_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_savepoint_change_proto_goTypes = []any{
 	(Action)(0),           // 0: savepoint.Action
 	(*Change)(nil),        // 1: savepoint.Change
 	(*ChangeDetails)(nil), // 2: savepoint.ChangeDetails
 	(*SeenSave)(nil),      // 3: savepoint.SeenSave
 	(*Refusal)(nil),       // 4: savepoint.Refusal
+	nil,                   // 5: savepoint.ChangeDetails.LettersEntry
 }
 var file_savepoint_change_proto_depIdxs = []int32{
 	0, // 0: savepoint.Change.action:type_name -> savepoint.Action
 	2, // 1: savepoint.Change.details:type_name -> savepoint.ChangeDetails
 	3, // 2: savepoint.ChangeDetails.seen:type_name -> savepoint.SeenSave
 	4, // 3: savepoint.ChangeDetails.refusal:type_name -> savepoint.Refusal
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	5, // 4: savepoint.ChangeDetails.letters:type_name -> savepoint.ChangeDetails.LettersEntry
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_change_proto_init() }
@@ -488,7 +504,7 @@ func file_savepoint_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_change_proto_rawDesc), len(file_savepoint_change_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -275,8 +275,10 @@ func (x *RelabelRecord) GetLabel() string {
 // LendRecord loads a record if need be, and lends it to the handle that sends
 // it. The Op ends when the loan begins, and the loan when the handle does.
 type LendRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Address       *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// No other loan is made together with this one.
+	Alone         bool `protobuf:"varint,2,opt,name=alone,proto3" json:"alone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -316,6 +318,13 @@ func (x *LendRecord) GetAddress() *Address {
 		return x.Address
 	}
 	return nil
+}
+
+func (x *LendRecord) GetAlone() bool {
+	if x != nil {
+		return x.Alone
+	}
+	return false
 }
 
 // HoldRecord is LendRecord for work on what is stored: it is refused if somebody
@@ -1749,10 +1758,11 @@ const file_savepoint_profile_proto_rawDesc = "" +
 	"\x06change\x18\x03 \x01(\v2\x11.savepoint.ChangeR\x06change\"S\n" +
 	"\rRelabelRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x14\n" +
-	"\x05label\x18\x02 \x01(\tR\x05label\":\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\"P\n" +
 	"\n" +
 	"LendRecord\x12,\n" +
-	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\":\n" +
+	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\x12\x14\n" +
+	"\x05alone\x18\x02 \x01(\bR\x05alone\":\n" +
 	"\n" +
 	"HoldRecord\x12,\n" +
 	"\aaddress\x18\x01 \x01(\v2\x12.savepoint.AddressR\aaddress\"?\n" +

@@ -265,7 +265,10 @@ type Header struct {
 	// in a store that is synced: the choice on each machine.
 	Choices map[string]*Choice `protobuf:"bytes,51,rep,name=choices,proto3" json:"choices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only in an entry of the admin log, and in an order to a server.
-	Change        *Change `protobuf:"bytes,70,opt,name=change,proto3" json:"change,omitempty"`
+	Change *Change `protobuf:"bytes,70,opt,name=change,proto3" json:"change,omitempty"`
+	// In a letter that a restore has put back from a backup: the revision that the
+	// account had before that restore.
+	PutBackAfter  *uint64 `protobuf:"varint,71,opt,name=put_back_after,json=putBackAfter,proto3,oneof" json:"put_back_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -473,6 +476,13 @@ func (x *Header) GetChange() *Change {
 		return x.Change
 	}
 	return nil
+}
+
+func (x *Header) GetPutBackAfter() uint64 {
+	if x != nil && x.PutBackAfter != nil {
+		return *x.PutBackAfter
+	}
+	return 0
 }
 
 type Choice struct {
@@ -754,7 +764,8 @@ var File_savepoint_record_proto protoreflect.FileDescriptor
 
 const file_savepoint_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16savepoint/record.proto\x12\tsavepoint\x1a\x16savepoint/change.proto\"\xc4\t\n" +
+	"\x16savepoint/record.proto\x12\tsavepoint\x1a\x16savepoint/change.proto\"\x82\n" +
+	"\n" +
 	"\x06Header\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.savepoint.RecordKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -785,7 +796,8 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\auniques\x18> \x03(\v2\x1e.savepoint.Header.UniquesEntryR\auniques\x12\x1b\n" +
 	"\tpaid_runs\x182 \x03(\x06R\bpaidRuns\x128\n" +
 	"\achoices\x183 \x03(\v2\x1e.savepoint.Header.ChoicesEntryR\achoices\x12)\n" +
-	"\x06change\x18F \x01(\v2\x11.savepoint.ChangeR\x06change\x1a?\n" +
+	"\x06change\x18F \x01(\v2\x11.savepoint.ChangeR\x06change\x12)\n" +
+	"\x0eput_back_after\x18G \x01(\x04H\x01R\fputBackAfter\x88\x01\x01\x1a?\n" +
 	"\x11CurrentSlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aG\n" +
@@ -798,7 +810,8 @@ const file_savepoint_record_proto_rawDesc = "" +
 	"\fChoicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
 	"\x05value\x18\x02 \x01(\v2\x11.savepoint.ChoiceR\x05value:\x028\x01B\x0e\n" +
-	"\f_readable_by\":\n" +
+	"\f_readable_byB\x11\n" +
+	"\x0f_put_back_after\":\n" +
 	"\x06Choice\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\"\xe9\x03\n" +

@@ -168,6 +168,7 @@ type SlotRequest struct {
 	//	*SlotRequest_Retry
 	//	*SlotRequest_Check
 	//	*SlotRequest_Move
+	//	*SlotRequest_Erase
 	Action        isSlotRequest_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -327,6 +328,15 @@ func (x *SlotRequest) GetMove() *MoveAccount {
 	return nil
 }
 
+func (x *SlotRequest) GetErase() *EraseRecord {
+	if x != nil {
+		if x, ok := x.Action.(*SlotRequest_Erase); ok {
+			return x.Erase
+		}
+	}
+	return nil
+}
+
 type isSlotRequest_Action interface {
 	isSlotRequest_Action()
 }
@@ -383,6 +393,11 @@ type SlotRequest_Move struct {
 	Move *MoveAccount `protobuf:"bytes,21,opt,name=move,proto3,oneof"`
 }
 
+type SlotRequest_Erase struct {
+	// The account's own actor sends it, and waits.
+	Erase *EraseRecord `protobuf:"bytes,22,opt,name=erase,proto3,oneof"`
+}
+
 func (*SlotRequest_Save) isSlotRequest_Action() {}
 
 func (*SlotRequest_Load) isSlotRequest_Action() {}
@@ -408,6 +423,8 @@ func (*SlotRequest_Retry) isSlotRequest_Action() {}
 func (*SlotRequest_Check) isSlotRequest_Action() {}
 
 func (*SlotRequest_Move) isSlotRequest_Action() {}
+
+func (*SlotRequest_Erase) isSlotRequest_Action() {}
 
 // Owner is a first local player's profile. It is absent if nobody has joined. As
 // a message, it tells those who wait for an assignment what that has found.
@@ -1538,7 +1555,9 @@ type SlotsChanged struct {
 	GameMissing bool `protobuf:"varint,20,opt,name=game_missing,json=gameMissing,proto3" json:"game_missing,omitempty"`
 	WentBack    bool `protobuf:"varint,21,opt,name=went_back,json=wentBack,proto3" json:"went_back,omitempty"`
 	// The records of the slots that moved with an account, by their former records.
-	Moved         map[string]string `protobuf:"bytes,22,rep,name=moved,proto3" json:"moved,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Moved map[string]string `protobuf:"bytes,22,rep,name=moved,proto3" json:"moved,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The records of the slots that were to be erased with an account.
+	Erased        []string `protobuf:"bytes,23,rep,name=erased,proto3" json:"erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1650,6 +1669,13 @@ func (x *SlotsChanged) GetMoved() map[string]string {
 	return nil
 }
 
+func (x *SlotsChanged) GetErased() []string {
+	if x != nil {
+		return x.Erased
+	}
+	return nil
+}
+
 // LoadTaken says whether the game has taken what a load found.
 type LoadTaken struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1696,7 +1722,7 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x16.savepoint.SlotRequestR\arequest\x12&\n" +
 	"\x05owner\x18\x02 \x01(\v2\x10.savepoint.OwnerR\x05owner\x12\x18\n" +
 	"\ahurried\x18\x03 \x01(\bR\ahurried\x12\x19\n" +
-	"\ball_left\x18\x04 \x01(\bR\aallLeft\"\xf3\x04\n" +
+	"\ball_left\x18\x04 \x01(\bR\aallLeft\"\xa3\x05\n" +
 	"\vSlotRequest\x12)\n" +
 	"\x04save\x18\x03 \x01(\v2\x13.savepoint.SaveSlotH\x00R\x04save\x12)\n" +
 	"\x04load\x18\x04 \x01(\v2\x13.savepoint.LoadSlotH\x00R\x04load\x12,\n" +
@@ -1711,7 +1737,8 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\x04read\x18\f \x01(\v2\x14.savepoint.ReadSlotsH\x00R\x04read\x12-\n" +
 	"\x05retry\x18\r \x01(\v2\x15.savepoint.RetrySlotsH\x00R\x05retry\x12-\n" +
 	"\x05check\x18\x14 \x01(\v2\x15.savepoint.CheckSlotsH\x00R\x05check\x12,\n" +
-	"\x04move\x18\x15 \x01(\v2\x16.savepoint.MoveAccountH\x00R\x04moveB\b\n" +
+	"\x04move\x18\x15 \x01(\v2\x16.savepoint.MoveAccountH\x00R\x04move\x12.\n" +
+	"\x05erase\x18\x16 \x01(\v2\x16.savepoint.EraseRecordH\x00R\x05eraseB\b\n" +
 	"\x06action\"\x90\x01\n" +
 	"\x05Owner\x12\x1e\n" +
 	"\n" +
@@ -1786,7 +1813,7 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"RetrySlots\"\a\n" +
 	"\x05Hurry\"\"\n" +
 	"\fGameCompared\x12\x12\n" +
-	"\x04same\x18\x01 \x01(\bR\x04same\"\xb4\x03\n" +
+	"\x04same\x18\x01 \x01(\bR\x04same\"\xcc\x03\n" +
 	"\fSlotsChanged\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\tR\x04slot\x12\x16\n" +
 	"\x06record\x18\x03 \x01(\tR\x06record\x12#\n" +
@@ -1799,7 +1826,8 @@ const file_savepoint_slots_proto_rawDesc = "" +
 	"\acounter\x18\t \x01(\x04R\acounter\x12!\n" +
 	"\fgame_missing\x18\x14 \x01(\bR\vgameMissing\x12\x1b\n" +
 	"\twent_back\x18\x15 \x01(\bR\bwentBack\x128\n" +
-	"\x05moved\x18\x16 \x03(\v2\".savepoint.SlotsChanged.MovedEntryR\x05moved\x1a8\n" +
+	"\x05moved\x18\x16 \x03(\v2\".savepoint.SlotsChanged.MovedEntryR\x05moved\x12\x16\n" +
+	"\x06erased\x18\x17 \x03(\tR\x06erased\x1a8\n" +
 	"\n" +
 	"MovedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1853,10 +1881,11 @@ var file_savepoint_slots_proto_goTypes = []any{
 	(*SlotsChanged)(nil),  // 23: savepoint.SlotsChanged
 	(*LoadTaken)(nil),     // 24: savepoint.LoadTaken
 	nil,                   // 25: savepoint.SlotsChanged.MovedEntry
-	(*Address)(nil),       // 26: savepoint.Address
-	(*Header)(nil),        // 27: savepoint.Header
-	(Cause)(0),            // 28: savepoint.Cause
-	(*SlotHeader)(nil),    // 29: savepoint.SlotHeader
+	(*EraseRecord)(nil),   // 26: savepoint.EraseRecord
+	(*Address)(nil),       // 27: savepoint.Address
+	(*Header)(nil),        // 28: savepoint.Header
+	(Cause)(0),            // 29: savepoint.Cause
+	(*SlotHeader)(nil),    // 30: savepoint.SlotHeader
 }
 var file_savepoint_slots_proto_depIdxs = []int32{
 	2,  // 0: savepoint.SlotJob.request:type_name -> savepoint.SlotRequest
@@ -1874,22 +1903,23 @@ var file_savepoint_slots_proto_depIdxs = []int32{
 	20, // 12: savepoint.SlotRequest.retry:type_name -> savepoint.RetrySlots
 	10, // 13: savepoint.SlotRequest.check:type_name -> savepoint.CheckSlots
 	11, // 14: savepoint.SlotRequest.move:type_name -> savepoint.MoveAccount
-	4,  // 15: savepoint.Owner.profile:type_name -> savepoint.Profile
-	26, // 16: savepoint.Profile.address:type_name -> savepoint.Address
-	27, // 17: savepoint.Playthrough.origin:type_name -> savepoint.Header
-	0,  // 18: savepoint.SaveSlot.target:type_name -> savepoint.Target
-	28, // 19: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
-	5,  // 20: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
-	29, // 21: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
-	4,  // 22: savepoint.SaveSlot.players:type_name -> savepoint.Profile
-	5,  // 23: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
-	5,  // 24: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
-	25, // 25: savepoint.SlotsChanged.moved:type_name -> savepoint.SlotsChanged.MovedEntry
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	26, // 15: savepoint.SlotRequest.erase:type_name -> savepoint.EraseRecord
+	4,  // 16: savepoint.Owner.profile:type_name -> savepoint.Profile
+	27, // 17: savepoint.Profile.address:type_name -> savepoint.Address
+	28, // 18: savepoint.Playthrough.origin:type_name -> savepoint.Header
+	0,  // 19: savepoint.SaveSlot.target:type_name -> savepoint.Target
+	29, // 20: savepoint.SaveSlot.cause:type_name -> savepoint.Cause
+	5,  // 21: savepoint.SaveSlot.play:type_name -> savepoint.Playthrough
+	30, // 22: savepoint.SaveSlot.details:type_name -> savepoint.SlotHeader
+	4,  // 23: savepoint.SaveSlot.players:type_name -> savepoint.Profile
+	5,  // 24: savepoint.BeginGame.play:type_name -> savepoint.Playthrough
+	5,  // 25: savepoint.SlotsChanged.play:type_name -> savepoint.Playthrough
+	25, // 26: savepoint.SlotsChanged.moved:type_name -> savepoint.SlotsChanged.MovedEntry
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_savepoint_slots_proto_init() }
@@ -1913,6 +1943,7 @@ func file_savepoint_slots_proto_init() {
 		(*SlotRequest_Retry)(nil),
 		(*SlotRequest_Check)(nil),
 		(*SlotRequest_Move)(nil),
+		(*SlotRequest_Erase)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -40,20 +40,17 @@ func (c *restoreCommand) Run(t *tool) error {
 
 func (c *restoreCommand) restore(t *tool, s, from *saves.Store, r saves.Record) error {
 	result := outcome{Place: s.Place, Record: r.Ref, Version: c.Version}
-	if err := s.Restore(t.ctx, r, from, c.Version, func(savedAt time.Time, partners []string) error {
-		if result.CommittedWith = partners; partners != nil {
-			t.out.Warn("warning: these changed together with %s since that version, and do not go back: %s", r.Ref, quoted(partners))
+	if err := s.Restore(t.ctx, r, from, c.Version, func(plan saves.Restoring) error {
+		if result.Restoring = plan; plan.CommittedWith != nil {
+			t.out.Warn("warning: these changed together with %s since that version, and do not go back: %s", r.Ref, quoted(plan.CommittedWith))
 		}
-		if from != s {
-			var err error
-			if result.LettersLost, err = s.LettersLost(t.ctx, r, from); err != nil {
-				return err
-			}
+		if plan.LettersBack > 0 {
+			t.out.Warn("the backup's waiting mail comes again: %s", count(plan.LettersBack, "letter"))
 		}
-		for _, letter := range result.LettersLost {
-			t.out.Warn("warning: %s", letter)
+		if plan.LettersUnreadable > 0 {
+			t.out.Warn("warning: the backup has %s that cannot be read; any that has been delivered since is lost", count(plan.LettersUnreadable, "letter"))
 		}
-		return t.confirm("Put version %s of %s back, saved %s? What it holds now goes into its history.", c.Version, r.Ref, saves.ShowTime(savedAt))
+		return t.confirm("Put version %s of %s back, saved %s? What it holds now goes into its history.", c.Version, r.Ref, saves.ShowTime(plan.SavedAt))
 	}); err != nil {
 		return err
 	}
@@ -77,7 +74,11 @@ func (c *eraseCommand) Run(t *tool) error {
 }
 
 func withRemains(e saves.Erased) string {
-	return fmt.Sprintf("with %s and %s", count(e.Versions, "earlier version"), count(e.Letters, "letter"))
+	remains := count(e.Versions, "earlier version") + " and " + count(e.Letters, "letter")
+	if e.Slots > 0 {
+		remains = count(e.Slots, "slot") + ", " + remains
+	}
+	return "with " + remains
 }
 
 type exportCommand struct {

@@ -82,10 +82,7 @@ type outcome struct {
 	Version string    `json:"version,omitempty"`
 	File    string    `json:"file,omitempty"`
 	*saves.Erased
-	// CommittedWith is as in event.Restored.
-	CommittedWith []string `json:"committedWith,omitempty"`
-	// LettersLost tells of those that waited in the backup that a record was restored from.
-	LettersLost []string `json:"lettersLost,omitempty"`
+	saves.Restoring
 }
 
 // report prints a result: as JSON if that was asked for, and otherwise in one line.

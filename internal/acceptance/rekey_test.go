@@ -198,8 +198,13 @@ func TestRekeyMovesAnAccountsSlotsWithTheirHistory(t *testing.T) {
 				f.Errorf("%q is left to %q", info.Name, info.ProfileKey)
 			}
 		}
-		f.done(f.Runtime.Erase("bea"))
-		f.fundedAccount("cy", 1).Leave()
-		f.fails(f.Runtime.Rekey("cy", "bea"), savepoint.ErrInUse)
+
+		f.restart()
+		key = "dee"
+		dee := f.join(savepoint.LocalUser(0))
+		f.done(f.game().New("field"))
+		f.saveGold("hers", 1)
+		f.done(dee.Leave()) // she has slots, and no profile
+		f.fails(f.Runtime.Rekey("bea", "dee"), savepoint.ErrInUse)
 	})
 }

@@ -264,10 +264,10 @@ func (e *Entry) Carrying() int {
 	return len(e.owed.writes)
 }
 
-// CarriesMailFor reports whether a letter to a mailbox waits with the entry, or
-// is in a commit of it that has not landed.
-func (e *Entry) CarriesMailFor(mailbox string) bool {
-	isFor := func(key storage.Key) bool { return key.Space == storage.Mail && key.Name == mailbox }
+// Carries reports whether a write to a name's mail or history waits with the entry,
+// or is in a commit of it that has not landed.
+func (e *Entry) Carries(space storage.Space, name string) bool {
+	isFor := func(key storage.Key) bool { return key.Space == space && key.Name == name }
 	e.Queue.mu.Lock()
 	defer e.Queue.mu.Unlock()
 	if e.flight != nil {

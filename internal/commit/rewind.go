@@ -20,7 +20,8 @@ import (
 // again. Any other would bring back half of a trade, and so has to go back too.
 //
 // Nobody owns the settings or the ledger of runs, so another server may have
-// written those since, which is no loss. The later save counts then.
+// written those since, which is no loss. Of the settings the later save counts then.
+// The ledger changes only by amends, so those that are owed go on top of the other's.
 //
 // Nothing here relies on being told in time. A write names the version that it
 // builds on, and the removal of a letter names the letter's, so the store refuses
@@ -66,7 +67,7 @@ type Held struct {
 func (e *Entry) Doubt(doubt Doubt) {
 	e.Queue.mu.Lock()
 	defer e.Queue.mu.Unlock()
-	if !e.Owned && doubt == MaybeLost && !e.wrote && e.flight == nil {
+	if !e.Owned && doubt == MaybeLost && !e.wrote && e.flight == nil && e.Schema.Kind != event.Ledger {
 		return // no save of this server's is at stake
 	}
 	if doubt == NoDoubt || doubt > e.owed.doubt {
@@ -228,6 +229,11 @@ func (q *Queue) compareUnowned(p *pin, asked bool) (settled bool, err error) {
 	switch {
 	case head.Header != nil && (stored.Version == e.anchor || head.Header.GetStint() == e.stint):
 		return false, nil
+	case head.Header != nil && e.Schema.Kind == event.Ledger:
+		if settled = head.Header.GetRevision() > e.Header().GetRevision(); settled {
+			q.rebase(p, stored.Version, head.Header)
+		}
+		return settled, nil
 	case older && e.Schema.Kind != event.Settings:
 		return false, nil
 	case older || asked:
@@ -238,8 +244,18 @@ func (q *Queue) compareUnowned(p *pin, asked bool) (settled bool, err error) {
 	return true, nil
 }
 
-// doubtAfter reports whether a commit was refused because an Owned record, or a
-// letter that it has applied, is not what it was. It needs q.mu.
+// rebase has a record that is all header go on from another server's version.
+func (q *Queue) rebase(p *pin, version storage.Version, header *messages.Header) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	e := p.entry
+	p.version, e.version, e.pieces = version, version, nil
+	e.header.Store(header)
+	e.beginStint()
+}
+
+// doubtAfter reports whether a commit was refused because an Owned record, a letter
+// that it has applied, or a shared ledger is not what it was. It needs q.mu.
 func (j *Job) doubtAfter(refused *storage.RefusedError) (doubted bool) {
 	if !errors.Is(refused.Reason, errs.Conflict) {
 		return false
@@ -247,7 +263,7 @@ func (j *Job) doubtAfter(refused *storage.RefusedError) (doubted bool) {
 	isRefused := func(w storage.Write) bool { return slices.Contains(refused.Keys, w.Key) }
 	for i := range j.pins {
 		switch p := &j.pins[i]; {
-		case !p.entry.Owned:
+		case !p.entry.Owned && (p.entry.Schema.Kind != event.Ledger || !p.entry.canGoBack() || p.version == storage.AnyVersion):
 			// Unless the store has gone back since the job began, this is a fork.
 			doubted = doubted || p.entry.owed.doubt != NoDoubt && p.version != storage.AnyVersion && slices.Contains(refused.Keys, p.entry.Key)
 		case slices.Contains(refused.Keys, p.entry.Key):

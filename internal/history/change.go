@@ -132,7 +132,11 @@ func (s *Shelf) MakeStored(ctx context.Context, o Order, types *schema.Schema) e
 	if err != nil {
 		return err
 	}
-	writes := []storage.Write{{Key: key, Base: stored.Version, Data: pieces, Owned: s.Vault.IsShared()}}
+	mail, err := s.MailOf(ctx, o, Replaced(over))
+	if err != nil {
+		return err
+	}
+	writes := append([]storage.Write{{Key: key, Base: stored.Version, Data: pieces, Owned: s.Vault.IsShared()}}, mail...)
 	if unreadable == nil {
 		writes = append(writes, o.Keep(stored.Data))
 	} else {
@@ -146,6 +150,14 @@ func (s *Shelf) MakeStored(ctx context.Context, o Order, types *schema.Schema) e
 		s.PruneAfter(o)
 	}
 	return err
+}
+
+// MailOf is RestoreMail for an order. An edit changes no mail.
+func (s *Shelf) MailOf(ctx context.Context, o Order, replaced uint64) ([]storage.Write, error) {
+	if o.Version == nil {
+		return nil, nil
+	}
+	return s.RestoreMail(ctx, KeyOf(o.Change), o.Version.Header, replaced, o.GetDetails().GetLetters())
 }
 
 func (o Order) header() *messages.Header {

@@ -248,7 +248,7 @@ func (s *Shelf) Purge(deletes []storage.Write) error {
 	return nil
 }
 
-// Erase is Clear with the record's mail too, and an account's unique values and
+// Erase is Clear with the record's mail too, and an account's slots, unique values and
 // forwardings. If a claim comes between, the deletes are refused with ErrConflict.
 func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 	ctx := s.Vault.Context()
@@ -256,8 +256,12 @@ func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 	if err != nil {
 		return nil, err
 	}
+	var slots []storage.Key
 	var values, forwardings []storage.Write
 	if key.Space == storage.Accounts {
+		if slots, err = SlotsOf(ctx, s.Vault, key); err != nil {
+			return nil, err
+		}
 		if values, err = unique.Free(ctx, s.Vault, key); err != nil {
 			return nil, err
 		}
@@ -268,7 +272,7 @@ func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 	writes, err := s.Clear(key)
 	writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return w.Key.Item == unique.Item }) // Free has that
 	last := max(len(writes)-1, 0)
-	return slices.Concat(Remove(letters...), writes[:last], values, forwardings, writes[last:]), err
+	return slices.Concat(Remove(letters...), Remove(slots...), writes[:last], values, forwardings, writes[last:]), err
 }
 
 // Move returns the writes that give one record's history to another. A

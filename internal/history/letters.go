@@ -2,57 +2,90 @@ package history
 
 import (
 	"context"
-	"fmt"
+	"maps"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/record"
-	"github.com/savepoint-runtime/savepoint/internal/state"
+	"github.com/savepoint-runtime/savepoint/internal/vault"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// LettersLost returns a warning for each letter that waited for a record in a backup, and
-// waits no longer. The backup's copy lacks their effects, so restoring it loses them.
-func (s *Shelf) LettersLost(ctx context.Context, key storage.Key, backup storage.Reader) (warnings []string, err error) {
-	waiting, err := s.Vault.List(ctx, storage.Mail, key.Name)
+// A backup's copy of an account lacks the effects of the letters that waited in that
+// backup. So its restore puts back those that have been delivered since, in the same commit.
+//
+// The versions from before that restore may have their effects. So each letter notes
+// where those versions end, and a restore of one of them takes it out again.
+
+// LettersIn returns the letters that wait for a record in a backup, by their items,
+// and how many more cannot be read.
+func LettersIn(ctx context.Context, backup storage.Reader, key storage.Key) (letters map[string][]byte, unreadable int, err error) {
+	var keys []storage.Key
+	for letter, err := range backup.List(ctx, storage.Mail, key.Name) {
+		if err != nil {
+			return nil, 0, err
+		} else if !IsOrder(letter) {
+			keys = append(keys, letter)
+		}
+	}
+	letters = map[string][]byte{}
+	for _, letter := range keys {
+		stored, err := backup.Read(ctx, letter)
+		if err == nil {
+			_, err = record.Parse(stored.Data, 0)
+		}
+		switch {
+		case err == nil:
+			letters[letter.Item] = stored.Data
+		case vault.Unusable(err):
+			unreadable++
+		default:
+			return nil, 0, err
+		}
+	}
+	return letters, unreadable, nil
+}
+
+// Replaced returns the revision of what a restore replaces. For one that cannot be
+// read, or is gone, all versions count as earlier.
+func Replaced(header *messages.Header) uint64 {
+	if header == nil {
+		return math.MaxUint64
+	}
+	return header.GetRevision()
+}
+
+// RestoreMail returns the writes to a mailbox that go with the restore of a version over
+// the revision replaced. letters are what LettersIn gave, or none for a version from history.
+// No letter may be delivered before the commit.
+func (s *Shelf) RestoreMail(ctx context.Context, key storage.Key, version *messages.Header, replaced uint64, letters map[string][]byte) (writes []storage.Write, err error) {
+	waiting, err := s.Vault.HeadsIn(ctx, storage.Mail, key.Name, nil)
 	if err != nil {
 		return nil, err
 	}
-	var lost []storage.Key
-	for letter, err := range backup.List(ctx, storage.Mail, key.Name) {
+	delivered := maps.Clone(letters)
+	for _, head := range waiting {
+		switch {
+		case head.Err != nil && !vault.Unreadable(head.Err):
+			return nil, head.Err
+		case letters[head.Key.Item] != nil:
+			delete(delivered, head.Key.Item)
+		case head.Header != nil && head.Header.PutBackAfter != nil && version.GetRevision() <= head.Header.GetPutBackAfter():
+			writes = append(writes, Remove(head.Key)...)
+		}
+	}
+	for _, item := range slices.Sorted(maps.Keys(delivered)) {
+		letter, err := record.Parse(delivered[item], s.Limit)
 		if err != nil {
 			return nil, err
-		} else if !IsOrder(letter) && !slices.Contains(waiting, letter) {
-			lost = append(lost, letter)
 		}
-	}
-	const most = 20
-	for _, letter := range lost[:min(len(lost), most)] {
-		warnings = append(warnings, "A letter that was waiting in the backup has been delivered since. The restore undoes it, so send it again: "+s.describeLetter(ctx, backup, letter))
-	}
-	slices.Sort(warnings)
-	if len(lost) > most {
-		warnings = append(warnings, fmt.Sprintf("So it is with %d more letters.", len(lost)-most))
-	}
-	return warnings, nil
-}
-
-// describeLetter gives a letter's time and kind, and the start of its contents.
-func (s *Shelf) describeLetter(ctx context.Context, from storage.Reader, key storage.Key) string {
-	const unreadable = "it cannot be read"
-	stored, err := from.Read(ctx, key)
-	if err != nil {
-		return unreadable
-	}
-	letter, err := record.Parse(stored.Data, s.Limit)
-	if err != nil {
-		return unreadable
-	}
-	words := fmt.Sprintf("sent at %s, of kind %q", time.Unix(0, letter.Header.GetSavedAt()).UTC().Format(time.RFC3339), letter.Header.GetLabel())
-	if top, err := state.Browse(letter.Body); err == nil {
-		if parts, _, _ := top.Page(nil, 1); len(parts) > 0 && parts[0].Value != nil {
-			words += fmt.Sprintf(", with %.300s", parts[0].Value.JSON())
+		letter.Header.PutBackAfter = &replaced
+		pieces, err := record.Build(letter.Header, nil, letter.Body, s.Limit)
+		if err != nil {
+			return nil, err
 		}
+		writes = append(writes, Put(storage.Key{Space: storage.Mail, Name: key.Name, Item: item}, pieces...))
 	}
-	return words
+	return writes, nil
 }

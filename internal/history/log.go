@@ -3,6 +3,8 @@ package history
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,11 +27,13 @@ import (
 // has the values, so they go wherever that history goes: an erase removes them, and
 // so does the recovery of a backup. The other has no values, and is filed under its
 // day, where it stays. A third kind marks the days that have entries, so that
-// reading the log never lists the whole space.
+// reading the log never lists the whole space. A fourth, beside the values, says
+// which change a form has made, so that it makes no other.
 const (
-	logItem = "log_"
-	logDays = "adminlog"
-	logDay  = logDays + "-"
+	logItem  = "log_"
+	formItem = "form_"
+	logDays  = "adminlog"
+	logDay   = logDays + "-"
 )
 
 // The most characters that the log takes of a person's name, and of their reason.
@@ -40,7 +44,7 @@ const (
 
 // isOfLog reports whether a record of the History space is one of the admin log's.
 func isOfLog(key storage.Key) bool {
-	return strings.HasPrefix(key.Item, logItem) || strings.HasPrefix(key.Name, logDays)
+	return strings.HasPrefix(key.Item, logItem) || strings.HasPrefix(key.Item, formItem) || strings.HasPrefix(key.Name, logDays)
 }
 
 // NewChange returns a change to a record that is made now. name is what the game calls the record.
@@ -96,15 +100,42 @@ func (s *Shelf) Log(change *messages.Change) ([]storage.Write, error) {
 	if err != nil || change.GetAction() == messages.Action_ACTION_ERASE {
 		return []storage.Write{entry}, err
 	}
-	details, err := putChange(detailsKey(change.GetRecord(), change.GetId()), change)
-	return []storage.Write{entry, details}, err
+	whole := proto.CloneOf(change)
+	whole.Details.Letters = nil
+	details, err := putChange(detailsKey(change.GetRecord(), change.GetId()), whole)
+	form := change.GetDetails().GetForm()
+	if err != nil || form == "" {
+		return []storage.Write{entry, details}, err
+	}
+	used, err := putChange(formKey(change.GetRecord(), form), &messages.Change{Id: change.GetId()})
+	return []storage.Write{entry, details, used}, err
 }
 
-// LogWith commits a change's entry in the log, together with any other writes.
+func formKey(name, form string) storage.Key {
+	sum := sha256.Sum256([]byte(form))
+	return storage.Key{Space: storage.History, Name: name, Item: formItem + hex.EncodeToString(sum[:16])}
+}
+
+// MadeBy returns the ID of the change that a form has made to a record, or "".
+func (s *Shelf) MadeBy(ctx context.Context, key storage.Key, form string) (id string, err error) {
+	head, err := s.Vault.Head(ctx, formKey(key.Name, form), false)
+	if errors.Is(err, errs.NotFound) {
+		return "", nil
+	}
+	return head.Header.GetChange().GetId(), err
+}
+
+// LogWith commits a change's entry in the log, together with any other writes. It is
+// ErrConflict if its form has made a change already, on whichever server.
 func (s *Shelf) LogWith(change *messages.Change, writes ...storage.Write) error {
 	entry, err := s.Log(change)
 	if err != nil {
 		return err
+	}
+	for i := range entry {
+		if strings.HasPrefix(entry[i].Key.Item, formItem) {
+			entry[i].Base = storage.Absent
+		}
 	}
 	return s.Write(append(writes, entry...)...)
 }

@@ -149,6 +149,17 @@ func UserKeyOf(key storage.Key) (string, bool) {
 // the local players.
 func GuestKey(position int) string { return "guest" + strconv.Itoa(position) }
 
+var guestKey = regexp.MustCompile(`^guest[0-9]$`)
+
+// SlotAccount returns the account that a slot's profile key names. A key that a local
+// profile can have names none, since nothing tells whose such a slot is.
+func SlotAccount(profileKey string) (account storage.Key, ok bool) {
+	if profileKey == "" || userKey.MatchString(profileKey) || guestKey.MatchString(profileKey) || IsNamedKey(profileKey) {
+		return account, false
+	}
+	return Account(profileKey), true
+}
+
 // NewNamedKey returns a random key for a named profile.
 func NewNamedKey() string {
 	var random [4]byte

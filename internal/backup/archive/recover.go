@@ -114,8 +114,9 @@ func Recover(ctx context.Context, backups []*Opened, newStore func() storage.Sto
 			}
 			if of.Person == "" {
 				leg.Finish = func(to *bare.Store) error {
+					err := from.eraseAgain(to)
 					done.Erased += len(from.doomed)
-					return from.eraseAgain(to)
+					return err
 				}
 			}
 			job.Legs = append(job.Legs, leg)
@@ -179,9 +180,32 @@ func (s *source) Send(ctx context.Context, progress backup.Progress, put func(st
 	})
 }
 
+// doomSlotOwners adds the erased accounts that had slots and no profile. The index
+// has nothing under their names.
+func (s *source) doomSlotOwners(to *bare.Store) error {
+	if len(s.erased) == 0 {
+		return nil
+	}
+	owners, err := history.SlotsByAccount(to.Context(), to.Vault)
+	for account := range owners {
+		if len(s.erased.under(account.Name)) == 0 {
+			continue
+		}
+		if hasProfile, err := to.Exists(to.Context(), account); err != nil {
+			return err
+		} else if !hasProfile {
+			s.doomed[account.Name] = true
+		}
+	}
+	return err
+}
+
 // eraseAgain erases accounts as Erase does, which alone knows all that is kept for
 // one. It also stores the later traces, for the backups of the recovered store.
 func (s *source) eraseAgain(to *bare.Store) error {
+	if err := s.doomSlotOwners(to); err != nil {
+		return err
+	}
 	shelf := &to.Queue.Shelf
 	for _, name := range slices.Sorted(maps.Keys(s.doomed)) {
 		account := storage.Key{Space: storage.Accounts, Name: name}

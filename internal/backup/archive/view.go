@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -171,7 +173,27 @@ func (v *view) Read(ctx context.Context, key storage.Key) (storage.Record, error
 		return storage.Record{}, errs.New(errs.NotFound, "the backup of %s has no record %v", v.Time.Format(time.RFC3339), key)
 	}
 	data, err := v.series.get(ctx, e.extent)
-	return storage.Record{Version: 1, Data: data, Size: e.Size}, err
+	if err == nil {
+		err = v.refuseErasedOwner(ctx, data)
+	}
+	if err != nil {
+		return storage.Record{}, err
+	}
+	return storage.Record{Version: 1, Data: data, Size: e.Size}, nil
+}
+
+// refuseErasedOwner refuses a slot, or a version of one, whose account has been erased since.
+func (v *view) refuseErasedOwner(ctx context.Context, data []byte) error {
+	head, _, _ := record.ParseHead(data) // one that cannot be read is nobody's
+	account, ok := history.AccountOf(head.Header)
+	if !ok || len(v.erased.under(account.Name)) == 0 {
+		return nil
+	}
+	found, err := v.entries(ctx, account.Name)
+	if err != nil {
+		return err
+	}
+	return v.refuseErased(ctx, found, account.Name)
 }
 
 func (v *view) Peek(ctx context.Context, key storage.Key, n int) (storage.Record, error) {

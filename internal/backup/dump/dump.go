@@ -12,6 +12,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/state/document"
@@ -112,7 +113,7 @@ func Records(ctx context.Context, from *vault.Vault, keys []storage.Key, write f
 }
 
 // Held gives write all that is held under a record's name: the record, its history
-// and its mail, and an account's unique values and entries. With nothing, it is ErrNotFound.
+// and its mail, and an account's slots, unique values and entries. With nothing, it is ErrNotFound.
 func Held(ctx context.Context, from *vault.Vault, key storage.Key, write func(*Line) error) error {
 	keys := []storage.Key{key}
 	for _, space := range []storage.Space{storage.History, storage.Mail} {
@@ -122,6 +123,13 @@ func Held(ctx context.Context, from *vault.Vault, key storage.Key, write func(*L
 		}
 		slices.SortFunc(items, func(a, b storage.Key) int { return strings.Compare(a.Item, b.Item) })
 		keys = append(keys, items...)
+	}
+	if key.Space == storage.Accounts {
+		slots, err := history.SlotsOf(ctx, from, key)
+		if err != nil {
+			return err
+		}
+		keys = append(keys, slots...)
 	}
 	found := false
 	err := Records(ctx, from, keys, func(line *Line) error {

@@ -53,6 +53,9 @@ func (v *visit) propose(h *heading, p *proposal) error {
 		if p.Err = v.carryOut(h, p); p.Err == nil || errors.Is(p.Err, errs.NotDurable) {
 			return p.Err // a change that may stand is not offered again
 		}
+		if done, _ := v.leadOnIfDone(h); done {
+			return nil // another server got the same form, and was quicker
+		}
 		status, _ = troubleOf(p.Err)
 	}
 	p.Carried = append(p.Carried, [2]string{"form", v.form})

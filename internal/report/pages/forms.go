@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -32,15 +31,9 @@ func once(serve func(*visit) error, after string) func(*visit) error {
 		if err != nil {
 			return err
 		}
-		if v.confirmed() {
-			logged, err := v.Shelf.LogOf(v.ctx, h.key, "", math.MaxInt)
-			if err != nil {
+		if v.after = after; v.confirmed() {
+			if done, err := v.leadOnIfDone(h); done || err != nil {
 				return err
-			}
-			for _, earlier := range logged {
-				if earlier.Change.GetDetails().GetForm() == v.form {
-					return v.redirect(h.Link(after, "done", earlier.ID))
-				}
 			}
 		}
 		if created, _ := strconv.ParseInt(v.r.PostForm.Get("created"), 10, 64); created != 0 && created != h.Header.GetCreatedAt() {
@@ -48,6 +41,18 @@ func once(serve func(*visit) error, after string) func(*visit) error {
 		}
 		return serve(v)
 	}
+}
+
+// leadOnIfDone goes to the page after, if the form has made its change already.
+func (v *visit) leadOnIfDone(h *heading) (done bool, err error) {
+	if v.after == "" {
+		return false, nil
+	}
+	id, err := v.Shelf.MadeBy(v.ctx, h.key, v.form)
+	if id == "" {
+		return false, err
+	}
+	return true, v.redirect(h.Link(v.after, "done", id))
 }
 
 // holdForm waits for any other request with the same form, as a double click makes.

@@ -87,8 +87,8 @@ type visit struct {
 	ctx   context.Context
 	query url.Values
 	frame frame
-	// form is the token of a form that is to act once.
-	form string
+	// form is the token of a form that is to act once, and after the page that it leads to.
+	form, after string
 }
 
 // route is a page. One that changes something is for editors only, and takes a POST.

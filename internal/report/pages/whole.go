@@ -50,18 +50,15 @@ func (v *visit) restore() error {
 	if partners := v.Shelf.PartnersSince(h.key, old.Header); len(partners) > 0 {
 		p.Warnings = append(p.Warnings, "These changed together with it since then, as in a trade, and do not go back, so an item may exist twice: "+strings.Join(partners, ", ")+".")
 	}
-	if old.backup != nil {
-		lost, err := v.Shelf.LettersLost(v.ctx, h.key, old.backup)
-		if err != nil {
-			return err
-		}
-		p.Warnings = append(p.Warnings, lost...)
+	letters, err := v.lettersOf(h, old, p)
+	if err != nil {
+		return err
 	}
 	if v.game == nil {
 		p.Warnings = append(p.Warnings, uncheckedWarning)
 	}
 	p.carryOut = func(ctx context.Context, change *messages.Change) error {
-		if change.Details.Source = old.Source; !v.r.PostForm.Has("regardless") {
+		if change.Details.Source, change.Details.Letters = old.Source, letters; !v.r.PostForm.Has("regardless") {
 			change.Details.Seen = v.seen()
 		}
 		return v.order(ctx, h, history.Order{Change: change, Version: old.Record})
@@ -69,13 +66,35 @@ func (v *visit) restore() error {
 	return v.propose(h, p)
 }
 
+// lettersOf returns the letters that go back with a backup's copy, and has the proposal tell of them.
+func (v *visit) lettersOf(h *heading, old *version, p *proposal) (map[string][]byte, error) {
+	if old.backup == nil {
+		return nil, nil
+	}
+	letters, unreadable, err := history.LettersIn(v.ctx, old.backup, h.key)
+	if len(letters) > 0 {
+		p.Notes = append(p.Notes, "The backup has "+count(len(letters), "letter")+" waiting for it. Any that has been delivered since comes again.")
+	}
+	if unreadable > 0 {
+		p.Warnings = append(p.Warnings, "The backup has "+count(unreadable, "letter")+" that cannot be read. Any that has been delivered since is lost.")
+	}
+	if h.Header != nil && h.Header.GetCreatedAt() != old.Header.GetCreatedAt() {
+		p.Warnings = append(p.Warnings, "It was created at another time than the one that it replaces, so it may be somebody else's who had this key before.")
+	}
+	return letters, err
+}
+
 // remains words what is held for a record besides itself, and reports whether anything at all is.
 func (v *visit) remains(h *heading) (words string, anything bool, err error) {
 	items, itemsErr := v.Shelf.Vault.List(v.ctx, storage.History, h.key.Name)
 	letters, lettersErr := v.Shelf.Vault.List(v.ctx, storage.Mail, h.key.Name)
-	anything = h.Header != nil || h.Err != nil || len(items)+len(letters) > 0
+	slots, slotsErr := history.SlotsByAccount(v.ctx, v.Shelf.Vault)
+	if owned := len(slots[h.key]); owned > 0 {
+		words = count(owned, "slot") + ", "
+	}
+	anything = h.Header != nil || h.Err != nil || len(items)+len(letters)+len(slots[h.key]) > 0
 	versions := slices.DeleteFunc(items, func(key storage.Key) bool { return !history.IsVersion(key) })
-	return count(len(versions), "earlier version") + " and " + count(len(letters), "waiting letter"), anything, errors.Join(itemsErr, lettersErr)
+	return words + count(len(versions), "earlier version") + " and " + count(len(letters), "waiting letter"), anything, errors.Join(itemsErr, lettersErr, slotsErr)
 }
 
 func (v *visit) erase() error {

@@ -12,6 +12,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup"
 	"github.com/savepoint-runtime/savepoint/internal/backup/archive"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -85,15 +86,18 @@ func (s *Store) checkNotErased(ctx context.Context, r Record) error {
 	return s.asSelf(func() error { return r.Place.backup.CheckNotErased(ctx, s.Vault, r.Key) })
 }
 
-// LettersLost describes the letters that a restore of a record from a backup or a copy does not bring back.
-func (s *Store) LettersLost(ctx context.Context, r Record, from *Store) (lost []string, err error) {
+// lettersIn is history.LettersIn for a backup or a copy. The store itself gives none.
+func (s *Store) lettersIn(ctx context.Context, from *Store, key storage.Key) (letters map[string][]byte, unreadable int, err error) {
+	if from == s {
+		return nil, 0, nil
+	}
 	err = s.asSelf(func() error {
 		return from.Reading(ctx, func(then storage.Reader) (err error) {
-			lost, err = s.Queue.Shelf.LettersLost(ctx, r.Key, then)
+			letters, unreadable, err = history.LettersIn(ctx, then, key)
 			return err
 		})
 	})
-	return lost, err
+	return letters, unreadable, err
 }
 
 // Backup makes a backup of each file prefix, or unless prefix is empty of that one.

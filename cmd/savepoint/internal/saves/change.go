@@ -34,19 +34,19 @@ func (s *Store) claim(key storage.Key) error {
 	return nil
 }
 
-// put replaces a record that has been claimed.
-func (s *Store) put(key storage.Key, pieces ...[]byte) error {
+// replacement returns the write that replaces a record that has been claimed.
+func (s *Store) replacement(key storage.Key, pieces ...[]byte) storage.Write {
 	write := history.Put(key, pieces...)
 	write.Owned = s.IsShared()
-	return s.Queue.Write(write)
+	return write
 }
 
-func (s *Store) putRecord(key storage.Key, parsed *record.Record) error {
+func (s *Store) putRecord(key storage.Key, parsed *record.Record, along ...storage.Write) error {
 	pieces, err := Pieces(parsed)
 	if err != nil {
 		return err
 	}
-	return s.put(key, pieces...)
+	return s.Queue.Write(append(along, s.replacement(key, pieces...))...)
 }
 
 // withLedgers calls use with all that may hold the ledger of this place's runs.
@@ -158,10 +158,20 @@ func CheckImport(parsed *record.Record, slot string) error {
 	return rules.CheckOwnSlot(slot)
 }
 
+// Restoring is what a restore will do besides putting its version back.
+type Restoring struct {
+	SavedAt time.Time `json:"-"`
+	// CommittedWith is as in event.Restored.
+	CommittedWith []string `json:"committedWith,omitempty"`
+	// LettersBack counts the backup's waiting letters that come again, and
+	// LettersUnreadable those that cannot.
+	LettersBack       int `json:"lettersBack,omitempty"`
+	LettersUnreadable int `json:"lettersUnreadable,omitempty"`
+}
+
 // Restore puts back a version from this store or a backup of it, and what the
-// record held into history. confirm gets when the version was saved, and the
-// records that have changed together with this one since.
-func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, confirm func(savedAt time.Time, partners []string) error) error {
+// record held into history.
+func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, confirm func(Restoring) error) error {
 	if id == Current && from == s || r.Key.Item != "" || r.Key == names.Ledger {
 		return errs.New(errs.InvalidInput, `only an earlier version of a slot, profile, world or the settings can be restored; "savepoint history" lists them`)
 	}
@@ -184,20 +194,35 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err != nil {
 		return err
 	}
-	partners := s.Queue.Shelf.PartnersSince(r.Key, parsed.Header)
+	letters, unreadable, err := s.lettersIn(ctx, from, r.Key)
+	if err != nil {
+		return err
+	}
+	over, _ := s.Head(ctx, r.Key, false) // makeNext meets any failure again
+	mail, err := s.Queue.Shelf.RestoreMail(ctx, r.Key, parsed.Header, history.Replaced(over.Header), letters)
+	if err != nil {
+		return err
+	}
+	plan := Restoring{CommittedWith: s.Queue.Shelf.PartnersSince(r.Key, parsed.Header), LettersUnreadable: unreadable}
+	for _, write := range mail {
+		if !write.Delete {
+			plan.LettersBack++
+		}
+	}
 	if err := s.makeNext(ctx, r.Key, parsed); err != nil {
 		return err
 	}
 	if err := s.makeNewest(ctx, parsed.Header.GetSlot()); err != nil {
 		return err
 	}
-	if err := confirm(summarise(record.Head{Header: parsed.Header}, nil).SavedAt, partners); err != nil {
+	plan.SavedAt = summarise(record.Head{Header: parsed.Header}, nil).SavedAt
+	if err := confirm(plan); err != nil {
 		return err
 	}
 	if err := s.Queue.Shelf.Keep(r.Key, rules.BeforeRestore); err != nil {
 		return err
 	}
-	return s.putRecord(r.Key, parsed)
+	return s.putRecord(r.Key, parsed, mail...)
 }
 
 // makeNext turns a version into the record's next. Its ledger stays that
@@ -239,6 +264,7 @@ func (s *Store) newestSound(ctx context.Context, key storage.Key) (Version, *rec
 type Erased struct {
 	Versions int `json:"versions"`
 	Letters  int `json:"letters"`
+	Slots    int `json:"slots,omitempty"`
 }
 
 // Erase removes a record, its history and its mail, and what lingers of them in a journal.
@@ -255,6 +281,8 @@ func (s *Store) Erase(r Record, change *messages.Change, confirm func(Erased) er
 			switch {
 			case write.Key == r.Key:
 				writes[i].Owned = s.IsShared()
+			case write.Key.Space == storage.Local:
+				erased.Slots++
 			case write.Key.Space == storage.Mail:
 				erased.Letters++
 			case history.IsVersion(write.Key) && (write.Key.Name == r.Key.Name || r.Key.Space == storage.Local): // autosave slots share a history

@@ -61,6 +61,6 @@ func (s *Store) mend(ctx context.Context, f Finding) error {
 		if err != nil {
 			return err
 		}
-		return s.put(f.key, f.good)
+		return s.Queue.Write(s.replacement(f.key, f.good))
 	})
 }
