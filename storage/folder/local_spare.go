@@ -109,7 +109,7 @@ func (l *locals) putByHeld() {
 }
 
 // tidyAfterSave returns why one of the records is left without a spare copy of its
-// last save. What else tidy fails at is left to Close.
+// last save. What else it fails at is left to Close.
 func (l *locals) tidyAfterSave(records []*local) (failed error) {
 	for _, r := range records {
 		wasHeld := r.last != nil
@@ -117,6 +117,11 @@ func (l *locals) tidyAfterSave(records []*local) (failed error) {
 			failed = cmp.Or(failed, err)
 		} else if wasHeld {
 			_ = l.refresh(r) // to let go of the save's bytes
+		}
+		// A first save writes one copy. A backup of that, put back, would leave the later
+		// play in the other, and nothing would tell that it had been put back.
+		if r.missing != [2]bool{} && l.completeCopies(r) == nil {
+			_ = l.refresh(r)
 		}
 	}
 	return failed

@@ -1,0 +1,40 @@
+package acceptance
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+)
+
+// These tests show that a backup loads whenever it was taken.
+
+func TestABackupFromAnyMomentOfPlayLoadsAndLaterPlayIsTheOtherSide(t *testing.T) {
+	for ending, end := range map[string]func(*fixture){
+		"a quit":  (*fixture).close,
+		"a crash": func(f *fixture) { f.pass(2 * time.Second); f.Kill() },
+	} {
+		for before := 1; before <= 2; before++ {
+			for last := before + 1; last <= before+3; last++ {
+				t.Run(fmt.Sprintf("save %d of %d and %s", before, last, ending), func(t *testing.T) {
+					runUnopened(t, noAutosave, func(f *fixture) {
+						var backup rig.Files
+						player := f.goOn()
+						for amount := 1; amount <= last; amount++ {
+							if f.saveBoth(player, "story", amount); amount == before {
+								backup = rig.Backup(f.Disk)
+							}
+						}
+						end(f)
+						backup.CopyOver(f.Disk)
+						player = f.resumesWith(before)
+						f.resolve(notInUse)
+						f.has(player, last)
+						f.has(f.game(), last)
+					})
+				})
+			}
+		}
+	}
+}
