@@ -130,3 +130,39 @@ func TestASmallChangeToALargeRecordWhoseFilesWereRemovedIsSavedWhole(t *testing.
 		}
 	}
 }
+
+func TestASlotWithNoFileLeftIsReportedAndCanBeRestored(t *testing.T) {
+	for name, withProfile := range map[string]bool{"its profile tells at Open": true, "its history tells at a load": false} {
+		t.Run(name, func(t *testing.T) {
+			runUnopened(t, savepoint.Config{History: everySaveKept}, func(f *fixture) {
+				player := f.goOn()
+				for amount := 1; amount <= 2; amount++ {
+					if withProfile {
+						f.give(player, amount)
+					}
+					f.saveGold("story", amount)
+				}
+				f.close()
+				f.remove("saves/save_slot_story")
+				f.open()
+				mustMatch(f, f.wasTold(event.NoticeFilesMissing), withProfile)
+				f.slotsAre() // history brings nothing back by itself
+				f.fails(f.game().Load("story"), savepoint.ErrNotFound)
+				mustMatch(f, len(eventsOf[event.Vanished](f)), 1)
+				f.done(f.game().Restore("story", f.versionsOfSlot("story")[0].ID))
+				f.slotHolds("story", 1)
+			})
+		})
+	}
+}
+
+func TestADeletedSlotIsNotReportedAsMissing(t *testing.T) {
+	runUnopened(t, savepoint.Config{History: everySaveKept}, func(f *fixture) {
+		f.session(time.Minute, "story", 1, 2)
+		f.open()
+		f.done(f.game().Delete("story"))
+		f.restart()
+		f.fails(f.game().Load("story"), savepoint.ErrNotFound)
+		mustMatch(f, eventsOf[event.Vanished](f), nil)
+	})
+}

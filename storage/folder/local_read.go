@@ -198,12 +198,32 @@ func (l *locals) noteVanished(r *local, v *lineage.Version, top storage.Version)
 		err = errs.New(errs.Damaged, "the newest copy of %q is gone or damaged; this machine's spare copy is used", r.key)
 	case r.Kind == lineage.Profile && l.lacksOwnSave(r):
 		err = errs.New(errs.Damaged, "the last save of %q is gone, though a slot was saved with it; an earlier one is used, if there is one", r.key)
-	case len(r.Versions) == 0 && r.Kind == lineage.Profile && l.hasHistory(r.key):
+	case len(r.Versions) == 0 && r.Kind == lineage.Slot && l.lacksOwnSave(r):
+		err = errs.New(errs.Damaged, "the files of %q are gone, though it was never deleted; its history may have a version to restore", r.key)
+	case len(r.Versions) == 0 && r.Kind != lineage.Merged && l.hasHistory(r.key):
 		err = errs.New(errs.Damaged, "the files of %q are gone, though it was never deleted; its history has a version to restore", r.key)
 	}
 	if err != nil {
 		r.told = true
 		l.store.notify(storage.Notice{Kind: storage.Vanished, Key: r.key, Err: err})
+	}
+}
+
+// noteVanishedSlots tells of the slots that a profile was saved with here, and that have no
+// file left. No list shows those, so nobody would read them, and Continue would pass them over.
+func (l *locals) noteVanishedSlots() {
+	for _, v := range l.outcome.InUse {
+		if v == nil {
+			continue
+		}
+		for _, tie := range v.Ties {
+			if tie.Save.Machine != l.here || checkKey(storage.Key{Space: storage.Local, Name: tie.Record}) != nil {
+				continue
+			}
+			if r := l.record(tie.Record); r.Kind == lineage.Slot && len(r.Versions) == 0 && r.top == storage.Absent && r.err == nil {
+				l.noteVanished(r, nil, r.top)
+			}
+		}
 	}
 }
 

@@ -46,6 +46,7 @@ func (l *locals) look() error {
 			_ = l.tidy(r) // Close tries again, and reports a failure
 		}
 		l.decide()
+		l.noteVanishedSlots()
 	}
 	if len(l.outcome.Sides) > 0 {
 		return nil
