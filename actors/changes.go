@@ -98,7 +98,7 @@ func (s *System) makeUnloadable(ctx context.Context, at *messages.Address, o his
 // makeLive makes an order in a record that is on loan. All that is slow is done
 // first, since the rest holds up the record's Updates, and with hooks the game's frame.
 func (s *System) makeLive(ctx context.Context, r *liveRecord, o history.Order, save func(*live.Holder)) (err error) {
-	m := making{liveRecord: r, order: o}
+	m := making{liveRecord: r, order: o, encoder: r.LastSave().Encoder}
 	if o.Version != nil {
 		if m.restored, err = o.Load(&r.kind.Schema); err != nil {
 			return err

@@ -79,6 +79,25 @@ func (d Desk) State(ctx context.Context, key storage.Key) *state.Root {
 	return r.Root()
 }
 
+// LastSave returns a loaded record's last save and its version, without a read of
+// the storage. It returns nil if that is not at hand.
+func (d Desk) LastSave(key storage.Key) (*record.Record, storage.Version) {
+	r := d.system.machine.find(key)
+	if r == nil {
+		return nil, storage.Absent
+	}
+	last := r.LastSave()
+	// After a migration, the state is not what is stored until it has been saved.
+	if last.Root == nil || last.Header == nil || last.Header.GetDataVersion() != r.kind.Version {
+		return nil, storage.Absent
+	}
+	body, err := last.Encoder.Encode(last.Root, r.kind.Limit)
+	if err != nil {
+		return nil, storage.Absent
+	}
+	return &record.Record{Header: last.Header, Body: body}, last.Version
+}
+
 // Save brings what is stored of a record up to date, if it is loaded here. It
 // waits only a moment, since the caller then shows whatever is stored.
 func (d Desk) Save(ctx context.Context, key storage.Key) {

@@ -143,6 +143,22 @@ func (e *Entry) Version() storage.Version {
 	return e.version
 }
 
+// LastSave is an entry's stored state, with an encoder that has that encoded already.
+type LastSave struct {
+	Stored
+	Encoder state.Encoder
+}
+
+// LastSave returns the zero value while a save is under way, since that has the encoder.
+func (e *Entry) LastSave() LastSave {
+	e.Queue.mu.Lock()
+	defer e.Queue.mu.Unlock()
+	if e.flight != nil {
+		return LastSave{}
+	}
+	return LastSave{Stored{Root: e.stored, Header: e.header.Load(), Version: e.version}, e.encoder.Fork()}
+}
+
 // SetRoot replaces the state of an entry that has no queue.
 func (e *Entry) SetRoot(root *state.Root) { e.root.Store(root) }
 

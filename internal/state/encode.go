@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -49,6 +50,14 @@ const heavySize, heavyStreak = 256 << 10, 5
 // just been loaded, whose sections the next body builds on.
 func (e *Encoder) Reset(origin *Root) {
 	*e = Encoder{Patching: e.Patching, Hasty: e.Hasty, origin: origin}
+}
+
+// Fork returns an encoder that starts from what this one remembers, so its bodies share
+// sections with this one's. It makes no patches, as only one user of a section may.
+func (e *Encoder) Fork() Encoder {
+	fork := *e
+	fork.Patching, fork.cache = false, slices.Clone(e.cache)
+	return fork
 }
 
 // HeavyPart names a large part that changes with every save and would be

@@ -3,7 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
-	_ "embed" // for the SQL file
+	_ "embed" // for the SQL files
 	"errors"
 	"iter"
 	"slices"
@@ -11,12 +11,17 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"go.uber.org/zap"
 
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-//go:embed indexes.sql
-var indexesSQL string
+var (
+	//go:embed indexes.sql
+	indexesSQL string
+	//go:embed ranks.sql
+	ranksSQL string
+)
 
 var _ storage.Indexer = (*Store)(nil)
 
@@ -120,7 +125,7 @@ SELECT coalesce(e.long_account, e.account), e.value
 FROM savepoint_indexes x LEFT JOIN LATERAL savepoint_find(x.id, $4, $5, $6, $7, $8, $9) WITH ORDINALITY e ON true
 WHERE x.namespace = $1 AND x.name = $2 AND x.type = $3 AND x.whole ORDER BY e.ordinality LIMIT $9 + 1`
 	rankSQL = `
-SELECT coalesce(e.long_account, e.account), e.value, coalesce(savepoint_rank(x.id, e.value, e.account), 0)
+SELECT coalesce(e.long_account, e.account), e.value, coalesce(savepoint_above(x.id, e.value, e.account) + 1, 0)
 FROM savepoint_indexes x LEFT JOIN LATERAL (SELECT * FROM savepoint_entries WHERE key = $4 AND index = x.id LIMIT 1) e ON true
 WHERE x.namespace = $1 AND x.name = $2 AND x.type = $3 AND x.whole`
 )
@@ -169,7 +174,7 @@ func (s *Store) Find(ctx context.Context, q storage.Query) (found []storage.Inde
 	return found, err
 }
 
-// Rank implements storage.Indexer. It takes time in proportion to the rank.
+// Rank implements storage.Indexer. It counts entries from the nearest milestone.
 func (s *Store) Rank(ctx context.Context, index storage.IndexID, key storage.Key) (rank int, entry storage.IndexEntry, err error) {
 	open := s.session.Load()
 	if open == nil {
@@ -231,7 +236,8 @@ func (s *Store) Drop(ctx context.Context, index storage.IndexID) error {
 }
 
 // Stale implements storage.Indexer. A build goes through the accounts in the
-// order of their keys, and the database has how far it has come.
+// order of their keys, and the database has how far it has come. Servers call
+// this every few seconds, so it also keeps the index's milestones in order.
 func (s *Store) Stale(ctx context.Context, index storage.IndexID, version int64, n int) ([]storage.Key, error) {
 	open, err := s.writer()
 	if err != nil {
@@ -241,6 +247,12 @@ func (s *Store) Stale(ctx context.Context, index storage.IndexID, version int64,
 	x := find(all, index)
 	if err != nil || x == nil || x.Version != version {
 		return nil, err
+	}
+	if x.Whole {
+		// Ranks are right without it, so its failure must not hold up the mending.
+		if err := open.changeIndexes(ctx, time.Minute, `CALL savepoint_survey($1)`, x.id); sqlState(err) != "" {
+			open.log.Warn("ranks may be slow, since the survey of an index has failed", zap.String("index", x.Name), zap.Error(err))
+		}
 	}
 	var keys []string
 	if x.builtTo != nil {

@@ -232,13 +232,6 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION savepoint_rank(index_id integer, own_value bytea, own_account bytea) RETURNS bigint LANGUAGE plpgsql STABLE STRICT
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    RETURN 1 + (SELECT count(*) FROM savepoint_entries WHERE index = index_id AND value > own_value)
-        + (SELECT count(*) FROM savepoint_entries WHERE index = index_id AND value = own_value AND account < own_account);
-END $$;
-
 -- Returns bytes as text, with escapes if the database's text cannot hold them.
 CREATE OR REPLACE FUNCTION savepoint_text(bytes bytea) RETURNS text LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"hash/crc32"
 	"iter"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -95,7 +97,7 @@ func (s *session) newReader(ctx context.Context, workers *sync.WaitGroup, run ru
 	}
 	r.beforeUpgrade.Store(s.beforeUpgrade.Load())
 	r.rows.spawn, r.pages.spawn = workers.Go, workers.Go
-	r.rows.query = func(fetches []fetch) ([]row, error) { return r.fetchRows(ctx, r.timing.call, fetches) }
+	r.rows.query = func(fetches []fetch) ([]row, error) { return r.fetchRows(ctx, r.timing.call, fetchSQL, fetches) }
 	r.pages.query = func(spans []span) ([][]string, error) { return r.fetchPages(ctx, spans) }
 	return r
 }
@@ -144,11 +146,21 @@ func (r *reader) fetchRow(ctx context.Context, want fetch) (row, error) {
 	if large := size > largeRead && size <= want.limit; !large && sqlState(err) != dataCorrupted {
 		return got, err
 	}
-	rows, err := r.fetchRows(ctx, r.timing.transfer(int(max(size, got.base.length))+int(got.log.length)), []fetch{want})
+	rows, err := r.fetchRows(ctx, r.timing.transfer(int(max(size, got.base.length))+int(got.log.length)), fetchLargeSQL, []fetch{want})
 	return rows[0], err
 }
 
-const fetchSQL = `SELECT * FROM savepoint_fetch($1, $2, $3)`
+const fetchSQL = `SELECT * FROM savepoint_fetch($1, $2, $3, 2147483647)`
+
+// fetchLargeSQL is fetchSQL for one record. A large base follows in slices, as rows with
+// a position of 0. As one value, the database would copy it several times before it
+// sent the first byte.
+const fetchLargeSQL = `
+WITH f AS MATERIALIZED (SELECT * FROM savepoint_fetch($1, $2, $3, 65536))
+SELECT * FROM f UNION ALL
+SELECT 0, 0, 0, 0, 0, substring(r.data FROM cut + 1 FOR least(65536, least(r.size, $2[1]) - cut)), 0, 0, NULL
+FROM f, savepoint_records r, generate_series(0, least(r.size, $2[1]) - 1, 65536) cut
+WHERE r.key = $1[1] AND f.base IS NULL AND least(f.record_size, $2[1]) <= $3[1] AND (f.log_length = 0 OR $2[1] >= f.record_size)`
 
 // fetchBeforeUpgradeSQL is savepoint_fetch for the tables of the first release, which
 // have no logs. A log's length of -1 says that they have been upgraded since.
@@ -165,12 +177,12 @@ LATERAL (
 			) FROM 1 FOR least(size, w.length)) END
 	FROM savepoint_records WHERE key = w.key LIMIT 1) r`
 
-func (r *reader) fetchRows(ctx context.Context, limit time.Duration, fetches []fetch) ([]row, error) {
+func (r *reader) fetchRows(ctx context.Context, limit time.Duration, wantedSQL string, fetches []fetch) ([]row, error) {
 	keys, lengths, limits := make([]string, len(fetches)), make([]int32, len(fetches)), make([]int32, len(fetches))
 	for i, f := range fetches {
 		keys[i], lengths[i], limits[i] = f.key, f.length, f.limit
 	}
-	sql, found := fetchSQL, make([]row, len(fetches))
+	sql, found := wantedSQL, make([]row, len(fetches))
 	if r.beforeUpgrade.Load() {
 		sql = fetchBeforeUpgradeSQL
 	}
@@ -178,16 +190,26 @@ func (r *reader) fetchRows(ctx context.Context, limit time.Duration, fetches []f
 		rows, _ := conn.Query(ctx, sql, keys, lengths, limits) // the rows carry its error
 		position, next := 0, row{found: true}
 		base, log := &next.base, &next.log
-		columns := []any{&position, &next.version, &next.size, &base.length, &base.checksum, &base.data, &log.length, &log.checksum, &log.data}
+		var slice pgtype.DriverBytes
+		columns := []any{&position, &next.version, &next.size, &base.length, &base.checksum, &slice, &log.length, &log.checksum, &log.data}
 		_, err := pgx.ForEachRow(rows, columns, func() error {
-			found[position-1] = next
+			if position > 0 {
+				base.data = bytes.Clone(slice)
+				found[position-1] = next
+				return nil
+			}
+			large := &found[0].base
+			if large.data == nil {
+				large.data = make([]byte, 0, min(large.length, lengths[0]))
+			}
+			large.data = append(large.data, slice...)
 			return nil
 		})
 		return err
 	})
-	if sql != fetchSQL && slices.ContainsFunc(found, func(got row) bool { return got.log.length < 0 }) {
+	if sql != wantedSQL && slices.ContainsFunc(found, func(got row) bool { return got.log.length < 0 }) {
 		r.beforeUpgrade.Store(false)
-		return r.fetchRows(ctx, limit, fetches)
+		return r.fetchRows(ctx, limit, wantedSQL, fetches)
 	}
 	return found, err
 }

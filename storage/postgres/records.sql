@@ -22,9 +22,11 @@ $$;
 -- start of its base and of its log. Less than a whole record comes from the start
 -- of its log alone, if it has one; the header begins within 9 bytes of that.
 --
+-- A base of more than most_base bytes is left out, for the caller to fetch in slices.
+--
 -- As a function it is planned once, which would take longer than to run it. Its
 -- answer has to fit work_mem, or reading would need room on the disk.
-CREATE OR REPLACE FUNCTION savepoint_fetch(keys text[], lengths integer[], limits integer[])
+CREATE OR REPLACE FUNCTION savepoint_fetch(keys text[], lengths integer[], limits integer[], most_base integer)
 RETURNS TABLE (
     asked bigint, at_version bigint, record_size integer, base_length integer, base_sum integer, base bytea,
     log_length integer, log_sum integer, log bytea
@@ -32,7 +34,7 @@ RETURNS TABLE (
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '1GB' AS $$
 BEGIN
     RETURN QUERY SELECT w.i, r.version, coalesce(t.size, r.size), r.size, r.checksum,
-        CASE WHEN n.too_long OR w.length < t.size THEN NULL
+        CASE WHEN n.too_long OR w.length < t.size OR n.of_base > most_base THEN NULL
             WHEN n.of_base <= savepoint_piece(r.size) THEN substring(r.data FOR least(octet_length(r.data), n.of_base))
             ELSE substring(r.data || (SELECT coalesce(string_agg(data, '' ORDER BY start), '')
                 FROM savepoint_pieces WHERE key = w.key AND start < n.of_base) FOR n.of_base) END,

@@ -80,7 +80,7 @@ func (s *session) prepareSchema(ctx context.Context) error {
 // install goes on trying for a while if others are using the tables.
 func (s *session) install(ctx context.Context) error {
 	const patience = 30 * time.Second
-	install := statement(fmt.Sprintf(installSQL, tablesSQL, tables2SQL+recordsSQL+proceduresSQL+indexesSQL+claimsSQL+leasesSQL))
+	install := statement(fmt.Sprintf(installSQL, tablesSQL, tables2SQL+recordsSQL+proceduresSQL+indexesSQL+ranksSQL+claimsSQL+leasesSQL))
 	for began := time.Now(); ; {
 		err := s.data.use(ctx, s.timing.call, install)
 		busy := sqlState(err) == lockNotAvailable || sqlState(err) == deadlockDetected

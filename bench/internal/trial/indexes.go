@@ -225,7 +225,7 @@ func (r *run) indexCrash(ctx context.Context) error {
 // dropIndexes leaves the store as if it had never had any.
 func (x indexRun) dropIndexes(ctx context.Context) error {
 	if x.Row.Postgres {
-		return x.sql(`TRUNCATE savepoint_indexes, savepoint_declarers, savepoint_entries`, `CHECKPOINT`) // Drop would leave vacuum at work
+		return x.sql(`TRUNCATE savepoint_indexes, savepoint_declarers, savepoint_entries, savepoint_milestones`, `CHECKPOINT`) // Drop would leave vacuum at work
 	}
 	store := folder.New(x.Dir)
 	if err := store.Open(ctx, storage.Options{}); err != nil {

@@ -52,10 +52,8 @@ func (l *largeRecords) keep(added *largeRecord) {
 
 // read returns what is stored at key now.
 func (v *visit) read(key storage.Key) (*record.Record, error) {
-	if kept := v.large.find(key); kept != nil {
-		if version, err := v.Shelf.Vault.Version(v.ctx, key); err == nil && version == kept.version {
-			return kept.parsed, nil
-		}
+	if kept := v.large.find(key); kept != nil && v.isStored(key, kept.version) {
+		return kept.parsed, nil
 	}
 	stored, err := v.Shelf.Vault.Read(v.ctx, key)
 	if err != nil {
@@ -66,4 +64,20 @@ func (v *visit) read(key storage.Key) (*record.Record, error) {
 		v.large.keep(&largeRecord{key, stored.Version, parsed})
 	}
 	return parsed, err
+}
+
+func (v *visit) isStored(key storage.Key, version storage.Version) bool {
+	stored, err := v.Shelf.Vault.Version(v.ctx, key)
+	return err == nil && stored == version
+}
+
+// lastSave is read for the record that a page is about. If that is large and open
+// on this server, it comes from memory.
+func (v *visit) lastSave(h *heading) (*record.Record, error) {
+	if v.game != nil && h.Size > smallRecord {
+		if last, version := v.game.LastSave(h.key); last != nil && v.isStored(h.key, version) {
+			return last, nil
+		}
+	}
+	return v.read(h.key)
 }

@@ -53,7 +53,7 @@ func (v *visit) version(h *heading, id string) (*version, error) {
 func (v *visit) readAhead(h *heading) (wait func()) {
 	var reading sync.WaitGroup
 	if h.Size > smallRecord {
-		reading.Go(func() { _, _ = v.read(h.key) }) // the read that follows meets any failure again
+		reading.Go(func() { _, _ = v.lastSave(h) }) // the read that follows meets any failure again
 	}
 	return reading.Wait
 }
@@ -196,7 +196,7 @@ func (v *visit) compare() error {
 
 // storedBody returns the record's last save, or an empty body if it is gone or damaged.
 func (v *visit) storedBody(h *heading) (record.Body, error) {
-	stored, err := v.read(h.key)
+	stored, err := v.lastSave(h)
 	if errors.Is(err, errs.NotFound) || errors.Is(err, errs.Damaged) {
 		return record.Body{}, nil
 	} else if err != nil {

@@ -1,0 +1,65 @@
+package postgres_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/messages"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// Two servers write and survey at once. Values drift upwards, so that milestones are laid again and again.
+func TestRanksStayExactWhileMilestonesAreLaid(t *testing.T) {
+	t.Parallel()
+	url, index := pgtest.Database(t), storage.IndexID{Name: "guild", Type: "string"}
+	servers := []*server{start(t, url), start(t, url)}
+	must(t, pgtest.Exec(url, `CREATE OR REPLACE FUNCTION savepoint_stride() RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT 4::bigint'`))
+	must(t, servers[0].Declare(t.Context(), 0, index))
+	survey := func(s *server) {
+		if _, err := s.Stale(t.Context(), index, 0, 1); err != nil {
+			t.Error(err)
+		}
+	}
+	write := func(s *server, account string, dice *rand.Rand, round int) {
+		value := storage.IndexValue([]byte{byte(round + dice.IntN(3))}[:min(dice.IntN(8), 1)]) // some are empty, and many equal
+		header, body := &messages.Header{Name: account}, record.Raw("part", nil)
+		record.SetIndexed(header, storage.NewIndexValues(0).With(index, value, dice.IntN(10) > 0), body)
+		pieces, _ := record.Build(header, nil, body, 0)
+		if err := s.try(commitOf(storage.Write{Key: names.Account(account), Base: storage.AnyVersion, Data: pieces, Delete: dice.IntN(10) == 0})); err != nil {
+			t.Error(err)
+		}
+	}
+	survey(servers[0])
+	for round := range 12 {
+		var work sync.WaitGroup
+		for i, s := range servers {
+			work.Go(func() {
+				dice := rand.New(rand.NewPCG(uint64(round), uint64(i)))
+				for range 25 {
+					write(s, fmt.Sprint(dice.IntN(30), "-", i), dice, round)
+				}
+			})
+			work.Go(func() {
+				for range 4 {
+					survey(s)
+				}
+			})
+		}
+		work.Wait()
+		entries, err := servers[0].Find(t.Context(), storage.Query{Index: index, Limit: 100})
+		must(t, err)
+		for place, entry := range entries {
+			if rank, _, err := servers[1].Rank(t.Context(), index, names.Account(entry.Account)); err != nil || rank != place+1 {
+				t.Fatalf("in round %d, %q has the rank %d (%v), and is number %d of the top", round, entry.Account, rank, err, place+1)
+			}
+		}
+	}
+	must(t, pgtest.Exec(url, `DO $$ BEGIN
+		ASSERT (SELECT count(*) > 4 AND min(id) > count(*) FROM savepoint_milestones), 'the milestones were not laid anew';
+	END $$`))
+}
