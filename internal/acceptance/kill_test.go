@@ -114,6 +114,7 @@ func TestNothingRestsOnWhatAKilledProcessLeftAndCannotBeSynced(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, serverConfig(), func(f *fixture) {
+				f.getBusy()
 				// As if the kill had come before the sync of the new file's name.
 				var folder string
 				f.failDisk(crashfs.ErrSkip, func(call crashfs.Call) bool {

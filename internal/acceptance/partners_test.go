@@ -64,6 +64,7 @@ func TestARestoreNamesTheNewestHundredWhileSavesStaySmall(t *testing.T) {
 
 func TestAFallbackNamesWhoeverTradedSinceTheOtherCopy(t *testing.T) {
 	run(t, serverConfig(), func(f *fixture) {
+		f.getBusy()
 		f.payEach(f.fundedAccount("ann", 101), "before", 1)
 		f.restart()
 		ann := f.account("ann")

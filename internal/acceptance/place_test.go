@@ -228,6 +228,7 @@ func TestAnAccountThatArrivesInPlayIsKeptBeforeItIsOverwritten(t *testing.T) {
 		for amount := 2; amount <= 3; amount++ {
 			desk.give(ann, amount)
 			desk.done(ann.Save())
+			desk.pass(2 * time.Second)
 		}
 		mustMatch(desk, len(eventsOf[event.Forked](desk)), 1)
 		desk.done(ann.Restore(desk.keptFor(desk.versionsOfRecord(ann), "fork")))

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -92,6 +93,18 @@ func (f *fixture) fundedAccount(key string, amount int) *savepoint.Player {
 	f.give(p, amount)
 	f.done(p.Save())
 	return p
+}
+
+// getBusy saves more accounts than the folder keeps spare copies of. Until the
+// next Open, a lone save then goes straight to its file, as on a server.
+func (f *fixture) getBusy() {
+	f.Helper()
+	for n := range 65 {
+		p := f.account(fmt.Sprint("crowd", n))
+		f.give(p, get(f, p, gold)+1)
+		f.done(p.Leave())
+	}
+	f.pass(2 * time.Second)
 }
 
 // storedGold reads an account without joining it; 0 if it has no profile.

@@ -36,10 +36,11 @@ func TestLowStorageIsRaisedOnceUntilSpaceHasRisen(t *testing.T) {
 }
 
 func TestAmpleSpaceIsMeasuredOnceAMinuteOffTheSavesPath(t *testing.T) {
-	for warning, want := range map[int64]int32{0: 3, -1: 0} {
+	for warning, want := range map[int64]int32{0: 2, -1: 0} {
 		config := noAutosave
 		config.LowStorageWarning = warning
 		run(t, config, func(f *fixture) {
+			f.getBusy() // with the first measurement
 			p := f.account("ann")
 			var measured atomic.Int32
 			f.failDisk(nil, func(call crashfs.Call) bool { return call.Op == crashfs.FreeSpace && measured.Add(1) > 0 })

@@ -228,6 +228,77 @@ func TestAnAccountThatASyncOverwritesIsKeptAndReported(t *testing.T) {
 	})
 }
 
+func TestAnAccountThatASyncOverwritesAfterACrashIsKeptAndReported(t *testing.T) {
+	for _, idle := range []time.Duration{0, time.Minute} { // in the journal, and in its files
+		onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+			desk.playAccount(1, 2)
+			p.sync()
+			desk.open()
+			desk.fundedAccount("ann", 10)
+			desk.pass(idle)
+			desk.CutPower(crashfs.DropAll)
+			deck.playAccount(20, 21, 22, 23)
+			p.syncBy(deckWins)
+			desk.open()
+			desk.annHasLostAFork(23, 10)
+		})
+	}
+}
+
+func TestAnAccountThatASyncOverwritesInPlayIsKeptAndReported(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.playAccount(1, 2)
+		p.sync()
+		deck.playAccount(20, 21, 22, 23)
+		desk.open()
+		desk.done(desk.fundedAccount("ann", 10).Leave())
+		desk.pass(time.Minute)
+		p.syncBy(deckWins)
+		desk.fundedAccount("ann", 24) // with no sweep before it
+		desk.annHasLostAFork(24, 10)
+	})
+}
+
+func TestTheSmallChangesOfALargeWorldOutlastACrashAndASync(t *testing.T) {
+	tiles, config := savepoint.NewTable[int]("tiles"), noAutosave
+	config.World = savepoint.Schema{tiles}
+	dig := func(f *fixture, rows, tile int) {
+		world := f.room("cave")
+		f.ok(world.Update(func(s *savepoint.State) error {
+			for n := range rows {
+				tiles.Set(s, fmt.Sprint(n), tile*(n+1))
+			}
+			return nil
+		}))
+		f.done(world.Save())
+		f.done(world.Close())
+		f.pass(time.Minute)
+	}
+	onTwoMachines(t, config, func(p *pair, desk, deck *fixture) {
+		desk.open()
+		dig(desk, 5000, 1)
+		desk.close()
+		p.sync()
+		desk.open()
+		dig(desk, 1, 10)
+		dig(desk, 1, 11)
+		desk.CutPower(crashfs.DropAll)
+		for tile := range 4 { // until neither copy is the one that the desk built on
+			deck.open()
+			dig(deck, 1, 20+tile)
+			deck.close()
+		}
+		p.syncBy(deckWins)
+		desk.open()
+		world := desk.room("cave")
+		desk.done(world.Restore(desk.keptFor(desk.versionsOfRecord(world), "fork")))
+		desk.ok(world.View(func(s *savepoint.State) error {
+			mustMatch(desk, *tiles.Peek(s, "0"), 11)
+			return nil
+		}))
+	})
+}
+
 func TestTheConflictCopyOfAnAccountGoesIntoItsHistory(t *testing.T) {
 	for _, others := range []int{0, 70} { // with that many, the sweep follows Open
 		onTwoMachines(t, noAutosave, func(_ *pair, desk, deck *fixture) {

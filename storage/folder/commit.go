@@ -17,6 +17,8 @@ type change struct {
 	entry
 	record *record // set once it is marked as being written
 	state  state
+	// changed is the size of the least entry that would do.
+	changed int64
 	// What was true of the record when the write was checked:
 	keptSide       side
 	durable        [2]bool
@@ -129,7 +131,7 @@ func (s *Store) apply(commits []storage.Commit, lone bool, backlog error) []erro
 }
 
 func (s *Store) goesDirect(c *change, lone bool) bool {
-	if !c.outsideJournal || !c.readable || c.deleted {
+	if !c.outsideJournal || !c.readable || c.deleted || s.traces.guards(c.key) {
 		return false
 	}
 	smallChangeOfLargeRecord := len(c.spans) > 0 && c.state.size >= int64(s.limits.patched)
@@ -206,6 +208,10 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 	c.entry = r.entryFor(&c.state)
 	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete && s.mayRestOn(r) {
 		c.difference(w.Previous, r.size)
+	}
+	c.changed = int64(entryHeaderSize+sizeOfSpans(c.spans)) + c.literalSize
+	if s.traces.guards(w.Key) && (r.covered == 0 || r.mustFold) {
+		c.entry = r.entryFor(&c.state) // it would rest on a file that a sync client may replace
 	}
 	c.keptSide, c.durable = r.kept, r.durable
 	c.inherited = r.inherits()

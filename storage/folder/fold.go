@@ -231,12 +231,19 @@ func (s *Store) foldTogether(ctx context.Context, records []*record) []folding {
 		return []folding{{err: ctx.Err()}}
 	}
 	err := f.sync()
+	var folded []*entry
 	for i := range foldings {
 		if one := &foldings[i]; one.begun {
 			if one.err = cmp.Or(one.err, err); one.err == nil {
 				s.finishFold(one)
+				if hasStrays(one.entry.key.Space) {
+					folded = append(folded, &one.entry)
+				}
 			}
 		}
+	}
+	if folded != nil {
+		s.reportSpares(s.traces.replaceSpares(folded))
 	}
 	return foldings
 }

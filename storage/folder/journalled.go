@@ -83,7 +83,7 @@ func (s *Store) publish(c *change, g *segment) {
 	}
 	r.advance(&c.state)
 	r.unfolded = true
-	r.logged += int64(entryHeaderSize+sizeOfSpans(c.spans)) + c.literalSize
+	r.logged += c.changed
 	if len(c.spans) == 0 && c.kept == r.keptID {
 		r.covered = g.generation
 	}

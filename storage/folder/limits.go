@@ -18,6 +18,7 @@ type limits struct {
 	maxGeneration int64
 	overlay       int64 // bytes of unfolded records at which all are folded
 	cachedRecords int
+	spared        int           // accounts and worlds that a run can save and keep spare copies of
 	quiet         time.Duration // without a journal write, before records are folded
 
 	fewAccounts    int // below this, the indexes are checked against every account before their first answer
@@ -36,6 +37,7 @@ var defaultLimits = limits{
 	maxGeneration: 1 << 30,
 	overlay:       768 << 20,
 	cachedRecords: 256 << 10,
+	spared:        64,
 	quiet:         time.Second,
 
 	fewAccounts:    1000,

@@ -36,7 +36,7 @@ type record struct {
 	listing    listing
 	// covered is a generation whose entries give the record without any before them.
 	covered  uint64
-	logged   int64  // bytes of its entries since it was last folded
+	logged   int64  // bytes of its changes since it was last folded
 	mustFold bool   // the files changed in a way that the newer entries do not tell
 	deletes  uint32 // lets a fold see that its file was removed meanwhile
 

@@ -15,8 +15,8 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// Accounts and worlds are too many, and saved too often, for each to have an ancestry
-// and a spare copy of every save. What a sync does to them is found by a sweep of their
+// Accounts and worlds are too many, and saved too often, for each to have an ancestry.
+// What a sync does to them is found by a sweep of their
 // folders instead, which no save or join waits for. A stray is a version that lies
 // outside its record's two copies: in a conflict copy, or in a trace.
 
@@ -58,6 +58,11 @@ func (s *Store) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	takeIn := func(key storage.Key, path string, isSpare bool) {
+		s.snapshots.enter()
+		defer s.snapshots.leave()
+		err = cmp.Or(err, s.takeInStray(key, path, isSpare))
+	}
 	for _, space := range [...]storage.Space{storage.Accounts, storage.Worlds} {
 		failed := walk(s.fs, s.layout.root, space, func(dir string, entries []vfs.Entry) bool {
 			for _, entry := range entries {
@@ -66,10 +71,10 @@ func (s *Store) sweep(ctx context.Context) error {
 				case isCopy:
 					err = cmp.Or(err, s.removeEnded(key))
 					for _, path := range s.traces.ownSpares(key) {
-						err = cmp.Or(err, s.takeInStray(key, path, true))
+						takeIn(key, path, true)
 					}
 				default:
-					err = cmp.Or(err, s.takeInStray(key, filepath.Join(dir, entry.Name), false))
+					takeIn(key, filepath.Join(dir, entry.Name), false)
 				}
 			}
 			return ctx.Err() == nil
@@ -95,10 +100,9 @@ func (s *Store) recordOf(space storage.Space, entry vfs.Entry) (key storage.Key,
 
 // takeInStray puts a stray into History, unless its record has come from it or a delete
 // has ended it. Then it removes the file, but for a spare copy that is still of use.
+// It has to count as a commit for the snapshots.
 func (s *Store) takeInStray(key storage.Key, path string, isSpare bool) error {
-	s.snapshots.enter()
-	defer s.snapshots.leave()
-	// The record before the stray: a save removes a spare copy before it changes the record.
+	// The record before the stray: a spare copy is gone before the record forgets its version.
 	known, err := s.recentVersions(key)
 	if err != nil || known == nil {
 		return err

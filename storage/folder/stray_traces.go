@@ -5,23 +5,18 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-const (
-	tracesDir = "traces"
-	// mostSpared is how many accounts and worlds a session can save, and still leave
-	// spare copies at Close. One that saves more is a server's, and must close quickly.
-	mostSpared = 64
-)
+const tracesDir = "traces"
 
 var (
 	spareTrace  = regexp.MustCompile(`^spare-([0-9a-f]{32})@([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
@@ -31,9 +26,11 @@ var (
 // traces are the files that tell what became of accounts and worlds. Their names say all
 // that is needed, so one listing of one folder finds it out, and no join looks for them.
 //
-// Close leaves a spare copy of each that it has saved. Whoever next saves on top of that
-// version, on any machine, removes the spare. So one that is still there, beside a record
-// that has come from something else, is progress that a sync has overwritten.
+// A sync can replace both copies of a record at any moment. So a game's saves go into
+// the journal, whose entries then rest on no file, and each fold leaves a spare copy.
+// A save on top of that version, on any machine, ends the spare. So one that is still
+// there, beside a record that has come from something else, is progress that a sync
+// has overwritten. A server cannot afford this, and is told by how many it saves.
 //
 // A delete leaves a marker. Both kinds are named by a hash of their record, so that
 // nothing of an erased account stays.
@@ -41,6 +38,8 @@ type traces struct {
 	store    *Store
 	dir      string
 	endSweep func()
+	// isServer is set for good once more accounts and worlds are saved than limits.spared.
+	isServer atomic.Bool
 
 	// turn guards the rest. It is held while files are changed, so it is a channel, which
 	// lets virtual time pass. Hold no record while taking it, except to ask for a marker.
@@ -50,7 +49,7 @@ type traces struct {
 	spares  map[string][]spare
 	// unsynced says that the removal of a spare copy may not be durable.
 	unsynced bool
-	// saved has what this session has saved, up to one more than mostSpared.
+	// saved has what has been saved since Open, until isServer is set.
 	saved map[storage.Key]bool
 }
 
@@ -58,6 +57,12 @@ type spare struct {
 	path  string
 	id    storage.Version
 	isOwn bool
+	// outdated says that a save has been made on top of it.
+	outdated bool
+}
+
+func without(spares []spare, one spare) []spare {
+	return slices.DeleteFunc(slices.Clone(spares), func(other spare) bool { return other.path == one.path })
 }
 
 // marker describes the last version of a record that was deleted.
@@ -85,6 +90,19 @@ func newTraces(s *Store) *traces {
 
 func (t *traces) lock()   { t.turn <- struct{}{} }
 func (t *traces) unlock() { <-t.turn }
+
+func (t *traces) keepsSpares() bool { return !t.isServer.Load() }
+
+// guards reports whether a record's saves must outlast the loss of its two copies.
+func (t *traces) guards(key storage.Key) bool { return hasStrays(key.Space) && t.keepsSpares() }
+
+// count needs the turn.
+func (t *traces) count(key storage.Key) {
+	if t.keepsSpares() && checkKey(key) == nil {
+		t.saved[key] = true
+		t.isServer.Store(len(t.saved) > t.store.limits.spared)
+	}
+}
 
 func (t *traces) hashOf(key storage.Key) string {
 	sum := sha256.Sum256([]byte(spaceDirs[key.Space] + "/" + t.store.locals.stem(key)))
@@ -114,7 +132,7 @@ func (t *traces) list() error {
 				t.markers[match[1]] = found
 			}
 		} else if match := spareTrace.FindStringSubmatch(entry.Name); match != nil {
-			t.spares[match[1]] = append(t.spares[match[1]], spare{path, storage.Version(number(match[3])), match[2] == t.store.Machine()})
+			t.spares[match[1]] = append(t.spares[match[1]], spare{path: path, id: storage.Version(number(match[3])), isOwn: match[2] == t.store.Machine()})
 		}
 	}
 	return nil
@@ -163,7 +181,13 @@ func (t *traces) markerOf(key storage.Key) (*marker, error) {
 
 // commit has apply write commits, and keeps the traces of their records in step.
 func (t *traces) commit(commits []storage.Commit, apply func([]storage.Commit) []error) []error {
-	deleted, err := t.makeWay(commits)
+	deleted, suspects, err := t.makeWay(commits)
+	for i := 0; i < len(suspects) && err == nil; i++ {
+		err = t.store.takeInStray(suspects[i].key, suspects[i].path, true)
+	}
+	if err == nil && suspects != nil {
+		err = t.outdate(suspects)
+	}
 	markers := make([]*marker, len(deleted))
 	for i := 0; i < len(deleted) && err == nil; i++ {
 		markers[i], err = t.store.readyDelete(deleted[i].key)
@@ -185,8 +209,15 @@ type deletion struct {
 	key    storage.Key
 }
 
-// makeWay removes the spare copies that commits are about to outdate, and returns their deletes.
-func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, err error) {
+// suspect is a spare copy of this machine's that a save may not have come from.
+type suspect struct {
+	key storage.Key
+	spare
+}
+
+// makeWay deals with the spare copies that commits are about to outdate, and returns
+// their deletes. A sync may have come since the last sweep, so it also returns suspects.
+func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, suspects []suspect, err error) {
 	t.lock()
 	defer t.unlock()
 	for i := range commits {
@@ -195,31 +226,55 @@ func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, err erro
 			if !hasStrays(w.Key.Space) {
 				continue
 			}
-			if w.Delete && checkKey(w.Key) == nil {
+			if !w.Delete {
+				t.count(w.Key)
+			} else if checkKey(w.Key) == nil {
 				deleted = append(deleted, deletion{i, w.Key})
-			} else if len(t.saved) <= mostSpared && checkKey(w.Key) == nil {
-				t.saved[w.Key] = true
 			}
-			if err := cmp.Or(t.list(), t.removeSpares(w)); err != nil {
-				return nil, err
+			err = t.list()
+			for _, one := range t.sparesOf(w.Key) {
+				switch {
+				case w.Delete:
+					err = cmp.Or(err, t.empty(one))
+				case one.id == w.Base || one.outdated:
+					err = cmp.Or(err, t.buildOn(w.Key, one))
+				case one.isOwn:
+					suspects = append(suspects, suspect{w.Key, one})
+				}
+			}
+			if err = cmp.Or(err, t.sync()); err != nil {
+				return nil, nil, err
 			}
 		}
 	}
-	return deleted, nil
+	return deleted, suspects, nil
 }
 
-func (t *traces) removeSpares(w *storage.Write) error {
-	for _, one := range t.sparesOf(w.Key) {
-		var err error
-		if w.Delete {
-			err = t.empty(one)
-		} else if one.isOwn || one.id == w.Base {
-			t.unsynced, err = true, t.remove(w.Key, one)
-		}
-		if err != nil {
-			return err
-		}
+// outdate follows the look at suspects, which has kept those that are rivals.
+func (t *traces) outdate(suspects []suspect) (err error) {
+	t.lock()
+	defer t.unlock()
+	for _, one := range suspects {
+		err = cmp.Or(err, t.buildOn(one.key, one.spare))
 	}
+	return cmp.Or(err, t.sync())
+}
+
+// buildOn needs the turn. This machine's spare copy stays until the fold replaces it, since the save may yet fail.
+func (t *traces) buildOn(key storage.Key, one spare) error {
+	if !one.isOwn || !t.keepsSpares() {
+		t.unsynced = true
+		return t.remove(key, one)
+	}
+	if hash := t.hashOf(key); !one.outdated {
+		one.outdated = true
+		t.spares[hash] = append(without(t.spares[hash], one), one)
+	}
+	return nil
+}
+
+// sync needs the turn.
+func (t *traces) sync() error {
 	if t.unsynced {
 		if err := vfs.IgnoreMissing(t.store.fs.SyncDir(t.dir)); err != nil {
 			return err
@@ -234,7 +289,7 @@ func (t *traces) remove(key storage.Key, one spare) error {
 		return err
 	}
 	hash := t.hashOf(key)
-	t.spares[hash] = slices.DeleteFunc(slices.Clone(t.spares[hash]), func(other spare) bool { return other == one })
+	t.spares[hash] = without(t.spares[hash], one)
 	return nil
 }
 
@@ -287,23 +342,46 @@ func (t *traces) mark(key storage.Key, m *marker) {
 	t.markers[hash] = m
 }
 
-// leaveSpares is part of Close.
-func (t *traces) leaveSpares() error {
+// replaceSpares follows a fold, while the journal still has its entries.
+func (t *traces) replaceSpares(folded []*entry) error {
 	s := t.store
-	if len(t.saved) > mostSpared {
-		return nil
-	}
-	keys := slices.Collect(maps.Keys(t.saved))
-	failures := make([]error, len(keys))
-	sideBySide(len(keys), syncWorkers, func(i int) {
-		r := s.records.hold(keys[i])
-		d, err := s.look(r, bestCopy)
-		r.release()
-		if err == nil && !d.deleted && d.unreadable == nil && !s.doubts.has(d.id) {
-			name := fmt.Sprintf("spare-%s@%s-%016x.sav", t.hashOf(keys[i]), s.Machine(), uint64(d.id))
-			err = s.writeWhole(filepath.Join(t.dir, name), enclose(&d.state, storage.Absent))
-		}
-		failures[i] = err
+	due, err := t.removeOutdated(folded)
+	written, failures := make([]spare, len(due)), make([]error, len(due))
+	sideBySide(len(due), syncWorkers, func(i int) {
+		e := due[i]
+		name := fmt.Sprintf("spare-%s@%s-%016x.sav", t.hashOf(e.key), s.Machine(), uint64(e.id))
+		written[i] = spare{path: filepath.Join(t.dir, name), id: e.id, isOwn: true}
+		failures[i] = s.writeWhole(written[i].path, enclose(&state{stamp: e.stamp, pieces: e.literals, size: e.literalSize}, storage.Absent))
 	})
-	return cmp.Or(failures...)
+	t.lock()
+	defer t.unlock()
+	for i, one := range written { // one that has failed may be there all the same
+		hash := t.hashOf(due[i].key)
+		t.spares[hash] = append(without(t.spares[hash], one), one)
+	}
+	return cmp.Or(err, cmp.Or(failures...))
+}
+
+// removeOutdated removes this machine's spare copies of folded records, and returns those that get a new one.
+func (t *traces) removeOutdated(folded []*entry) (due []*entry, err error) {
+	t.lock()
+	defer t.unlock()
+	if err := t.list(); err != nil {
+		return nil, err
+	}
+	for _, e := range folded {
+		for _, one := range t.sparesOf(e.key) {
+			if one.isOwn {
+				t.unsynced, err = true, cmp.Or(err, t.remove(e.key, one))
+			}
+		}
+		if !e.deleted {
+			t.count(e.key) // it may be from the journal of a crash
+			due = append(due, e)
+		}
+	}
+	if !t.keepsSpares() {
+		return nil, err
+	}
+	return due, err
 }
