@@ -163,6 +163,7 @@ var (
 			r.fail("Read", errors.Join(errors.New("the slot's last save has no spare copy"), err))
 		}
 	}}
+	sparing = step{"keep spare copies of accounts", func(r *run) { r.store.journal.locked(func() { r.store.limits.spared = 1 }) }}
 	// A spare copy that came back after later saves would pass for progress that a sync has overwritten.
 	outdating = step{"overwrite after a restart", func(r *run) {
 		before := r.now
@@ -203,6 +204,8 @@ var script = []step{
 	together("save after a fold", edit{ann, 1000}),
 	together("delete", edit{slot, erase}),
 	together("save after a delete", edit{slot, 500}),
+	closing, opening,
+	sparing, together("a game's change", edit{ann, tweak}),
 	closing, opening,
 	outdating,
 	together("large bodies", edit{bob, 7000}, edit{arena, 8000}),
