@@ -83,32 +83,41 @@ func (w *slotWriter) covers(later, earlier slotRequest) bool {
 	return w.sameAim(later, earlier) && (parts == nil || slices.Equal(parts, earlier.GetSave().GetParts()))
 }
 
-// merge puts a save in the place of one that waits and that it covers, and both
-// get the result. So a stalled disk holds one state for each slot. The save
-// never moves ahead of a request whose outcome depends on their order.
+// merge puts a save in the place of those that wait and that it covers, and all
+// get the result. So a stalled disk holds one state for each slot.
 func (w *slotWriter) merge(m slotRequest) bool {
+	at := len(w.line)
+	for i, found := w.lastCovered(m, at); found; i, found = w.lastCovered(m, at) {
+		m.callers = append(w.line[i].callers, m.callers...)
+		w.line[i] = m
+		if at < len(w.line) {
+			w.line = slices.Delete(w.line, at, at+1)
+		}
+		at = i
+	}
+	return at < len(w.line)
+}
+
+// lastCovered finds the nearest save that m covers, among the first so many in line.
+// m never moves ahead of a request whose outcome depends on their order.
+func (w *slotWriter) lastCovered(m slotRequest, first int) (at int, found bool) {
 	save := m.GetSave()
-	for i, r := range slices.Backward(w.line) {
+	for i, r := range slices.Backward(w.line[:first]) {
 		other := r.GetSave()
 		switch {
 		case r.GetRead() != nil || r.GetRetry() != nil && !r.retried:
 		case other == nil || r.retried || other.GetPlay().GetInstance() != save.GetPlay().GetInstance():
-			return false
+			return 0, false
 		case w.covers(m, r):
 			// The earlier save's players, such as one who has left since, must not miss theirs.
-			if other.GetParts() == nil && !slices.EqualFunc(other.GetPlayers(), save.GetPlayers(), sameProfile) {
-				return false
-			}
-			m.callers = append(r.callers, m.callers...)
-			w.line[i] = m
-			return true
-		case other.GetParts() != nil || save.GetParts() != nil:
-			return false // parts are put into whatever their slot holds by then
+			return i, other.GetParts() != nil || slices.EqualFunc(other.GetPlayers(), save.GetPlayers(), sameProfile)
+		case w.sameAim(m, r):
+			return 0, false // parts are put into whatever their slot holds by then
 		case steers(other, save) || steers(save, other):
-			return false
+			return 0, false
 		}
 	}
-	return false
+	return 0, false
 }
 
 // steers reports whether one save decides where another goes: a save by hand makes its slot current.

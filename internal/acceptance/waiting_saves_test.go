@@ -27,6 +27,14 @@ func TestAStalledDiskHoldsOnlyAFewStatesOfTheGame(t *testing.T) {
 		"one slot":    {func(g *savepoint.Game, _ int) *savepoint.Op { return g.Save("main") }, "main"},
 		"two in turn": {func(g *savepoint.Game, n int) *savepoint.Op { return g.Save([]string{"even", "odd"}[n%2]) }, "even"},
 		"checkpoints": {func(g *savepoint.Game, _ int) *savepoint.Op { return g.Checkpoint() }, "@checkpoint"},
+		"between parts for another slot": {func(g *savepoint.Game, _ int) *savepoint.Op {
+			g.SaveParts("other", gold)
+			return g.Save("main")
+		}, "main"},
+		"between parts for the same slot": {func(g *savepoint.Game, _ int) *savepoint.Op {
+			g.Save("main")
+			return g.SaveParts("main", gold)
+		}, "main"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, savepoint.Config{Game: savepoint.Schema{gold, diary}}, func(f *fixture) {
