@@ -1,0 +1,62 @@
+package acceptance
+
+import (
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+)
+
+// These tests show what becomes of files that were removed on purpose, when a sync brings them back.
+
+func TestPrunedVersionsThatComeBackArePrunedAgainQuietly(t *testing.T) {
+	runUnopened(t, savepoint.Config{History: everySaveKept}, func(f *fixture) {
+		f.session(time.Minute, "story", 1, 2, 3, 4, 5, 6)
+		pruned := rig.Backup(f.Disk)
+		maps.DeleteFunc(pruned, func(path string, _ []byte) bool { return !strings.Contains(path, "history") })
+		f.session(time.Minute, "story", 7, 8, 9, 10, 11, 12)
+		kept := len(f.files("history"))
+		pruned.CopyOver(f.Disk)
+		mustMatch(f, len(f.files("history")), 2*kept)
+		f.session(time.Minute, "story", 13)
+		mustMatch(f, len(f.files("history")), kept)
+		mustMatch(f, eventsOf[event.Notice](f), nil)
+		f.open()
+		f.done(f.game().Restore("story", f.versionsOfSlot("story")[4].ID))
+		f.slotHolds("story", 8)
+	})
+}
+
+func TestADeletedNamedProfileStaysDeletedWhenItsFilesComeBack(t *testing.T) {
+	run(t, underNames, func(f *fixture) {
+		f.localUser(0)
+		bea := f.createNamed("Bea")
+		f.restart()
+		before := rig.Backup(f.Disk)
+		f.done(f.Runtime.Profiles(0).Delete(bea))
+		f.close()
+		before.CopyOver(f.Disk)
+		f.open()
+		f.profileNamesAre("Player 1")
+		f.hasNoConflict()
+	})
+}
+
+func TestAnAccountThatWasErasedOnAFullDiskStaysErasedWhenItsFilesComeBack(t *testing.T) {
+	runUnopened(t, noAutosave, func(f *fixture) {
+		f.playAccount(1, 2, 3)
+		before := rig.Backup(f.Disk)
+		f.Disk.SetFree(0)
+		f.open()
+		f.done(f.Runtime.Erase("ann"))
+		f.close()
+		f.Disk.SetFree(1 << 30)
+		before.CopyOver(f.Disk)
+		f.open()
+		mustMatch(f, f.accountKeys(), nil)
+	})
+}
