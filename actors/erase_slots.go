@@ -73,7 +73,7 @@ func (w *slotWriter) accountErased(m *messages.EraseRecord, records []string, er
 }
 
 // isOfErased reports whether a request would save the game of an erased account, as the
-// autosave that follows a Leave does. That lasts until the account joins again.
+// save at quit does. That lasts until the account joins again.
 func (w *slotWriter) isOfErased(r slotRequest) bool {
 	return r.GetSave() != nil && w.erased.key != "" && w.erased == erasedOwner{w.ownerKey(r.owner), r.GetSave().GetPlay().GetInstance()}
 }

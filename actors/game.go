@@ -49,6 +49,7 @@ type game struct {
 	playTime        time.Duration
 	accrued         time.Time // up to when
 	endedRuns       []uint64
+	endedPlay       uint64 // the instance in which the last of them ended
 
 	blocks      map[string]int
 	autosaveOff bool
@@ -122,8 +123,10 @@ func (g *game) Receive(c *actorContext) {
 	case *messages.RunEnded:
 		if g.held = false; m.GetEnded() {
 			g.accrue(c)
-			g.endedRuns = append(g.endedRuns, g.play.GetId())
+			g.endedRuns, g.endedPlay = append(g.endedRuns, g.play.GetId()), g.play.GetInstance()
 		}
+	case *messages.LedgerReverted:
+		g.endedRuns = nil // an end that was lost has taken its rewards along, so that run loads again
 	case *messages.TurnCame:
 		g.root, hasTurn = c.Beside.root, true
 

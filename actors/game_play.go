@@ -259,7 +259,9 @@ func (g *game) describe(m *messages.DescribeGame) {
 	}
 }
 
-func (g *game) runEnded() bool { return slices.Contains(g.endedRuns, g.play.GetId()) }
+func (g *game) runEnded() bool {
+	return g.play != nil && (g.play.GetInstance() == g.endedPlay || slices.Contains(g.endedRuns, g.play.GetId()))
+}
 
 func (g *game) inPlay() bool {
 	return g.play != nil && !g.runEnded() && g.Settings.Lifecycle.InPlay(g.status, g.level)

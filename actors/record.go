@@ -310,6 +310,9 @@ func (r *liveRecord) Reverted(group []string, held commit.Held) {
 	r.Shared.Report.Reverted.Add(1)
 	r.Shared.Report.Warn("a record went back to what is stored, after a failover or because its group lost a member", r.Record(), event.Reverted{Record: r.Record(), Group: group})
 	r.actor.Tell(&messages.RecordReverted{})
+	if slots := r.store.slots; slots != nil && slots.isLedger(r) {
+		slots.game.actor.Tell(&messages.LedgerReverted{})
+	}
 	if r.Unsaved() {
 		r.actor.Tell(&messages.StoreRewound{}) // it has yet to be compared with what is stored
 	}

@@ -77,6 +77,12 @@ func (s *slots) ledgers(owner *messages.Owner, wait bool) (usable []*liveRecord,
 	return usable, loading, err
 }
 
+// isLedger reports whether a record holds the ledger of the game's runs.
+func (s *slots) isLedger(r *liveRecord) bool {
+	ledgers, _, _ := s.ledgers(s.game.Status().owner, false)
+	return slices.Contains(ledgers, r)
+}
+
 // lacksLedger reports whether the ledger is in a profile, and nobody has joined.
 func (w *SlotWork) lacksLedger() bool { return w.Settings.Slots.LedgerInProfile && w.owner == nil }
 

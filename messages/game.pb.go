@@ -506,6 +506,43 @@ func (*EndRun) Descriptor() ([]byte, []int) {
 	return file_savepoint_game_proto_rawDescGZIP(), []int{8}
 }
 
+// LedgerReverted says that the ledger of runs has gone back to what is stored.
+type LedgerReverted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LedgerReverted) Reset() {
+	*x = LedgerReverted{}
+	mi := &file_savepoint_game_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LedgerReverted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LedgerReverted) ProtoMessage() {}
+
+func (x *LedgerReverted) ProtoReflect() protoreflect.Message {
+	mi := &file_savepoint_game_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LedgerReverted.ProtoReflect.Descriptor instead.
+func (*LedgerReverted) Descriptor() ([]byte, []int) {
+	return file_savepoint_game_proto_rawDescGZIP(), []int{9}
+}
+
 type RunEnded struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// False if the rewards failed, and the run goes on.
@@ -516,7 +553,7 @@ type RunEnded struct {
 
 func (x *RunEnded) Reset() {
 	*x = RunEnded{}
-	mi := &file_savepoint_game_proto_msgTypes[9]
+	mi := &file_savepoint_game_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +565,7 @@ func (x *RunEnded) String() string {
 func (*RunEnded) ProtoMessage() {}
 
 func (x *RunEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_game_proto_msgTypes[9]
+	mi := &file_savepoint_game_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +578,7 @@ func (x *RunEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunEnded.ProtoReflect.Descriptor instead.
 func (*RunEnded) Descriptor() ([]byte, []int) {
-	return file_savepoint_game_proto_rawDescGZIP(), []int{9}
+	return file_savepoint_game_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunEnded) GetEnded() bool {
@@ -562,7 +599,7 @@ type RunRenamed struct {
 
 func (x *RunRenamed) Reset() {
 	*x = RunRenamed{}
-	mi := &file_savepoint_game_proto_msgTypes[10]
+	mi := &file_savepoint_game_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +611,7 @@ func (x *RunRenamed) String() string {
 func (*RunRenamed) ProtoMessage() {}
 
 func (x *RunRenamed) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_game_proto_msgTypes[10]
+	mi := &file_savepoint_game_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +624,7 @@ func (x *RunRenamed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRenamed.ProtoReflect.Descriptor instead.
 func (*RunRenamed) Descriptor() ([]byte, []int) {
-	return file_savepoint_game_proto_rawDescGZIP(), []int{10}
+	return file_savepoint_game_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RunRenamed) GetInstance() uint64 {
@@ -618,7 +655,7 @@ type TakeLoad struct {
 
 func (x *TakeLoad) Reset() {
 	*x = TakeLoad{}
-	mi := &file_savepoint_game_proto_msgTypes[11]
+	mi := &file_savepoint_game_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +667,7 @@ func (x *TakeLoad) String() string {
 func (*TakeLoad) ProtoMessage() {}
 
 func (x *TakeLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_game_proto_msgTypes[11]
+	mi := &file_savepoint_game_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +680,7 @@ func (x *TakeLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeLoad.ProtoReflect.Descriptor instead.
 func (*TakeLoad) Descriptor() ([]byte, []int) {
-	return file_savepoint_game_proto_rawDescGZIP(), []int{11}
+	return file_savepoint_game_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TakeLoad) GetStorage() uint64 {
@@ -695,7 +732,7 @@ type PlayersChanged struct {
 
 func (x *PlayersChanged) Reset() {
 	*x = PlayersChanged{}
-	mi := &file_savepoint_game_proto_msgTypes[12]
+	mi := &file_savepoint_game_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +744,7 @@ func (x *PlayersChanged) String() string {
 func (*PlayersChanged) ProtoMessage() {}
 
 func (x *PlayersChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_game_proto_msgTypes[12]
+	mi := &file_savepoint_game_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +757,7 @@ func (x *PlayersChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayersChanged.ProtoReflect.Descriptor instead.
 func (*PlayersChanged) Descriptor() ([]byte, []int) {
-	return file_savepoint_game_proto_rawDescGZIP(), []int{12}
+	return file_savepoint_game_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlayersChanged) GetStorage() uint64 {
@@ -753,7 +790,7 @@ type HooksRan struct {
 
 func (x *HooksRan) Reset() {
 	*x = HooksRan{}
-	mi := &file_savepoint_game_proto_msgTypes[13]
+	mi := &file_savepoint_game_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +802,7 @@ func (x *HooksRan) String() string {
 func (*HooksRan) ProtoMessage() {}
 
 func (x *HooksRan) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_game_proto_msgTypes[13]
+	mi := &file_savepoint_game_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +815,7 @@ func (x *HooksRan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HooksRan.ProtoReflect.Descriptor instead.
 func (*HooksRan) Descriptor() ([]byte, []int) {
-	return file_savepoint_game_proto_rawDescGZIP(), []int{13}
+	return file_savepoint_game_proto_rawDescGZIP(), []int{14}
 }
 
 // TurnCame gives the game's state, which no Update changes until the actor gives it back.
@@ -790,7 +827,7 @@ type TurnCame struct {
 
 func (x *TurnCame) Reset() {
 	*x = TurnCame{}
-	mi := &file_savepoint_game_proto_msgTypes[14]
+	mi := &file_savepoint_game_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +839,7 @@ func (x *TurnCame) String() string {
 func (*TurnCame) ProtoMessage() {}
 
 func (x *TurnCame) ProtoReflect() protoreflect.Message {
-	mi := &file_savepoint_game_proto_msgTypes[14]
+	mi := &file_savepoint_game_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +852,7 @@ func (x *TurnCame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnCame.ProtoReflect.Descriptor instead.
 func (*TurnCame) Descriptor() ([]byte, []int) {
-	return file_savepoint_game_proto_rawDescGZIP(), []int{14}
+	return file_savepoint_game_proto_rawDescGZIP(), []int{15}
 }
 
 var File_savepoint_game_proto protoreflect.FileDescriptor
@@ -861,7 +898,8 @@ const file_savepoint_game_proto_rawDesc = "" +
 	"\vSetAutosave\x12\x0e\n" +
 	"\x02on\x18\x01 \x01(\bR\x02on\"\r\n" +
 	"\vAutosaveDue\"\b\n" +
-	"\x06EndRun\" \n" +
+	"\x06EndRun\"\x10\n" +
+	"\x0eLedgerReverted\" \n" +
 	"\bRunEnded\x12\x14\n" +
 	"\x05ended\x18\x01 \x01(\bR\x05ended\"<\n" +
 	"\n" +
@@ -895,7 +933,7 @@ func file_savepoint_game_proto_rawDescGZIP() []byte {
 	return file_savepoint_game_proto_rawDescData
 }
 
-var file_savepoint_game_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_savepoint_game_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_savepoint_game_proto_goTypes = []any{
 	(*NewGame)(nil),        // 0: savepoint.NewGame
 	(*SaveGame)(nil),       // 1: savepoint.SaveGame
@@ -906,25 +944,26 @@ var file_savepoint_game_proto_goTypes = []any{
 	(*SetAutosave)(nil),    // 6: savepoint.SetAutosave
 	(*AutosaveDue)(nil),    // 7: savepoint.AutosaveDue
 	(*EndRun)(nil),         // 8: savepoint.EndRun
-	(*RunEnded)(nil),       // 9: savepoint.RunEnded
-	(*RunRenamed)(nil),     // 10: savepoint.RunRenamed
-	(*TakeLoad)(nil),       // 11: savepoint.TakeLoad
-	(*PlayersChanged)(nil), // 12: savepoint.PlayersChanged
-	(*HooksRan)(nil),       // 13: savepoint.HooksRan
-	(*TurnCame)(nil),       // 14: savepoint.TurnCame
-	nil,                    // 15: savepoint.SaveGame.TagsEntry
-	(Target)(0),            // 16: savepoint.Target
-	(Cause)(0),             // 17: savepoint.Cause
-	(*Playthrough)(nil),    // 18: savepoint.Playthrough
-	(*Owner)(nil),          // 19: savepoint.Owner
+	(*LedgerReverted)(nil), // 9: savepoint.LedgerReverted
+	(*RunEnded)(nil),       // 10: savepoint.RunEnded
+	(*RunRenamed)(nil),     // 11: savepoint.RunRenamed
+	(*TakeLoad)(nil),       // 12: savepoint.TakeLoad
+	(*PlayersChanged)(nil), // 13: savepoint.PlayersChanged
+	(*HooksRan)(nil),       // 14: savepoint.HooksRan
+	(*TurnCame)(nil),       // 15: savepoint.TurnCame
+	nil,                    // 16: savepoint.SaveGame.TagsEntry
+	(Target)(0),            // 17: savepoint.Target
+	(Cause)(0),             // 18: savepoint.Cause
+	(*Playthrough)(nil),    // 19: savepoint.Playthrough
+	(*Owner)(nil),          // 20: savepoint.Owner
 }
 var file_savepoint_game_proto_depIdxs = []int32{
-	16, // 0: savepoint.SaveGame.target:type_name -> savepoint.Target
-	17, // 1: savepoint.SaveGame.cause:type_name -> savepoint.Cause
-	15, // 2: savepoint.SaveGame.tags:type_name -> savepoint.SaveGame.TagsEntry
-	18, // 3: savepoint.TakeLoad.play:type_name -> savepoint.Playthrough
-	19, // 4: savepoint.TakeLoad.owner:type_name -> savepoint.Owner
-	19, // 5: savepoint.PlayersChanged.first:type_name -> savepoint.Owner
+	17, // 0: savepoint.SaveGame.target:type_name -> savepoint.Target
+	18, // 1: savepoint.SaveGame.cause:type_name -> savepoint.Cause
+	16, // 2: savepoint.SaveGame.tags:type_name -> savepoint.SaveGame.TagsEntry
+	19, // 3: savepoint.TakeLoad.play:type_name -> savepoint.Playthrough
+	20, // 4: savepoint.TakeLoad.owner:type_name -> savepoint.Owner
+	20, // 5: savepoint.PlayersChanged.first:type_name -> savepoint.Owner
 	6,  // [6:6] is the sub-list for method output_type
 	6,  // [6:6] is the sub-list for method input_type
 	6,  // [6:6] is the sub-list for extension type_name
@@ -947,7 +986,7 @@ func file_savepoint_game_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_savepoint_game_proto_rawDesc), len(file_savepoint_game_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -88,6 +88,7 @@ func playThrough(t *testing.T, kind setback, pooled bool) {
 		wantOnlyOwnersWrote()
 		strike()
 		slowest = max(slowest, joinEverybody(t, addresses))
+		checkFame(t, database.URL)
 		if round < rounds-1 {
 			mend()
 		}

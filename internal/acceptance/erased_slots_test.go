@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/memstore"
 )
@@ -143,5 +144,21 @@ func TestRekeyMovesTheSlotsOfAnAccountThatHasNoProfileYet(t *testing.T) {
 		f.join(savepoint.LocalUser(0))
 		f.done(f.game().Continue())
 		f.has(f.game(), 7)
+	})
+}
+
+func TestASaveThatWaitsForAPollDoesNotOutliveAnErase(t *testing.T) {
+	key := "ann"
+	config := provided(&key)
+	config.Hooks.BeforeGameSave = func(s *savepoint.State, _ event.Cause) error { return giveGold(1)(s) }
+	run(t, config, func(f *fixture) {
+		ann := f.join(savepoint.LocalUser(0))
+		f.done(f.game().New("field"))
+		saved := f.game().Checkpoint()
+		ann.Leave()
+		f.done(f.Runtime.Erase("ann"))
+		f.Runtime.Poll()
+		f.fails(saved, savepoint.ErrNotFound)
+		mustMatch(f, f.slotOwners(), map[string]int{})
 	})
 }

@@ -7,6 +7,10 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/history"
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
 // beginRun starts a run, and saves it with 1 gold.
@@ -39,10 +43,10 @@ func TestARunsEndThatAFailoverLostIsGoneWithItsRewardsAndPaysOnce(t *testing.T) 
 	database.Failover()
 	a.awaitReverts(2)
 	a.has(p, 5)
+	a.fails(a.game().Save("run"), savepoint.ErrRunEnded) // what is in play is past the end
 
-	a.restart()
-	p = a.join(savepoint.LocalUser(0))
-	a.done(a.game().Load("run"))
+	a.until("the run to load", func() bool { return a.wait(a.game().Load("run")) == nil })
+	a.saveGold("run", 2)
 	a.endRunPaying(p, 100)
 	a.restart()
 	a.has(a.join(savepoint.LocalUser(0)), 105)
@@ -62,7 +66,7 @@ func TestALedgerGoesBackWithARunsSavesOnAServerThatHasOnlyReadIt(t *testing.T) {
 	b.done(b.game().New("field"))
 	database.Failover()
 
-	mustMatch(b, awaitEvent[event.Reverted](b).Record.Kind, event.Ledger)
+	mustMatch(b, awaitEvent[event.Reverted](b).Kind, event.Ledger)
 	b.beginRun("other") // it must not store what the ledger had said of the first
 	b.restart()
 	b.done(b.game().Load("run"))
@@ -85,4 +89,20 @@ func TestServersShareOneLedgerOfRuns(t *testing.T) {
 	a.fails(a.game().Load("second"), savepoint.ErrRunEnded)
 	a.done(a.game().Load("third"))
 	a.has(a.game(), 2)
+}
+
+func TestASharedLedgerThatIsDamagedInPlayIsLeftAsItIsAndStopsNoSave(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Database(t)
+	a := serverOn(t, url, serverConfig(), 0)
+	a.beginRun("run")
+	other := postgres.New(url)
+	a.ok(other.Open(t.Context(), storage.Options{}))
+	defer func() { a.ok(other.Close(t.Context())) }()
+	a.ok(other.Commit(t.Context(), []storage.Commit{{ID: 7, Writes: []storage.Write{history.Put(names.Ledger, []byte("rubbish"))}}})[0])
+
+	a.saveGold("run", 2)
+	stored, err := other.Read(t.Context(), names.Ledger)
+	a.ok(err)
+	mustMatch(a, string(stored.Data), "rubbish")
 }

@@ -55,10 +55,12 @@ func TestAfterARestoreTheSettingsGoBackAndTheGameIsUnsaved(t *testing.T) {
 	a.done(a.game().New("field"))
 	a.give(a.Runtime.Settings(), 1)
 	a.saveGold("main", 1)
+	a.done(a.Runtime.Settings().Save())
 	dump, err := database.Dump(url)
 	a.ok(err)
 	a.give(a.Runtime.Settings(), 2)
 	a.saveGold("main", 2)
+	a.done(a.Runtime.Settings().Save()) // a save still on its way could land after the restore
 	a.ok(pgtest.Restore(url, dump))
 	a.awaitReverts(1)
 	a.has(a.Runtime.Settings(), 1)

@@ -229,13 +229,11 @@ func (q *Queue) compareUnowned(p *pin, asked bool) (settled bool, err error) {
 	switch {
 	case head.Header != nil && (stored.Version == e.anchor || head.Header.GetStint() == e.stint):
 		return false, nil
-	case head.Header != nil && e.Schema.Kind == event.Ledger:
+	case e.Schema.Kind == event.Ledger: // one that cannot be read is never overwritten
 		if settled = head.Header.GetRevision() > e.Header().GetRevision(); settled {
 			q.rebase(p, stored.Version, head.Header)
 		}
 		return settled, nil
-	case older && e.Schema.Kind != event.Settings:
-		return false, nil
 	case older || asked:
 		p.writeOver(storage.AnyVersion)
 		p.keep, p.owed.keep = rules.LostFork, rules.LostFork
