@@ -157,7 +157,7 @@ func TestAProfileDoesNotFindAnothersSlotByItsName(t *testing.T) {
 
 // The sample's "Day 12" is Bea's, and is stored under that plain name.
 func TestASlotFromBeforeProfilesHadTheirOwnIsReadByAllAndReplacedOnlyByItsOwner(t *testing.T) {
-	f := onCopyOf(t, filepath.Join(samplesDir(1), "closed"))
+	f := onCopyOf(t, sampleConfig(), filepath.Join(samplesDir(1), "closed"))
 	bea := f.infoOfSlot("Day 12").ProfileKey
 	ann, created := f.Runtime.Profiles(0).Create("Ann")
 	f.done(created)

@@ -70,18 +70,11 @@ func samplesDir(version int) string {
 	return filepath.Join(projectRoot, "testdata", fmt.Sprint("format-", version))
 }
 
-// lastReleasedFormat is the newest format whose samples must be there. Those of a
-// later one are committed once it can change no more.
-const lastReleasedFormat = 1
+func inEveryFormat(t *testing.T, test func(t *testing.T, dir string)) { inFormatsFrom(t, 1, test) }
 
-func inEveryFormat(t *testing.T, test func(t *testing.T, dir string)) {
-	for version := 1; version <= record.Version; version++ {
-		t.Run(fmt.Sprint("format ", version), func(t *testing.T) {
-			if _, err := os.Stat(samplesDir(version)); err != nil && version > lastReleasedFormat {
-				t.Skip("this format is not released, and has no samples yet")
-			}
-			test(t, samplesDir(version))
-		})
+func inFormatsFrom(t *testing.T, first int, test func(t *testing.T, dir string)) {
+	for version := first; version <= record.Version; version++ {
+		t.Run(fmt.Sprint("format ", version), func(t *testing.T) { test(t, samplesDir(version)) })
 	}
 }
 
@@ -93,8 +86,20 @@ func onRealStorage(t *testing.T, config savepoint.Config) *fixture {
 	return f
 }
 
-func onCopyOf(t *testing.T, sample string) *fixture {
-	config := sampleConfig()
+func onDump(t *testing.T, config savepoint.Config, sample string) *fixture {
+	url := pgtest.Database(t)
+	dump, err := os.ReadFile(sample)
+	if err == nil {
+		err = pgtest.Exec(url, string(dump))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	config.Storage = postgres.New(url)
+	return onRealStorage(t, config)
+}
+
+func onCopyOf(t *testing.T, config savepoint.Config, sample string) *fixture {
 	config.Dir = t.TempDir()
 	if err := os.CopyFS(config.Dir, os.DirFS(sample)); err != nil {
 		t.Fatal(err)
@@ -104,7 +109,7 @@ func onCopyOf(t *testing.T, sample string) *fixture {
 
 func TestTheSampleOfAClosedFolderOpens(t *testing.T) {
 	inEveryFormat(t, func(t *testing.T, dir string) {
-		f := onCopyOf(t, filepath.Join(dir, "closed"))
+		f := onCopyOf(t, sampleConfig(), filepath.Join(dir, "closed"))
 		f.holdsTheSample(0)
 		f.done(f.game().Load("Doomed"))
 	})
@@ -112,7 +117,7 @@ func TestTheSampleOfAClosedFolderOpens(t *testing.T) {
 
 func TestTheSampleWithALiveJournalOpens(t *testing.T) {
 	inEveryFormat(t, func(t *testing.T, dir string) {
-		f := onCopyOf(t, filepath.Join(dir, "live-journal"))
+		f := onCopyOf(t, sampleConfig(), filepath.Join(dir, "live-journal"))
 		cave := f.holdsTheSample(2)
 		f.fails(f.game().Load("Doomed"), savepoint.ErrNotFound)
 		if !slices.Equal(get(f, cave, sampledTerrain), sampleTerrain()) {
@@ -134,16 +139,7 @@ func TestTheSampleExportImports(t *testing.T) {
 
 func TestTheSampleDatabaseOpens(t *testing.T) {
 	inEveryFormat(t, func(t *testing.T, dir string) {
-		url, config := pgtest.Database(t), sampleConfig()
-		dump, err := os.ReadFile(filepath.Join(dir, "postgres.sql"))
-		if err == nil {
-			err = pgtest.Exec(url, string(dump))
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		config.Storage = postgres.New(url)
-		onRealStorage(t, config).holdsTheSample(0)
+		onDump(t, sampleConfig(), filepath.Join(dir, "postgres.sql")).holdsTheSample(0)
 	})
 }
 
@@ -169,13 +165,17 @@ func (f *fixture) holdsTheSample(goldInCave int) (cave *savepoint.World) {
 	f.has(f.account("bob"), 25) // by a letter that waited
 	f.done(ann.Restore(f.versionsOfRecord(ann)[0].ID))
 	f.has(ann, 1)
+	f.foundNothingAmiss()
+	return cave
+}
+
+func (f *fixture) foundNothingAmiss() {
 	for _, e := range f.Events() {
 		switch e.(type) {
 		case event.Recovered, event.JournalDamaged, event.Forked:
 			f.Errorf("%#v", e)
 		}
 	}
-	return cave
 }
 
 func (f *fixture) holdsTheSampleSlot() {

@@ -53,6 +53,7 @@ func TestWriteSamples(t *testing.T) {
 	dump, err := server.Dump(url)
 	f.ok(err)
 	f.ok(os.WriteFile(filepath.Join(dir, "postgres.sql"), dump, 0o644))
+	writeBusySamples(t, server, dir)
 }
 
 // playSample stores a record of each kind.
