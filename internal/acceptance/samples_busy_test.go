@@ -201,7 +201,7 @@ func TestTheSampleBackupRecovers(t *testing.T) {
 func TestTheSampleOfAConflictHasBothSides(t *testing.T) {
 	inFormatsFrom(t, firstBusyFormat, func(t *testing.T, dir string) {
 		for machine, amount := range map[string]int{"desk": 10, "deck": 20} {
-			f := onCopyOf(t, noAutosave, filepath.Join(dir, "conflict"))
+			f := onCopyOf(t, savepoint.Config{Profile: savepoint.Schema{gold}, Game: savepoint.Schema{gold}}, filepath.Join(dir, "conflict"))
 			f.resolve(savedOn(machine))
 			f.has(f.localUser(0), amount)
 			f.slotHolds("main", amount)
