@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"iter"
 	"reflect"
 	"unicode/utf8"
 	"unsafe"
@@ -130,28 +131,48 @@ func canRecurse(m protoreflect.MessageDescriptor, finite map[protoreflect.FullNa
 
 // fitsDepth guards the protobuf library, which follows a cycle until the stack overflows.
 func fitsDepth(m protoreflect.Message, room int) bool {
-	fits := room > 0
-	descend := func(v protoreflect.Value) bool {
-		fits = fits && fitsDepth(v.Message(), room-1)
-		return fits
+	if room == 0 {
+		return false
 	}
-	m.Range(func(f protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		switch {
-		case f.IsMap():
-			if f.MapValue().Message() != nil {
-				v.Map().Range(func(_ protoreflect.MapKey, v protoreflect.Value) bool { return descend(v) })
-			}
-		case f.Message() == nil:
-		case f.IsList():
-			for i := 0; i < v.List().Len() && fits; i++ {
-				descend(v.List().Get(i))
-			}
-		default:
-			descend(v)
+	if m.Descriptor().ExtensionRanges().Len() > 0 {
+		return allFit(m.Range, func(f protoreflect.FieldDescriptor, v protoreflect.Value) bool { return fieldFits(f, v, room) })
+	}
+	// Range would also fetch every number and string, which takes longer than to encode them.
+	fields := m.Descriptor().Fields()
+	for i := range fields.Len() {
+		if f := fields.Get(i); f.Message() != nil && m.Has(f) && !fieldFits(f, m.Get(f), room) {
+			return false
 		}
-		return fits
-	})
-	return fits
+	}
+	return true
+}
+
+func fieldFits(f protoreflect.FieldDescriptor, v protoreflect.Value, room int) bool {
+	switch {
+	case f.IsMap():
+		return f.MapValue().Message() == nil ||
+			allFit(v.Map().Range, func(_ protoreflect.MapKey, v protoreflect.Value) bool { return fitsDepth(v.Message(), room-1) })
+	case f.Message() == nil:
+		return true
+	case !f.IsList():
+		return fitsDepth(v.Message(), room-1)
+	}
+	list := v.List()
+	for i := range list.Len() {
+		if !fitsDepth(list.Get(i).Message(), room-1) {
+			return false
+		}
+	}
+	return true
+}
+
+func allFit[K any](values iter.Seq2[K, protoreflect.Value], fits func(K, protoreflect.Value) bool) bool {
+	for key, v := range values {
+		if !fits(key, v) {
+			return false
+		}
+	}
+	return true
 }
 
 // Message returns the protobuf encoding of a value that is a message, or a
