@@ -166,3 +166,29 @@ func TestADeletedSlotIsNotReportedAsMissing(t *testing.T) {
 		mustMatch(f, eventsOf[event.Vanished](f), nil)
 	})
 }
+
+func TestAnAccountWhoseCopiesAreRemovedIsReportedAndCanBeRestored(t *testing.T) {
+	for gone, loads := range map[string]int{"id_ann_a.sav": 2, "accounts/": 0} {
+		runUnopened(t, noAutosave, func(f *fixture) {
+			for _, amount := range []int{1, 2, 500} {
+				f.playAccount(amount)
+			}
+			f.remove(gone)
+			f.open()
+			f.annHasLostAFork(loads, 500)
+		})
+	}
+}
+
+func TestAWorldWhoseCopiesAreRemovedIsReportedAndCanBeRestored(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		f.give(f.room("cave"), 500)
+		f.close()
+		f.remove("worlds/")
+		f.open()
+		mustMatch(f, eventsOf[event.Forked](f), []event.Forked{{Record: event.Record{Kind: event.World, Key: "cave"}}})
+		cave := f.room("cave")
+		f.done(cave.Restore(f.keptFor(f.versionsOfRecord(cave), "fork")))
+		f.has(cave, 500)
+	})
+}

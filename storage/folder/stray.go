@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -63,6 +64,7 @@ func (s *Store) sweep(ctx context.Context) error {
 		defer s.snapshots.leave()
 		err = cmp.Or(err, s.takeInStray(key, path, isSpare))
 	}
+	orphans := s.traces.allOwnSpares()
 	for _, space := range [...]storage.Space{storage.Accounts, storage.Worlds} {
 		failed := walk(s.fs, s.layout.root, space, func(dir string, entries []vfs.Entry) bool {
 			for _, entry := range entries {
@@ -71,6 +73,7 @@ func (s *Store) sweep(ctx context.Context) error {
 				case isCopy:
 					err = cmp.Or(err, s.removeEnded(key))
 					for _, path := range s.traces.ownSpares(key) {
+						delete(orphans, path)
 						takeIn(key, path, true)
 					}
 				default:
@@ -81,7 +84,25 @@ func (s *Store) sweep(ctx context.Context) error {
 		})
 		err = cmp.Or(err, failed)
 	}
+	// These records have no copy left, unless the journal has them.
+	for path := range orphans {
+		if key, found := s.recordOfSpare(path); found && ctx.Err() == nil {
+			takeIn(key, path, true)
+		}
+	}
 	return err
+}
+
+// recordOfSpare goes by the header of a spare copy, whose name has only a hash.
+func (s *Store) recordOfSpare(path string) (key storage.Key, found bool) {
+	c, _ := s.readFile(path, whole) // the next sweep tries again
+	head, _, _ := format.ParseHead(c.data)
+	for _, key := range [...]storage.Key{names.Account(head.Header.GetName()), names.World(head.Header.GetName())} {
+		if slices.Contains(s.traces.ownSpares(key), path) {
+			return key, true
+		}
+	}
+	return key, false
 }
 
 // recordOf returns the record that a file is named after, and whether it is one of its two copies.

@@ -166,6 +166,21 @@ func (t *traces) ownSpares(key storage.Key) (paths []string) {
 	return paths
 }
 
+// allOwnSpares returns the paths of all this machine's spare copies.
+func (t *traces) allOwnSpares() map[string]bool {
+	t.lock()
+	defer t.unlock()
+	paths := map[string]bool{}
+	for _, spares := range t.spares {
+		for _, one := range spares {
+			if one.isOwn {
+				paths[one.path] = true
+			}
+		}
+	}
+	return paths
+}
+
 // markerOf returns nil for a record that was never deleted.
 func (t *traces) markerOf(key storage.Key) (*marker, error) {
 	if !hasStrays(key.Space) {
