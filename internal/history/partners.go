@@ -42,25 +42,43 @@ func (s *Shelf) ListPartners(key storage.Key, stored *messages.Header) []storage
 // one at key after a version of it. It can be asked before or after that version
 // is restored. What cannot be read is left out, since it must not stop a restore.
 func (s *Shelf) PartnersSince(key storage.Key, version *messages.Header) []string {
-	return rules.PartnersSince(version, s.knownHeaders(key)...).Names()
+	return rules.PartnersSince(version, s.knownHeaders(key, s.soundHeader(key))...).Names()
 }
 
 // PartnersAtFallback is PartnersSince for the copy that was loaded in place of
 // a damaged one. If not even the header of that one is left, it adds the loaded
 // copy's own group, which is the best guess at the next.
 func (s *Shelf) PartnersAtFallback(key storage.Key, loaded *messages.Header) []string {
-	headers := s.knownHeaders(key)
+	headers := s.knownHeaders(key, nil)
 	if !slices.ContainsFunc(headers, func(h *messages.Header) bool { return h.GetRevision() > loaded.GetRevision() }) {
 		headers = append(headers, &messages.Header{CommittedWith: loaded.GetCommittedWith()})
 	}
 	return rules.PartnersSince(loaded, headers...).Names()
 }
 
-// knownHeaders returns the headers of a record's copies, of its versions and of
-// its list of partners. Those that cannot be read are nil.
-func (s *Shelf) knownHeaders(key storage.Key) (headers []*messages.Header) {
+// soundHeader returns a record's header, or nil if another copy may have a later one.
+func (s *Shelf) soundHeader(key storage.Key) (header *messages.Header) {
 	ctx := s.Vault.Context()
-	copies, _ := s.Vault.Copies(ctx, key)
+	_ = s.Vault.Reading(ctx, func(store storage.Reader) error {
+		start, err := store.Peek(ctx, key, 4<<10)
+		if err == nil && !start.Recovered && !start.Forked {
+			head, _, _ := record.ParseHead(start.Data)
+			header = head.Header
+		}
+		return err
+	})
+	return header
+}
+
+// knownHeaders returns the headers of a record, of its versions and of its list of
+// partners. Those that cannot be read are nil. Unless it is given the record's own,
+// it reads each copy whole.
+func (s *Shelf) knownHeaders(key storage.Key, own *messages.Header) []*messages.Header {
+	ctx, headers := s.Vault.Context(), []*messages.Header{own}
+	var copies []storage.Copy
+	if own == nil {
+		copies, _ = s.Vault.Copies(ctx, key)
+	}
 	for _, found := range copies {
 		// A damaged copy comes with whatever its store wraps round it.
 		if start := bytes.Index(found.Data, []byte(record.Magic)); start >= 0 {

@@ -167,18 +167,19 @@ func (r *run) adminWorld(ctx context.Context) error {
 		func() error { return world.Save().Wait(ctx) },
 		func() (err error) { version, err = d.edit(record, path, "7"); return err },
 		func() error { return closeFully(ctx, d) },
-		func() (err error) { d, err = r.openDesk(ctx); return err },
-		func() error { return d.OpenWorld("realm").Loaded().Wait(ctx) })
+		func() (err error) { d, err = r.openDesk(ctx); return err })
 	if err != nil {
 		return err
 	}
-	if err := r.timePages(d, [][2]string{
+	pages := [][2]string{
 		{"worlds", "realm"}, {"find?q=realm", "Found by"}, {"record?" + record, content.EntityID(0)},
 		{"record?" + record + "&path=entities&from=" + middle, middle}, {"record?" + record + "&version=" + version, content.EntityID(0)},
 		{"edit?" + record + "&path=" + url.QueryEscape(path), "New value"}, {"history?" + record, version}, {"log?" + record, version},
 		{"compare?" + record + "&from=" + version, middle}, {"restore?" + record + "&version=" + version, middle}, {"export?" + record, "Download"},
-	}); err != nil {
-		return err
 	}
-	return closeFully(ctx, d)
+	return inTurn(
+		func() error { return r.timePages(d, pages) },
+		func() error { return d.OpenWorld("realm").Loaded().Wait(ctx) },
+		func() error { return r.timePages(d, pages) },
+		func() error { return closeFully(ctx, d) })
 }
