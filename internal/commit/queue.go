@@ -60,7 +60,7 @@ func NewQueue(v *vault.Vault, settings *rules.Settings, clock platform.Clock, co
 		unsavable: map[*Entry]error{},
 	}
 	q.encoders, q.writers, q.drained.L = newStage(q.encodeWaiting), newStage(q.writeReady), &q.mu
-	q.Shelf = history.Shelf{Vault: v, Rules: settings.History, Limit: settings.MaxRecordSize, AutosaveSlots: settings.Slots.AutosaveSlots, Write: q.Write}
+	q.Shelf = history.Shelf{Vault: v, Rules: settings.History, Limit: settings.MaxRecordSize, AutosaveSlots: settings.Slots.AutosaveSlots, Writer: q}
 	return q
 }
 

@@ -36,8 +36,13 @@ type Shelf struct {
 	OrderPatience time.Duration
 	// Fail, unless nil, hears of history that could not be written or pruned.
 	Fail func(what string, err error)
+	Writer
+}
+
+// Writer is the store's commit queue, which in turn has history kept before a save.
+type Writer interface {
 	// Write commits writes together and waits for the result.
-	Write func(...storage.Write) error
+	Write(...storage.Write) error
 }
 
 // Version is an earlier version of a record.
