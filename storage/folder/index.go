@@ -2,13 +2,10 @@ package folder
 
 import (
 	"context"
-	"errors"
 	"iter"
-	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/indextable"
 )
@@ -25,13 +22,18 @@ type indexes struct {
 	active atomic.Bool
 	// distrusted has every account checked before the next answer.
 	distrusted atomic.Bool
-	// writing and checking are mutexes that may be held during I/O. Both are taken before mu.
+	// writing and checking are mutexes that may be held during I/O. Both are taken before tableMu.
 	writing, checking chan struct{}
 	file              indexFile // guarded by writing
 	stopAudit         func()
 
-	mu    sync.Mutex
-	table *indextable.Table
+	// tableMu is taken before mu. A commit takes only mu, and so never waits for the table.
+	tableMu sync.Mutex
+	table   *indextable.Table
+
+	mu sync.Mutex
+	// landed has the writes that the table has yet to take in.
+	landed []landing
 	// partial says that the table has yet to hear of every account, and must not be stored.
 	partial bool
 	// recent has the accounts for which the file is not up to date.
@@ -60,13 +62,27 @@ func newIndexes(s *Store) *indexes {
 	}
 }
 
-func (x *indexes) locked(run func()) {
+// lock gives the caller the table, up to date, and all else that the two mutexes guard.
+func (x *indexes) lock() {
+	x.tableMu.Lock()
+	x.takeIn(x.takeLanded()) // most of it, while commits go on
 	x.mu.Lock()
-	defer x.mu.Unlock()
+	x.takeIn(x.landed)
+	x.landed = nil
+}
+
+func (x *indexes) unlock() {
+	x.mu.Unlock()
+	x.tableMu.Unlock()
+}
+
+func (x *indexes) locked(run func()) {
+	x.lock()
+	defer x.unlock()
 	run()
 }
 
-// recentOf needs x.mu.
+// recentOf needs the lock.
 func (x *indexes) recentOf(name string) *recent {
 	r := x.recent[name]
 	if r == nil {
@@ -77,68 +93,10 @@ func (x *indexes) recentOf(name string) *recent {
 	return r
 }
 
-// around runs commits. First the file names each account that it does not name
-// yet, so a player's first save costs a second sync, and their later ones nothing.
-func (x *indexes) around(commits []storage.Commit, apply func([]storage.Commit) []error) (results []error) {
-	if !x.active.Load() {
-		return apply(commits)
-	}
-	flights, mustNote := x.begin(commits)
-	var err error
-	if mustNote {
-		err = x.withFile(x.note)
-	}
-	if err == nil {
-		results = apply(commits)
-	} else {
-		results = slices.Repeat([]error{failure(err, "keeping the indexes of", x.store.dir)}, len(commits))
-	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for i, commit := range commits {
-		for k := range commit.Writes {
-			w := &commit.Writes[k]
-			if !isAccount(w.Key) {
-				continue
-			}
-			if results[i] == nil {
-				if x.table.Apply(commit.ID, w); w.Delete {
-					x.deletes++
-				}
-			}
-			flights[0].flying = results[i] != nil && !errors.Is(results[i], errs.Conflict)
-			flights = flights[1:]
-		}
-	}
-	return results
-}
-
-func isAccount(key storage.Key) bool {
-	return key.Space == storage.Accounts && checkKey(key) == nil
-}
-
-func (x *indexes) begin(commits []storage.Commit) (flights []*recent, mustNote bool) {
-	flights = make([]*recent, 0, len(commits))
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, commit := range commits {
-		for k := range commit.Writes {
-			if key := commit.Writes[k].Key; isAccount(key) {
-				r := x.recentOf(key.Name)
-				if r.flying, r.touched = true, true; !r.noted {
-					x.unnoted, mustNote = append(x.unnoted, key.Name), true
-				}
-				flights = append(flights, r)
-			}
-		}
-	}
-	return flights, mustNote
-}
-
 // settled follows the Settle of a commit, which may have landed after all.
 func (x *indexes) settled(commit storage.Commit) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	x.lock()
+	defer x.unlock()
 	for _, w := range commit.Writes {
 		if x.active.Load() && isAccount(w.Key) {
 			x.recentOf(w.Key.Name).flying, x.unsure[w.Key.Name] = false, true

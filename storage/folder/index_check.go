@@ -68,8 +68,8 @@ func (x *indexes) saw(key storage.Key, found storage.Record, err error) {
 	if !ok || key.Space != storage.Accounts || !x.active.Load() {
 		return
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	x.lock()
+	defer x.unlock()
 	if x.table.Version(key.Name) != version {
 		x.unsure[key.Name] = true
 	}
@@ -180,9 +180,9 @@ func (x *indexes) check(ctx context.Context, keys []storage.Key, thorough bool) 
 // checkOne has to be called again if a commit may have overtaken its read.
 func (x *indexes) checkOne(key storage.Key, thorough bool) (done bool, err error) {
 	s := x.store
-	x.mu.Lock()
+	x.lock()
 	before, deletes := x.table.Version(key.Name), x.deletes
-	x.mu.Unlock()
+	x.unlock()
 	var found storage.Record
 	if !thorough {
 		found, err = s.read(key, s.query(headerPeek))
@@ -205,8 +205,8 @@ func (x *indexes) checkOne(key storage.Key, thorough bool) (done bool, err error
 		account, values = nil, nil // the files were copied from another account's
 	}
 
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	x.lock()
+	defer x.unlock()
 	switch r := x.recent[key.Name]; {
 	case r != nil && r.flying:
 		return true, nil // it stays as unsure as it was, and the commit's end has the last word

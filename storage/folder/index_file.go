@@ -142,8 +142,8 @@ func (x *indexes) read() error {
 		return err
 	}
 
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	x.lock()
+	defer x.unlock()
 	var offset int64
 	if f.end == 0 {
 		contents := parseBlock(data, 0, salt)
@@ -197,7 +197,7 @@ func (x *indexes) replay(changes []byte) (err error) {
 	return err
 }
 
-// isSettled reports whether the table is sure of a recent account. It needs x.mu.
+// isSettled reports whether the table is sure of a recent account. It needs the lock.
 func (x *indexes) isSettled(name string, r *recent) bool { return !r.flying && !x.unsure[name] }
 
 // note names the accounts that commits are waiting to write. Now and then it
@@ -229,7 +229,7 @@ func (x *indexes) note() error {
 	return nil
 }
 
-// thin needs x.mu.
+// thin needs the lock.
 func (x *indexes) thin(changes *indexChanges, all bool) {
 	for name, r := range x.recent {
 		if x.isSettled(name, r) && (all || !r.touched) {

@@ -66,7 +66,17 @@ func (x *index) isBefore(i item, b *bound) bool {
 // a bound, or else the end of the last run. There must be a run.
 func (x *index) search(b *bound) (run, place int) {
 	run = x.firstFrom(x.lasts[:len(x.lasts)-1], b)
-	return run, x.firstFrom(x.runs[run], b)
+	// A run is seldom in the cache. Going down it a line at a time lets the loads overlap,
+	// as a binary search's cannot, and fetches just the part that a change has to move.
+	const perLine = 5
+	items, low := x.runs[run], 0
+	for len(items) > perLine && items[len(items)-perLine].head() > b.head {
+		items = items[:len(items)-perLine]
+	}
+	if len(items) > perLine && items[len(items)-perLine].head() < b.head {
+		low = len(items) - perLine
+	}
+	return run, low + x.firstFrom(items[low:], b)
 }
 
 func (x *index) firstFrom(items []item, b *bound) int {

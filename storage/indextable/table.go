@@ -15,6 +15,8 @@ import (
 type Table struct {
 	accounts accounts
 	indexes  []*index
+	// prefetched keeps the compiler from dropping the loads of Prefetch.
+	prefetched int
 }
 
 // index is one index. Its slices go by the accounts' numbers.
