@@ -2,6 +2,7 @@ package folder
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -39,7 +40,8 @@ type traces struct {
 	dir      string
 	endSweep func()
 	// isServer is set for good once more accounts and worlds are saved than limits.spared.
-	isServer atomic.Bool
+	// outgrown is set with it, until the journal has given up the records that it guarded.
+	isServer, outgrown atomic.Bool
 
 	// turn guards the rest. It is held while files are changed, so it is a channel, which
 	// lets virtual time pass. Hold no record while taking it, except to ask for a marker.
@@ -99,8 +101,21 @@ func (t *traces) guards(key storage.Key) bool { return hasStrays(key.Space) && t
 // count needs the turn.
 func (t *traces) count(key storage.Key) {
 	if t.keepsSpares() && checkKey(key) == nil {
-		t.saved[key] = true
-		t.isServer.Store(len(t.saved) > t.store.limits.spared)
+		if t.saved[key] = true; len(t.saved) > t.store.limits.spared {
+			t.isServer.Store(true)
+			t.outgrown.Store(t.store.limits.spared > 0)
+		}
+	}
+}
+
+// stopGuarding empties the journal once a store has turned out to be a server's. A
+// large record that is saved all the time would otherwise never get out of it.
+func (s *Store) stopGuarding(ctx context.Context) {
+	if s.traces.outgrown.Load() && s.traces.outgrown.Swap(false) {
+		_ = s.snapshots.between(func() error {
+			s.runPass(ctx, foldAll)
+			return nil
+		})
 	}
 }
 
