@@ -33,6 +33,9 @@ type patches struct {
 // IsPatched reports whether the section has patches.
 func (s *Section) IsPatched() bool { return s.patches.count > 0 }
 
+// Patches returns how many it has.
+func (s *Section) Patches() int { return int(s.patches.count) }
+
 // PatchRoom returns how long the section's next patch may be. Patches take up to a
 // third of what the section itself does, or more where that is tightly packed.
 func (s *Section) PatchRoom() int {

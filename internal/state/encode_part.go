@@ -42,8 +42,9 @@ func (def *definition) digest(value unsafe.Pointer) uint64 {
 	return def.plan.Digest(value)
 }
 
-// mostRests bounds the saves in a row that try no patch, after patches have failed.
-const mostRests = 15
+// After a patch has failed, some saves try none: up to mostRests, and at least
+// firstRests if nothing of the part was as before.
+const firstRests, mostRests = 3, 31
 
 // updatePart gives the part a patch if one is worth it, and otherwise a new section.
 func (c *encoded) updatePart(w *writer, def *definition, label record.Label, value unsafe.Pointer, carried *codec.Carried) error {
@@ -64,8 +65,9 @@ func (c *encoded) updatePart(w *writer, def *definition, label record.Label, val
 		if err != nil {
 			return err
 		}
+		var unlike bool
 		if tries && !def.comparesValues() && whole.encoding == old.Encoding {
-			section = w.patchByBytes(old, whole.data)
+			section, unlike = w.patchByBytes(old, whole.data)
 		}
 		if section == nil {
 			packing := record.Packing{Hasty: w.hasty}
@@ -74,11 +76,14 @@ func (c *encoded) updatePart(w *writer, def *definition, label record.Label, val
 			}
 			section = whole.section(label, packing)
 			w.size += section.Cost()
-			c.noteWhole(tries && !old.IsPatched())
+			if unlike {
+				c.failures = max(c.failures, firstRests)
+			}
+			c.noteWhole(unlike || tries && old.Patches() < 2)
 		}
 	}
 	if section.IsPatched() {
-		c.failures = 0
+		c.failures /= 2
 	}
 	c.value, c.carried, c.section, c.cost, c.digest = value, carried, section, section.Cost(), digest
 	if c.streak++; section.Size() < heavySize || section.Encoding == record.Bytes {
@@ -88,8 +93,8 @@ func (c *encoded) updatePart(w *writer, def *definition, label record.Label, val
 }
 
 // noteWhole lets a part that keeps changing all over rest from comparisons.
-func (c *encoded) noteWhole(firstPatchFailed bool) {
-	if firstPatchFailed {
+func (c *encoded) noteWhole(changedAllOver bool) {
+	if changedAllOver {
 		c.rests, c.failures = c.failures, min(2*c.failures+1, mostRests)
 	} else if c.rests > 0 {
 		c.rests--
@@ -105,15 +110,15 @@ func (c *encoded) patchByValue(w *writer, def *definition, value unsafe.Pointer)
 	return c.section.Patched(w.Out, w.Dropped), digest
 }
 
-func (w *writer) patchByBytes(old *record.Section, data []byte) *record.Section {
+func (w *writer) patchByBytes(old *record.Section, data []byte) (patched *record.Section, unlike bool) {
 	before, err := w.unpack(old)
-	if err != nil {
-		return nil
+	if err != nil || !codec.Alike(before, data) {
+		return nil, true
 	}
 	p := &w.second // data may be in the first's buffer
 	p.Begin(old.PatchRoom())
 	if p.Bytes(before, data); p.GivenUp() {
-		return nil
+		return nil, false
 	}
-	return old.Patched(p.Out, p.Dropped)
+	return old.Patched(p.Out, p.Dropped), false
 }

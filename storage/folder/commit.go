@@ -207,12 +207,12 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 		s.erased.add(w.Key.Name)
 	}
 	c.entry = r.entryFor(&c.state)
-	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete && s.mayRestOn(r) {
+	if len(w.Previous) > 0 && isCommitID(w.Base) && !w.Delete {
 		c.difference(w.Previous, r.size)
 	}
 	c.changed = int64(entryHeaderSize+sizeOfSpans(c.spans)) + c.literalSize
-	if s.traces.guards(w.Key) && (r.covered == 0 || r.mustFold) {
-		c.entry = r.entryFor(&c.state) // it would rest on a file that a sync client may replace
+	if len(c.spans) > 0 && !s.mayRestOn(r) {
+		c.entry = r.entryFor(&c.state)
 	}
 	c.keptSide, c.durable = r.kept, r.durable
 	c.inherited = r.inherits()
@@ -221,8 +221,12 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 }
 
 // mayRestOn says that an entry may leave out what a held record has already. It may
-// not if that lies in a file whose sync has failed, or that somebody has removed.
+// not if that lies in a file whose sync has failed, that somebody has removed, or
+// that a sync client may replace.
 func (s *Store) mayRestOn(r *record) bool {
+	if s.traces.guards(r.key) && (r.covered == 0 || r.mustFold) {
+		return false
+	}
 	if r.unfolded {
 		return s.mayRestOnLog(r)
 	}
