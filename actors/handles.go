@@ -148,7 +148,12 @@ func (s *System) Leave(handle *live.Handle, discard bool) *Op {
 	// Begun first, so that a Close which misses the handle waits for this.
 	op := s.requests.Begin("release", handle.Name())
 	holder, lastHook := handle.End(errLeft, discard)
-	release(handle, recordOf(holder), lastHook, discard, op)
+	released := op
+	if earlier := handle.Releasing(); earlier != nil { // the player is between two profiles
+		released = &Op{}
+		op.Follow(earlier, released)
+	}
+	release(handle, recordOf(holder), lastHook, discard, released)
 	return op
 }
 

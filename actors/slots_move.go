@@ -75,6 +75,8 @@ func (w *SlotWork) rename(from, to string) error {
 		return taken(to, err)
 	}
 	repoint()
+	// The retry of an earlier save to the current slot must not overwrite it under its new name.
+	w.memory.savedAs[key.Name] = w.memory.savedAs[old.Name]
 	delete(w.memory.savedAs, old.Name)
 	if run := w.memory.run; run != nil && run.record == old.Name {
 		run.slot, run.record, w.result.RenamedRun = to, key.Name, run.play.GetInstance()

@@ -105,19 +105,29 @@ func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) 
 	}
 	head, err := w.vault.Head(w.ctx(), bare, false)
 	there, unreadable := head.Header.GetSlot(), vault.Unreadable(err)
-	if unreadable {
-		err = nil
+	if unreadable && use == toSave {
+		return own, nil
+	} else if unreadable {
+		there, err = w.lastReadable(bare)
 	}
 	switch {
 	case errors.Is(err, errs.NotFound):
 		return bare, nil
 	case err != nil:
 		return own, err // it may be anybody's
-	case unreadable && use == toSave:
 	case there.GetProfileKey() == owner, use != toSave && there.GetProfileKey() == "", use == toRead && !there.GetOwn():
 		return bare, nil
 	}
 	return own, nil
+}
+
+// lastReadable returns the details of a slot's newest version, which tell whose a damaged slot is, or nil.
+func (w *SlotWork) lastReadable(key storage.Key) (*messages.SlotHeader, error) {
+	versions, err := w.queue.Shelf.List(w.ctx(), key)
+	if at := slices.IndexFunc(versions, func(v history.Version) bool { return v.Header != nil }); at >= 0 {
+		return versions[at].Header.GetSlot(), err
+	}
+	return nil, err
 }
 
 // find is resolve, and has the writer hear which slot that was.

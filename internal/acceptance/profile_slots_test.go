@@ -155,6 +155,27 @@ func TestAProfileDoesNotFindAnothersSlotByItsName(t *testing.T) {
 	})
 }
 
+func TestADamagedSlotStaysItsOwnersByItsHistory(t *testing.T) {
+	inHousehold(t, savepoint.Config{History: everySaveKept}, func(h *household) {
+		h.turnOf(h.ann)
+		h.beginWithSave("main", 1)
+		h.saveGold("main", 2)
+		h.close()
+		for _, path := range h.files("slot_main") {
+			if !strings.Contains(path, "history") {
+				h.Disk.Put(path, []byte("scribbles"))
+			}
+		}
+		h.open()
+		h.first = nil
+		h.turnOf(h.bea)
+		h.fails(h.game().Delete("main"), savepoint.ErrNotFound)
+		h.turnOf(h.ann)
+		h.done(h.game().Restore("main", h.versionsOfSlot("main")[0].ID))
+		h.slotHolds("main", 1)
+	})
+}
+
 // The sample's "Day 12" is Bea's, and is stored under that plain name.
 func TestASlotFromBeforeProfilesHadTheirOwnIsReadByAllAndReplacedOnlyByItsOwner(t *testing.T) {
 	f := onCopyOf(t, sampleConfig(), filepath.Join(samplesDir(1), "closed"))

@@ -35,7 +35,11 @@ type Handle struct {
 	loaded  *Op
 	ended   error // from now on the handle takes no calls
 	done    *Op   // ends after the last hook; made when first needed
+	left    *departure
 }
+
+// departure is a handle's leaving of a holder, ahead of a switch.
+type departure struct{ hooked, released *Op }
 
 // ErrLoading is the answer of a handle whose load is under way.
 var ErrLoading = errs.New(errs.Busy, "it is still loading; wait for Loaded")
@@ -142,12 +146,28 @@ func (h *Handle) Clear(epoch uint32, reason error) {
 
 // Detach takes the handle off its holder, ahead of a switch, and returns that
 // holder or nil. lastHook ends when the game's objects have been copied into it.
-func (h *Handle) Detach(discard bool) (holder *Holder, lastHook *Op) {
+// The caller ends released once the holder has been saved.
+func (h *Handle) Detach(discard bool, released *Op) (holder *Holder, lastHook *Op) {
+	left := &departure{&Op{}, released}
 	h.mu.Lock()
 	holder = h.holder
-	h.holder, h.name, h.ready = nil, "", false
+	if h.holder, h.name, h.ready = nil, "", false; holder != nil {
+		h.left = left
+	}
 	h.unlock()
-	return holder, h.lastHook(holder, discard)
+	lastHook = h.lastHook(holder, discard)
+	lastHook.Then(left.hooked.Finish)
+	return holder, lastHook
+}
+
+// Releasing returns the save of the holder that the handle has last left, unless that has ended.
+func (h *Handle) Releasing() *Op {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.left == nil || !h.left.released.IsOpen() {
+		return nil
+	}
+	return h.left.released
 }
 
 // End is Detach for good. Calls are refused with reason at once, and the handle
@@ -163,10 +183,13 @@ func (h *Handle) End(reason error, discard bool) (holder *Holder, lastHook *Op) 
 	if h.loaded == nil {
 		h.loaded = supervisors.Ended(reason)
 	}
-	done := h.doneLocked()
+	done, hookBefore := h.doneLocked(), succeeded
+	if h.left != nil {
+		hookBefore = h.left.hooked
+	}
 	h.unlock()
 	lastHook = h.lastHook(holder, discard)
-	lastHook.Then(func(error) { done.Finish(reason) })
+	hookBefore.Then(func(error) { lastHook.Then(func(error) { done.Finish(reason) }) })
 	return holder, lastHook
 }
 

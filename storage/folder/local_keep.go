@@ -233,10 +233,12 @@ func (l *locals) clearAway(r *local) error {
 
 // isReplaced reports whether this machine has no more need to keep a version. Its
 // own last save stays however old it is: that is what loads while another
-// machine's commit has only partly arrived.
+// machine's commit has only partly arrived. A marker stays beside that of a repeated
+// delete, since a sync may carry its removal before it carries the other.
 func (l *locals) isReplaced(r *local, v *lineage.Version) bool {
 	return slices.ContainsFunc(r.Versions, func(later *lineage.Version) bool {
-		return later.Follows(v.Ancestry) && (later.KeptHere || r.sources[later.ID].putBy && v.Own.Machine != l.here)
+		isRepeat := v.Deleted && later.Deleted && later.Depth == v.Depth+1
+		return later.Follows(v.Ancestry) && !isRepeat && (later.KeptHere || r.sources[later.ID].putBy && v.Own.Machine != l.here)
 	})
 }
 

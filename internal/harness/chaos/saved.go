@@ -47,6 +47,12 @@ func (g *game) untouched() bool { return g.isNew && g.trail[g.began].sight == g.
 // followDelete keeps the game due for its autosave, in case the slot held it.
 func (j *judge) followDelete(c *sim.Step, s *shelf) {
 	g := &j.game
+	// Where nothing readable tells whose a damaged slot is, any profile may delete it.
+	for slot, name := range s.names {
+		if j.damage && strings.EqualFold(name.name, c.Arg("slot")) {
+			j.inLine(c, s, func(error) { s.maybe(func(l *layout) bool { was := l[slot]; l[slot] = empty; return was == anything }) })
+		}
+	}
 	due := g.changedIn == s.epoch
 	s.forgetNewest()
 	if due {
