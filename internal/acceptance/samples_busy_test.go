@@ -132,6 +132,7 @@ const sealedCrowd = 1001
 
 func writeBusySamples(t *testing.T, server *pgtest.Server, dir string) {
 	run(t, busySampleConfig(), func(f *fixture) {
+		f.getBusy()
 		f.playBusySample()
 		for n := range sealedCrowd {
 			f.give(f.account(fmt.Sprint(n)), n+1)
