@@ -82,8 +82,6 @@ type source struct {
 	// parsed is the version as its first bytes gave it, and startSum their checksum.
 	parsed   lineage.Version
 	startSum uint32
-	// putBy says that some machine has put it by.
-	putBy bool
 	// chosen is set for a write that resolves a conflict, to the version that it repeats.
 	chosen   *lineage.Ancestry
 	wasInUse bool

@@ -83,7 +83,7 @@ func (l *locals) putBy(r *local, v *lineage.Version) error {
 	}
 	name, from := l.keptName(r.key, version.id), r.sources[v.ID]
 	r.addOther(name)
-	from.putBy, from.KeptHere = true, true
+	from.PutBy, from.KeptHere = true, true
 	if path := filepath.Join(l.store.layout.root, name); !slices.Contains(from.paths, path) {
 		from.paths = append(from.paths, path)
 	}
@@ -221,7 +221,7 @@ func (l *locals) clearAway(r *local) error {
 					return err
 				}
 				from.paths = slices.DeleteFunc(from.paths, func(other string) bool { return other == path })
-				from.putBy, from.KeptHere = from.putBy && !isOurs, from.KeptHere && !isOurs
+				from.PutBy, from.KeptHere = from.PutBy && !isOurs, from.KeptHere && !isOurs
 			}
 		}
 		if len(from.paths) == 0 && from.pieces == nil {
@@ -238,7 +238,7 @@ func (l *locals) clearAway(r *local) error {
 func (l *locals) isReplaced(r *local, v *lineage.Version) bool {
 	return slices.ContainsFunc(r.Versions, func(later *lineage.Version) bool {
 		isRepeat := v.Deleted && later.Deleted && later.Depth == v.Depth+1
-		return later.Follows(v.Ancestry) && !isRepeat && (later.KeptHere || r.sources[later.ID].putBy && v.Own.Machine != l.here)
+		return later.Follows(v.Ancestry) && !isRepeat && (later.KeptHere || r.sources[later.ID].PutBy && v.Own.Machine != l.here)
 	})
 }
 

@@ -202,7 +202,7 @@ func (l *locals) gather(r *local, inJournal bool) error {
 		if found, err := l.addFile(r, path, &c); err != nil {
 			return err
 		} else if found != nil && isKeptName(name) {
-			found.putBy, found.KeptHere = true, found.KeptHere || strings.HasPrefix(name, l.keptPrefix(r.key))
+			found.PutBy, found.KeptHere = true, found.KeptHere || strings.HasPrefix(name, l.keptPrefix(r.key))
 		} else if found != nil && strings.HasSuffix(name, ".sav") {
 			found.Displaced = true
 		}
@@ -364,7 +364,9 @@ func (l *locals) refresh(r *local) error {
 	if l.scanned {
 		l.examine(r, l.store.follower != nil)
 	}
-	isAlike := func(a, b *source) bool { return a.InCopies == b.InCopies && a.KeptHere == b.KeptHere }
+	isAlike := func(a, b *source) bool {
+		return a.InCopies == b.InCopies && a.PutBy == b.PutBy && a.KeptHere == b.KeptHere
+	}
 	if !l.scanned || r.top != was || hadFailed || r.err != nil || !maps.EqualFunc(sources, r.sources, isAlike) {
 		if err := l.scan(true); err != nil {
 			return err

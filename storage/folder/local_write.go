@@ -243,7 +243,7 @@ func (l *locals) makeWay(n successor, a *lineage.Ancestry) error {
 	for _, v := range r.Versions {
 		// A write spares only the top copy, and a crash in it must leave the parent.
 		isParent := n.parent != nil && v.Own == n.parent.Own && publicID(v) != r.top && !a.Deleted
-		if v.InCopies && !r.sources[v.ID].putBy && (isParent || !a.Has(v.Own)) {
+		if v.InCopies && !r.sources[v.ID].PutBy && (isParent || !a.Has(v.Own)) {
 			if err := l.putBy(r, v); err != nil && !errors.Is(err, errs.Damaged) {
 				return err
 			}

@@ -67,7 +67,7 @@ func keepsItinerary(lines []string) bool {
 		switch {
 		case line == "open":
 			rest = []string{"join ann"}
-		case strings.HasPrefix(line, "new game") && !isApart:
+		case (strings.HasPrefix(line, "new game") || line == "join ann place 0") && !isApart:
 			rest = []string{"try continue"}
 		case strings.HasPrefix(line, "try play ann"):
 			rest = []string{"try play game", "try save slot"}

@@ -9,9 +9,9 @@ import (
 type Version struct {
 	ID uint64
 	*Ancestry
-	// InCopies says that it is in one of the record's two copies, and KeptHere
-	// that this machine has put it by.
-	InCopies, KeptHere bool
+	// InCopies says that it is in one of the record's two copies, PutBy that it is in
+	// a spare copy, and KeptHere that this machine has made that.
+	InCopies, PutBy, KeptHere bool
 	// Displaced says that it is in a conflict copy.
 	Displaced bool
 	// Contents is the same for versions that hold the same. It is needed only of
@@ -93,8 +93,11 @@ func (r *Record) putBack(here Machine) *Version {
 		// What a delete has ended stays ended, whoever brings its files back.
 		isEnded := slices.ContainsFunc(all, func(v *Version) bool { return v.Deleted && v.Has(copied.Own) })
 		areOlder := r.BothCopies && !slices.ContainsFunc(all, func(v *Version) bool { return v.InCopies && !last.Has(v.Own) })
+		// A backup brings back a spare copy too. A sync has only replaced a copy with the other machine's.
+		isBySync := !copied.PutBy && copied.Own.Machine == here &&
+			slices.ContainsFunc(all, func(v *Version) bool { return v.InCopies && v.Own.Machine != here && v.Own.Machine != 0 })
 		isPlayedOn := !last.Has(copied.Own) && copied.Own.Machine == here && !r.IsFollowed(copied)
-		if !isEnded && (areOlder || isPlayedOn) {
+		if !isEnded && (areOlder && !isBySync || isPlayedOn) {
 			return copied
 		}
 	}

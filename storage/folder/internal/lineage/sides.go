@@ -112,9 +112,12 @@ func (f *folder) weigh(name string) {
 }
 
 // hasLost reports whether a slot's version is tied to a side that was turned down.
-// If that side has been played on, there is a conflict again, and the ties decide.
+// If that side has been played on, it is a rival that has overruled nothing, and the ties decide.
 func (f *folder) hasLost(v *Version) bool {
-	return !v.Deleted && slices.ContainsFunc(v.Ties, func(t Tie) bool { return !f.isContested(t.Record) && f.isOverruled(f.newest, t) })
+	return !v.Deleted && slices.ContainsFunc(v.Ties, func(t Tie) bool {
+		upholds := func(rival *Version) bool { return !slices.ContainsFunc(rival.overruled, t.Save.isIn) }
+		return f.isOverruled(f.newest, t) && !slices.ContainsFunc(f.rivals[t.Record], upholds)
+	})
 }
 
 func (f *folder) isOverruled(state State, tie Tie) bool {
