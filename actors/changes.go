@@ -127,7 +127,7 @@ type making struct {
 }
 
 // writesBeside returns the order's entries in the log, and what it does to the mailbox.
-// Both go by what is stored, which nothing changes during a loan that is alone. But an
+// Both go by what is stored, since no letter is delivered during a loan that is alone. But an
 // earlier change or delivery may be waiting for its save still.
 func (m *making) writesBeside(ctx context.Context) ([]storage.Write, error) {
 	shelf, details := &m.Queue.Shelf, m.order.GetDetails()
@@ -164,7 +164,10 @@ func (m *making) publish(save func(*live.Holder)) (err error) {
 		return err
 	}
 	if m.restored != nil {
-		change.Amend = func(header *messages.Header) { m.kind.Stamp(header, m.order.Version.Header) }
+		change.Amend = func(header *messages.Header) {
+			m.kind.Stamp(header, m.order.Version.Header)
+			header.Revision++ // the version before has taken the next
+		}
 	} else if change.Root, err = m.order.Replacement().InRoot(change.Base, m.kind.Limit); err != nil {
 		return err
 	}

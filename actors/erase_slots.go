@@ -67,7 +67,8 @@ func (w *slotWriter) accountErased(m *messages.EraseRecord, records []string, er
 	}
 	key := m.GetAddress().GetName()
 	w.retries = slices.DeleteFunc(w.retries, func(owed slotRequest) bool { return w.ownerKey(owed.owner) == key })
-	if w.ownerKey(w.game.Status().owner) == key {
+	isTheirSave := func(r slotRequest) bool { return r.GetSave() != nil && w.ownerKey(r.owner) == key }
+	if w.ownerKey(w.game.Status().owner) == key || slices.ContainsFunc(w.line, isTheirSave) {
 		w.erased = erasedOwner{key, w.instance}
 	}
 }

@@ -162,3 +162,25 @@ func TestASaveThatWaitsForAPollDoesNotOutliveAnErase(t *testing.T) {
 		mustMatch(f, f.slotOwners(), map[string]int{})
 	})
 }
+
+func TestASaveThatWaitsBehindAnEraseBringsNothingBackOnceAnotherHasBegunAGame(t *testing.T) {
+	key := "ann"
+	run(t, provided(&key), func(f *fixture) {
+		f.done(f.playAndSave(10).Leave())
+		f.pass(0)
+		release := f.stallDisk(isWrite)
+		erased := f.Runtime.Erase("ann")
+		f.pass(0)
+		f.give(f.game(), 13)
+		saved := f.game().Checkpoint()
+		key = "bea"
+		f.Runtime.Join(savepoint.LocalUser(0))
+		f.pass(0)
+		f.game().New("cave")
+		f.pass(0)
+		release()
+		f.done(erased)
+		f.fails(saved, savepoint.ErrNotFound)
+		mustMatch(f, f.slotOwners()["ann"], 0)
+	})
+}

@@ -54,7 +54,7 @@ type Entry struct {
 	unplacedIn *messages.Header
 	standing
 
-	// Used by the flight.
+	// Used by the flight, and while there is none guarded by Queue.mu.
 	encoder state.Encoder
 	builder record.Builder
 	pieces  [][]byte

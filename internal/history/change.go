@@ -128,11 +128,13 @@ func (s *Shelf) MakeStored(ctx context.Context, o Order, types *schema.Schema) e
 	if err != nil {
 		return err
 	}
+	last := s.LastRevision(key)
+	next.Header.Revision = max(next.Header.GetRevision(), last+1)
 	pieces, err := record.Build(next.Header, next.Thumbnail, next.Body, s.Limit)
 	if err != nil {
 		return err
 	}
-	mail, err := s.MailOf(ctx, o, Replaced(over))
+	mail, err := s.MailOf(ctx, o, last)
 	if err != nil {
 		return err
 	}

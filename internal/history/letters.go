@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/internal/record"
@@ -47,13 +46,13 @@ func LettersIn(ctx context.Context, backup storage.Reader, key storage.Key) (let
 	return letters, unreadable, nil
 }
 
-// Replaced returns the revision of what a restore replaces. For one that cannot be
-// read, or is gone, all versions count as earlier.
-func Replaced(header *messages.Header) uint64 {
-	if header == nil {
-		return math.MaxUint64
+// LastRevision returns the highest revision that a record is known to have had. A restore
+// counts on from there, also after damage, so that revisions tell which versions came before it.
+func (s *Shelf) LastRevision(key storage.Key) (revision uint64) {
+	for _, header := range s.knownHeaders(key, s.soundHeader(key)) {
+		revision = max(revision, header.GetRevision())
 	}
-	return header.GetRevision()
+	return revision
 }
 
 // RestoreMail returns the writes to a mailbox that go with the restore of a version over

@@ -185,7 +185,7 @@ func (s *Store) finish(ctx context.Context) {
 	err := s.settleDoubts()
 	s.reportUpkeep(s.leaveLog(ctx))
 	err = errors.Join(err, s.pass(ctx, foldAll))
-	s.reportSpares(s.locals.putAway())
+	s.reportSpares(errors.Join(s.locals.putAway(), s.traces.replaceSpares(nil)))
 	s.journal.closeFiles()
 	if err == nil {
 		err = s.secureLeftovers(ctx)

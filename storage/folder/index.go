@@ -27,7 +27,7 @@ type indexes struct {
 	file              indexFile // guarded by writing
 	stopAudit         func()
 
-	// tableMu is taken before mu. A commit takes only mu, and so never waits for the table.
+	// tableMu is taken before mu. A commit takes only mu, and so need not wait while the table takes in the last.
 	tableMu sync.Mutex
 	table   *indextable.Table
 

@@ -53,6 +53,8 @@ type traces struct {
 	unsynced bool
 	// saved has what has been saved since Open, until isServer is set.
 	saved map[storage.Key]bool
+	// owed has the folds whose spare copies could not be written, for the next fold or Close.
+	owed map[storage.Key]*entry
 }
 
 type spare struct {
@@ -87,7 +89,7 @@ func savedAt(data []byte) int64 {
 }
 
 func newTraces(s *Store) *traces {
-	return &traces{store: s, dir: filepath.Join(s.layout.root, tracesDir), turn: make(chan struct{}, 1), saved: map[storage.Key]bool{}}
+	return &traces{store: s, dir: filepath.Join(s.layout.root, tracesDir), turn: make(chan struct{}, 1), saved: map[storage.Key]bool{}, owed: map[storage.Key]*entry{}}
 }
 
 func (t *traces) lock()   { t.turn <- struct{}{} }
@@ -103,7 +105,7 @@ func (t *traces) count(key storage.Key) {
 	if t.keepsSpares() && checkKey(key) == nil {
 		if t.saved[key] = true; len(t.saved) > t.store.limits.spared {
 			t.isServer.Store(true)
-			t.outgrown.Store(t.store.limits.spared > 0)
+			t.outgrown.Store(len(t.saved) > 1) // or it has guarded none
 		}
 	}
 }
@@ -353,6 +355,7 @@ func (s *Store) readyDelete(key storage.Key) (*marker, error) {
 func (t *traces) mark(key storage.Key, m *marker) {
 	t.lock()
 	defer t.unlock()
+	delete(t.owed, key)
 	for _, one := range t.sparesOf(key) {
 		_ = t.remove(key, one) // it is empty
 	}
@@ -387,7 +390,9 @@ func (t *traces) replaceSpares(folded []*entry) error {
 	defer t.unlock()
 	for i, one := range written { // one that has failed may be there all the same
 		hash := t.hashOf(due[i].key)
-		t.spares[hash] = append(without(t.spares[hash], one), one)
+		if t.spares[hash] = append(without(t.spares[hash], one), one); failures[i] != nil {
+			t.owed[due[i].key] = due[i]
+		}
 	}
 	return cmp.Or(err, cmp.Or(failures...))
 }
@@ -396,10 +401,19 @@ func (t *traces) replaceSpares(folded []*entry) error {
 func (t *traces) removeOutdated(folded []*entry) (due []*entry, err error) {
 	t.lock()
 	defer t.unlock()
-	if err := t.list(); err != nil {
+	for _, e := range folded {
+		if t.keepsSpares() || len(t.sparesOf(e.key)) > 0 {
+			t.owed[e.key] = new(*e)
+		} else {
+			delete(t.owed, e.key)
+		}
+	}
+	if len(t.owed) == 0 {
+		return nil, nil
+	} else if err := t.list(); err != nil {
 		return nil, err
 	}
-	for _, e := range folded {
+	for _, e := range t.owed {
 		for _, one := range t.sparesOf(e.key) {
 			if one.isOwn {
 				t.unsynced, err = true, cmp.Or(err, t.remove(e.key, one))
@@ -410,7 +424,7 @@ func (t *traces) removeOutdated(folded []*entry) (due []*entry, err error) {
 			due = append(due, e)
 		}
 	}
-	if !t.keepsSpares() {
+	if t.owed = map[storage.Key]*entry{}; !t.keepsSpares() {
 		return nil, err
 	}
 	return due, err

@@ -216,3 +216,12 @@ func TestTablesStaySteadyWithoutVacuumWhileRecordsWaverInSize(t *testing.T) {
 	players[0].wantIn(s)
 	players[1].wantIn(s)
 }
+
+func TestALargeRecordThatHasShrunkBelowItsBaseIsReadAndPeekedAt(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Database(t)
+	p := start(t, url).patched(ann, "a header", 400_000)
+	p.store([][]byte{[]byte("a header"), []byte(noise(400_000)), []byte(noise(5000)), p.pieces[2]})
+	p.store(p.next(10))
+	p.wantIn(start(t, url))
+}

@@ -63,3 +63,12 @@ func TestRanksStayExactWhileMilestonesAreLaid(t *testing.T) {
 		ASSERT (SELECT count(*) > 4 AND min(id) > count(*) FROM savepoint_milestones), 'the milestones were not laid anew';
 	END $$`))
 }
+
+func TestIndexesNeedOnlyRightsToTheTables(t *testing.T) {
+	t.Parallel()
+	url, role := pgtest.Database(t), fmt.Sprint("game", rand.Uint32())
+	start(t, url)
+	must(t, pgtest.Exec(url, fmt.Sprintf(`CREATE ROLE %[1]s LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO %[1]s`, role)))
+	must(t, start(t, url+"&user="+role).Declare(t.Context(), 0, storage.IndexID{Name: "guild", Type: "string"}))
+	must(t, pgtest.Exec(url+"&user="+role, `CALL savepoint_survey(1)`))
+}

@@ -158,8 +158,8 @@ const fetchSQL = `SELECT * FROM savepoint_fetch($1, $2, $3, 2147483647)`
 const fetchLargeSQL = `
 WITH f AS MATERIALIZED (SELECT * FROM savepoint_fetch($1, $2, $3, 65536))
 SELECT * FROM f UNION ALL
-SELECT 0, 0, 0, 0, 0, substring(r.data FROM cut + 1 FOR least(65536, least(r.size, $2[1]) - cut)), 0, 0, NULL
-FROM f, savepoint_records r, generate_series(0, least(r.size, $2[1]) - 1, 65536) cut
+SELECT 0, 0, 0, 0, 0, substring(r.data FROM cut + 1 FOR least(65536, wanted - cut)), 0, 0, NULL
+FROM f, savepoint_records r, least(r.size, CASE WHEN f.log_length = 0 THEN $2[1] END) wanted, generate_series(0, wanted - 1, 65536) cut
 WHERE r.key = $1[1] AND f.base IS NULL AND least(f.record_size, $2[1]) <= $3[1] AND (f.log_length = 0 OR $2[1] >= f.record_size)`
 
 // fetchBeforeUpgradeSQL is savepoint_fetch for the tables of the first release, which

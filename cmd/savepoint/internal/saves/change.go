@@ -198,8 +198,8 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err != nil {
 		return err
 	}
-	over, _ := s.Head(ctx, r.Key, false) // makeNext meets any failure again
-	mail, err := s.Queue.Shelf.RestoreMail(ctx, r.Key, parsed.Header, history.Replaced(over.Header), letters)
+	last := s.Queue.Shelf.LastRevision(r.Key)
+	mail, err := s.Queue.Shelf.RestoreMail(ctx, r.Key, parsed.Header, last, letters)
 	if err != nil {
 		return err
 	}
@@ -212,6 +212,7 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err := s.makeNext(ctx, r.Key, parsed); err != nil {
 		return err
 	}
+	parsed.Header.Revision = max(parsed.Header.GetRevision(), last+1)
 	if err := s.makeNewest(ctx, parsed.Header.GetSlot()); err != nil {
 		return err
 	}
