@@ -206,8 +206,8 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	details := proto.CloneOf(m.GetDetails())
 	details.Cause, details.Kind = m.GetCause(), rules.SlotKind(m.GetTarget(), m.GetCause())
 	details.Level, details.ProfileKey = root.Level(), w.owner.GetProfile().GetAddress().GetName()
-	if play.GetRunSlot() != "" { // a run that was loaded before anybody had joined stays its owner's
-		details.ProfileKey = cmp.Or(details.GetProfileKey(), there.GetProfileKey())
+	if play.GetRunSlot() != "" && (details.GetProfileKey() == "" || w.allLeft) { // a run that is saved with nobody joined stays its owner's
+		details.ProfileKey = cmp.Or(there.GetProfileKey(), details.GetProfileKey())
 	}
 	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()
 	details.Own, header.Slot, w.result.Counter = w.Settings.Profiles.OwnSlots(), details, counter

@@ -187,6 +187,9 @@ func (j *judge) followGame(c *sim.Step) {
 }
 
 func (s *state) moveTo(level string) {
+	if level == s.level {
+		return
+	}
 	if s.chests != nil {
 		s.chests = maps.Clone(s.chests)
 		s.chests[s.level] = s.Chests

@@ -147,6 +147,9 @@ func (j *judge) followExport(c *sim.Step, s *shelf) {
 	// An import that is asked for meanwhile may read either file.
 	earlier := g.exports[file]
 	g.exports[file] = []content{anything}
+	if j.session.Hooked() && slices.ContainsFunc(s.line, func(r *request) bool { return !r.ended }) {
+		return // a read does not wait for the Poll that those before it may need
+	}
 	j.inLine(c, s, func(err error) {
 		if slot >= 0 && err == nil && !c.Has("to") && !slices.Contains(s.contents(slot), roamed) {
 			g.exports[file] = slices.DeleteFunc(s.contents(slot), func(c content) bool { return c == empty })
