@@ -161,6 +161,9 @@ func (j *judge) seeGame(got sight) {
 
 func (j *judge) followGame(c *sim.Step) {
 	g := &j.game
+	if refused(c) && c.Verb() == "start run" && j.crashes >= fatalCrashes {
+		g.blur() // after a sign-out that was given up, the run begins and only its save is refused
+	}
 	if refused(c) && c.Verb() != "continue" && !c.Has("slot") {
 		return
 	}

@@ -92,7 +92,7 @@ func (j *judge) lookAtHistories() {
 	records := map[string][]savepoint.SlotInfo{}
 	for _, slot := range slots {
 		name := "slot " + slot.Name
-		if slot.Kind == savepoint.SlotAutosave {
+		if slot.Kind == savepoint.SlotAutosave && strings.HasPrefix(slot.Name, "@") { // a run's slot has that kind too
 			name = "the autosaves"
 		}
 		records[name] = append(records[name], slot)
