@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/platform"
@@ -26,7 +27,7 @@ func (w *lifecycleWatcher) Receive(c *actorContext) {
 	case *messages.MomentCame:
 		w.answer(c, m)
 	case *messages.RetrySaves:
-		w.saveAll(c, event.Retry, c.Op)
+		w.saveAll(c, event.Retry, c.Op, nil)
 	case *messages.Stopping:
 	default:
 		panic(unexpected(m))
@@ -49,7 +50,25 @@ func (w *lifecycleWatcher) answer(c *actorContext, m *messages.MomentCame) {
 	w.lastSave = now
 	c.StopTimer()
 	w.tellHooks(c, platform.Moment(m.GetMoment()), op)
-	w.saveAll(c, event.Lifecycle, op, c.Ask(w.game, w.lifecycleSave(), w.begin(c, "save the game", "")))
+	gameSaved := c.Ask(w.game, w.lifecycleSave(), w.begin(c, "save the game", ""))
+	if !pause.PageIsHidden() || !w.Settings.Profiles.SaveWithGame {
+		w.saveAll(c, event.Lifecycle, op, nil, gameSaved)
+		return
+	}
+	// A page that is being closed never hears that a commit has ended. A profile that went
+	// ahead would hold the game's commit up for good, and be stored without its game.
+	players, playersSaved := w.roster.Load().storedPlayers(), &Op{}
+	w.saveAll(c, event.Lifecycle, op, players, gameSaved, playersSaved)
+	c.Do(func() {
+		go playersSaved.Run(func() error {
+			<-gameSaved.Done()
+			var saves []*Op
+			for _, player := range players {
+				saves = append(saves, player.saveIfChanged(event.Lifecycle, false))
+			}
+			return allOf(saves).Result()
+		})
+	})
 }
 
 // tellHooks publishes a moment for the before-save hooks. Several may come before
@@ -67,12 +86,12 @@ func (h *host) lifecycleSave() *messages.SaveGame {
 
 // saveAll saves the changed records, and the slots whose saves had failed. op
 // ends when those have, and the saves that have been asked for already.
-func (w *lifecycleWatcher) saveAll(c *actorContext, cause event.Cause, op *Op, saves ...*Op) {
+func (w *lifecycleWatcher) saveAll(c *actorContext, cause event.Cause, op *Op, except []*liveRecord, saves ...*Op) {
 	saves = append(saves, c.Ask(w.game, &messages.RetrySlots{}, &Op{}))
 	stores := w.roster.Load().stores
 	c.Do(func() {
 		for _, store := range stores {
-			saves = append(saves, store.saveAll(cause))
+			saves = append(saves, store.saveAll(cause, except...))
 		}
 		op.Follow(saves...)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/maphash"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -239,18 +240,24 @@ const fewRecords = 64
 
 // saveAll saves every record that has changed, or whose hook may change it. At a
 // moment it also saves those whose files somebody has removed.
-func (s *store) saveAll(cause event.Cause) *Op {
+func (s *store) saveAll(cause event.Cause, except ...*liveRecord) *Op {
 	holders := s.records.All()
 	saves := make([]*Op, 0, len(holders))
 	mayHaveVanished := cause == event.Lifecycle && s.vault.IsSynced()
 	for _, holder := range holders {
 		unchangedToo := mayHaveVanished && (holder.Key.Space == storage.Local || len(holders) <= fewRecords)
-		if save := recordOf(holder).saveIfChanged(cause, unchangedToo); save != nil {
-			saves = append(saves, save)
+		if r := recordOf(holder); !slices.Contains(except, r) {
+			saves = append(saves, r.saveIfChanged(cause, unchangedToo))
 		}
 	}
+	return allOf(saves)
+}
+
+// allOf ends with the results of saveIfChanged.
+func allOf(saves []*Op) *Op {
 	all := &Op{}
-	all.FollowExcusing(errLeft, saves...) // an actor retires only with nothing unsaved
+	// An actor retires only with nothing unsaved.
+	all.FollowExcusing(errLeft, slices.DeleteFunc(saves, func(save *Op) bool { return save == nil })...)
 	return all
 }
 

@@ -2,9 +2,11 @@ package acceptance
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -257,6 +259,72 @@ func TestAnAccountThatASyncOverwritesInPlayIsKeptAndReported(t *testing.T) {
 		desk.fundedAccount("ann", 24) // with no sweep before it
 		desk.annHasLostAFork(24, 10)
 	})
+}
+
+func TestADeleteOnAFailingDiskIsNotTakenForFilesThatCameBack(t *testing.T) {
+	for after := range 40 {
+		run(t, noAutosave, func(f *fixture) {
+			f.beginWith(1)
+			f.done(f.game().Save("south"))
+			var calls atomic.Int64
+			mend := f.failDisk(syscall.EIO, func(crashfs.Call) bool {
+				n := int(calls.Add(1))
+				return after < n && n <= after+5
+			})
+			_ = f.wait(f.game().Delete("south"))
+			mend()
+			f.CutPower(crashfs.DropAll)
+			f.open()
+			f.slots()
+			f.foundNothingAmiss()
+		})
+	}
+}
+
+func TestTakingTurnsRaisesNoForkWhereNoRemovalIsCarried(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(_ *pair, desk, deck *fixture) {
+		stick := rig.Files{}
+		for turn, f := range []*fixture{desk, desk, deck, deck, deck, deck, desk, desk, desk, desk, deck, desk} {
+			stick.CopyOver(f.Disk)
+			f.playAccount(turn + 1)
+			maps.Copy(stick, rig.Backup(f.Disk))
+			f.foundNothingAmiss()
+		}
+		// What is overwritten is still kept.
+		desk.playAccount(30)
+		stick.CopyOver(deck.Disk)
+		deck.playAccount(40)
+		deck.playAccount(41)
+		rig.Backup(deck.Disk).CopyOver(desk.Disk)
+		desk.open()
+		desk.annHasLostAFork(41, 30)
+	})
+}
+
+func TestASyncAfterACrashCarriesATradeWithALargeAccountWhole(t *testing.T) {
+	diary, config := savepoint.NewTable[int]("diary"), noAutosave
+	config.Profile = savepoint.Schema{gold, diary}
+	for _, rows := range []int{5_000, 100_000} {
+		onTwoMachines(t, config, func(p *pair, desk, deck *fixture) {
+			desk.open()
+			ann, bob := desk.fundedAccount("ann", 10), desk.fundedAccount("bob", 10)
+			desk.ok(ann.Update(func(s *savepoint.State) error {
+				for n := range rows {
+					diary.Set(s, fmt.Sprint(n), n*7919)
+				}
+				return nil
+			}))
+			desk.done(ann.Save())
+			desk.pass(time.Minute)
+			desk.done(desk.pay(ann, bob))
+			desk.pass(2 * time.Second)
+			desk.Kill()
+			p.sync()
+			deck.open()
+			deck.has(deck.account("ann"), 9)
+			deck.has(deck.account("bob"), 11)
+		})
+	}
 }
 
 func TestTheSmallChangesOfALargeWorldOutlastACrashAndASync(t *testing.T) {

@@ -76,23 +76,25 @@ func TestInChromium(t *testing.T) {
 		second := launch(t, b, url)
 		first := launch(t, b, url).begin(5)
 		second.gives("open", 0, "in use: the game is open in another tab")
+		first.do("win", 1)
 		// A real close would be a race with the browser. What is ours to get right is
-		// that the save has been sent by the end of the last event.
-		if !first.MustEval(`() => {
-			const commit = IDBTransaction.prototype.commit;
-			let sent = false;
-			IDBTransaction.prototype.commit = function() { sent ||= this.mode == "readwrite"; commit.call(this) };
+		// that the game and its player have been sent, together, by the end of the last event.
+		if sent := first.MustEval(`() => {
+			const commit = IDBTransaction.prototype.commit, put = IDBObjectStore.prototype.put;
+			let heads = [], sent = "";
+			IDBObjectStore.prototype.put = function(value, key) { if (this.name == "heads") heads.push(key[1]); return put.call(this, value, key) };
+			IDBTransaction.prototype.commit = function() { if (this.mode == "readwrite") sent += heads.splice(0) + ";"; commit.call(this) };
 			Object.defineProperty(document, "hidden", {value: true});
 			document.dispatchEvent(new Event("visibilitychange"));
 			return sent;
-		}`).Bool() {
-			t.Error("the save needs another turn, which a page that is being closed does not get")
+		}`).Str(); strings.Count(sent, ";") != 1 || !strings.Contains(sent, "slot_") || !strings.Contains(sent, "profile_") {
+			t.Errorf("only %q was sent, and a page that is being closed gets no other turn", sent)
 		}
 		first.MustWait(`() => globalThis.lastCause == "lifecycle"`).MustClose()
 		second.continuesWith(5).MustClose()
 	})
 
-	t.Run("a full quota is reported, and deleting makes room", func(t *testing.T) {
+	t.Run("a full quota is reported, and deleting and loading still work", func(t *testing.T) {
 		url := chromium.Serve(t, program)
 		game := launch(t, b, url)
 		quota := float64(1 << 20)

@@ -40,7 +40,7 @@ func play() {
 	finish := func(op *savepoint.Op) error { return errors.Join(rt.Flush(ctx), op.Err()) }
 	commands := map[string]func(n int) error{
 		"open": func(int) (err error) {
-			rt, err = savepoint.Open(ctx, savepoint.Config{App: "Test Game", Game: savepoint.Schema{saved}, Hooks: savepoint.Hooks{
+			rt, err = savepoint.Open(ctx, savepoint.Config{App: "Test Game", Game: savepoint.Schema{saved}, Profile: savepoint.Schema{saved}, Hooks: savepoint.Hooks{
 				BeforeGameSave: func(s *savepoint.State, _ event.Cause) error {
 					saved.Set(s, live)
 					return nil
@@ -67,7 +67,17 @@ func play() {
 		"continue": func(int) error { return finish(rt.Game().Continue()) },
 		"save":     func(n int) error { return finish(rt.Game().Save(fmt.Sprint("Slot ", n))) },
 		"delete":   func(n int) error { return finish(rt.Game().Delete(fmt.Sprint("Slot ", n))) },
-		"earn":     func(n int) error { live.Gold += n; return nil },
+		"win": func(n int) error {
+			player := rt.Join(savepoint.LocalUser(0))
+			if err := finish(player.Loaded()); err != nil {
+				return err
+			}
+			return player.Update(func(s *savepoint.State) error {
+				saved.Edit(s).Gold += n
+				return nil
+			})
+		},
+		"earn": func(n int) error { live.Gold += n; return nil },
 		"carry": func(n int) error {
 			live.Cargo = make([]byte, n)
 			_, err := rand.Read(live.Cargo)

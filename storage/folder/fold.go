@@ -75,9 +75,14 @@ func (s *Store) pass(ctx context.Context, kind passKind) error {
 }
 
 // canWait says that a held record's entries are small beside the record, so that
-// to fold it now would cost far more than its changes did.
+// to fold it now would cost far more than its changes did. A sync carries only what has
+// been folded, so a guarded record must be much larger to be worth the wait.
 func (s *Store) canWait(r *record) bool {
-	return r.unfolded && !r.mustFold && len(r.rivals) == 0 && r.size >= int64(s.limits.patched) && r.logged < r.size
+	least := s.limits.patched
+	if s.traces.guards(r.key) {
+		least = s.limits.body
+	}
+	return r.unfolded && !r.mustFold && len(r.rivals) == 0 && r.size >= int64(least) && r.logged < r.size
 }
 
 func (s *Store) isRipe(r *record) bool {
@@ -155,6 +160,7 @@ type folding struct {
 	entry   entry // what is being written
 	target  side
 	deletes uint32
+	logged  int64
 	begun   bool
 	err     error
 }
@@ -262,7 +268,7 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 		return nil
 	}
 	one.entry, one.target, one.deletes, one.begun = r.entryFor(&r.state), r.kept.other(), r.deletes, true
-	r.mustFold = true
+	one.logged, r.mustFold = r.logged, true
 	paths := s.layout.paths(r.key)
 	if r.deleted && r.size > 0 {
 		return s.foldMarker(r.key, &r.state)
@@ -300,7 +306,7 @@ func (s *Store) finishFold(one *folding) {
 	if r.deletes != one.deletes {
 		return
 	}
-	r.litter, r.mustFold, r.covered, r.logged = false, false, 0, 0
+	r.litter, r.mustFold, r.covered, r.logged = false, false, 0, r.logged-one.logged
 	if !one.entry.deleted {
 		r.kept, r.keptID, r.durable[one.target] = one.target, one.entry.id, true
 	} else if hasItems(r.key.Space) {

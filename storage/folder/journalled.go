@@ -60,6 +60,9 @@ func (s *Store) appendChanges(plans []*plan, urgent bool) error {
 				joined = append(joined, r)
 			}
 			s.publish(c, g)
+			if len(p.changes) > 1 && s.traces.guards(r.key) {
+				r.logged += r.size // so that it does not wait, and leave a sync half of the commit
+			}
 			r.release()
 		}
 	}

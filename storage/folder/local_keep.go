@@ -46,6 +46,12 @@ func (s *Store) foldMarker(key storage.Key, marker *state) error {
 	return s.putBy(key, marker)
 }
 
+func (s *Store) isUnfolded(key storage.Key) bool {
+	r := s.records.hold(key)
+	defer r.release()
+	return r.unfolded
+}
+
 // writeWhole durably makes a file, which no crash leaves torn.
 func (s *Store) writeWhole(path string, pieces [][]byte) error {
 	f, temp := s.beginFlush(0), s.layout.numbered(tempPrefix, rand.Uint64())
@@ -168,6 +174,9 @@ func (l *locals) tidy(r *local) error {
 		// A spare copy that is there for r.last may be one whose name could not be synced.
 		if !isLast || v.KeptHere && (r.last == nil || r.last.ID != v.ID || v.Deleted) {
 			continue
+		}
+		if v.Deleted && l.store.isUnfolded(r.key) {
+			return err // foldMarker has yet to remove the copies, which would seem to have come back
 		}
 		if err := l.putBy(r, v); err != nil && !errors.Is(err, errs.Damaged) {
 			return err

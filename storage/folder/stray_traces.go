@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
@@ -20,7 +20,7 @@ import (
 const tracesDir = "traces"
 
 var (
-	spareTrace  = regexp.MustCompile(`^spare-([0-9a-f]{32})@([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
+	spareTrace  = regexp.MustCompile(`^(spare|passed)-([0-9a-f]{32})@([0-9a-f]{16})-([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
 	markerTrace = regexp.MustCompile(`^deleted-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
 )
 
@@ -55,18 +55,6 @@ type traces struct {
 	saved map[storage.Key]bool
 	// owed has the folds whose spare copies could not be written, for the next fold or Close.
 	owed map[storage.Key]*entry
-}
-
-type spare struct {
-	path  string
-	id    storage.Version
-	isOwn bool
-	// outdated says that a save has been made on top of it.
-	outdated bool
-}
-
-func without(spares []spare, one spare) []spare {
-	return slices.DeleteFunc(slices.Clone(spares), func(other spare) bool { return other.path == one.path })
 }
 
 // marker describes the last version of a record that was deleted.
@@ -149,7 +137,10 @@ func (t *traces) list() error {
 				t.markers[match[1]] = found
 			}
 		} else if match := spareTrace.FindStringSubmatch(entry.Name); match != nil {
-			t.spares[match[1]] = append(t.spares[match[1]], spare{path: path, id: storage.Version(number(match[3])), isOwn: match[2] == t.store.Machine()})
+			t.spares[match[2]] = append(t.spares[match[2]], spare{
+				path: path, machine: match[3], number: number(match[4]), id: storage.Version(number(match[5])),
+				isOwn: match[3] == t.store.Machine(), isPassed: match[1] == "passed",
+			})
 		}
 	}
 	return nil
@@ -175,7 +166,7 @@ func (t *traces) sparesOf(key storage.Key) []spare {
 func (t *traces) ownSpares(key storage.Key) (paths []string) {
 	t.lock()
 	defer t.unlock()
-	for _, one := range t.sparesOf(key) {
+	for _, one := range standing(t.sparesOf(key)) {
 		if one.isOwn {
 			paths = append(paths, one.path)
 		}
@@ -189,7 +180,7 @@ func (t *traces) allOwnSpares() map[string]bool {
 	defer t.unlock()
 	paths := map[string]bool{}
 	for _, spares := range t.spares {
-		for _, one := range spares {
+		for _, one := range standing(spares) {
 			if one.isOwn {
 				paths[one.path] = true
 			}
@@ -264,7 +255,11 @@ func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, suspects
 				deleted = append(deleted, deletion{i, w.Key})
 			}
 			err = t.list()
-			for _, one := range t.sparesOf(w.Key) {
+			spares := t.sparesOf(w.Key)
+			if !w.Delete {
+				spares = standing(spares)
+			}
+			for _, one := range spares {
 				switch {
 				case w.Delete:
 					err = cmp.Or(err, t.empty(one))
@@ -296,6 +291,7 @@ func (t *traces) outdate(suspects []suspect) (err error) {
 func (t *traces) buildOn(key storage.Key, one spare) error {
 	if !one.isOwn || !t.keepsSpares() {
 		t.unsynced = true
+		t.pass(key, one)
 		return t.remove(key, one)
 	}
 	if hash := t.hashOf(key); !one.outdated {
@@ -350,8 +346,7 @@ func (s *Store) readyDelete(key storage.Key) (*marker, error) {
 }
 
 // mark follows a delete, since a marker beside a record that is still there would end
-// it. The delete stands without one. Its name alone will do on a full disk, and the
-// contents are for sync clients that pass over empty files.
+// it. The delete stands without one.
 func (t *traces) mark(key storage.Key, m *marker) {
 	t.lock()
 	defer t.unlock()
@@ -364,11 +359,9 @@ func (t *traces) mark(key storage.Key, m *marker) {
 	}
 	hash, f := t.hashOf(key), t.store.beginFlush(0)
 	m.path = filepath.Join(t.dir, fmt.Sprintf("deleted-%s-%016x-%016x.sav", hash, m.sequence, uint64(m.savedAt)))
-	file, err := f.open(m.path, false)
-	if err != nil {
+	if !t.writeNote(f, m.path, "deleted\n") {
 		return
 	}
-	_ = errors.Join(file.WriteAt(0, []byte("deleted\n")), file.Close())
 	if old := t.markers[hash]; f.sync() == nil && old != nil && old.path != m.path {
 		_ = t.store.fs.Remove(old.path)
 	}
@@ -378,12 +371,11 @@ func (t *traces) mark(key storage.Key, m *marker) {
 // replaceSpares follows a fold, while the journal still has its entries.
 func (t *traces) replaceSpares(folded []*entry) error {
 	s := t.store
-	due, err := t.removeOutdated(folded)
+	due, number, err := t.removeOutdated(folded)
 	written, failures := make([]spare, len(due)), make([]error, len(due))
 	sideBySide(len(due), syncWorkers, func(i int) {
 		e := due[i]
-		name := fmt.Sprintf("spare-%s@%s-%016x.sav", t.hashOf(e.key), s.Machine(), uint64(e.id))
-		written[i] = spare{path: filepath.Join(t.dir, name), id: e.id, isOwn: true}
+		written[i] = t.named(e.key, spare{machine: s.Machine(), number: number, id: e.id, isOwn: true})
 		failures[i] = s.writeWhole(written[i].path, enclose(&state{stamp: e.stamp, pieces: e.literals, size: e.literalSize}, storage.Absent))
 	})
 	t.lock()
@@ -397,8 +389,9 @@ func (t *traces) replaceSpares(folded []*entry) error {
 	return cmp.Or(err, cmp.Or(failures...))
 }
 
-// removeOutdated removes this machine's spare copies of folded records, and returns those that get a new one.
-func (t *traces) removeOutdated(folded []*entry) (due []*entry, err error) {
+// removeOutdated removes this machine's spare copies of folded records, and returns
+// those that get a new one, with the number for it.
+func (t *traces) removeOutdated(folded []*entry) (due []*entry, number uint64, err error) {
 	t.lock()
 	defer t.unlock()
 	for _, e := range folded {
@@ -409,13 +402,16 @@ func (t *traces) removeOutdated(folded []*entry) (due []*entry, err error) {
 		}
 	}
 	if len(t.owed) == 0 {
-		return nil, nil
+		return nil, 0, nil
 	} else if err := t.list(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
+	// The time, since a backup may have taken the folder back past numbers that another machine still has.
+	number = uint64(max(time.Now().UnixMicro(), 0))
 	for _, e := range t.owed {
 		for _, one := range t.sparesOf(e.key) {
 			if one.isOwn {
+				number = max(number, one.number+1)
 				t.unsynced, err = true, cmp.Or(err, t.remove(e.key, one))
 			}
 		}
@@ -425,7 +421,7 @@ func (t *traces) removeOutdated(folded []*entry) (due []*entry, err error) {
 		}
 	}
 	if t.owed = map[storage.Key]*entry{}; !t.keepsSpares() {
-		return nil, err
+		return nil, 0, err
 	}
-	return due, err
+	return due, number, err
 }

@@ -12,6 +12,9 @@ func Allow() (was bool) { return false }
 // Restore undoes an Allow.
 func Restore(bool) {}
 
+// PageIsHidden reports whether the page draws no frames, and may be ended at any moment.
+func PageIsHidden() bool { return false }
+
 // Step marks a tiny piece of work, such as one element of a slice.
 func Step() {}
 
