@@ -19,6 +19,7 @@ const (
 	chunks = "chunks"
 
 	// chunkSize is under the 64 KiB from which Chromium moves a value into a file of its own.
+	// Such files would give their room back sooner, but a page that is reloaded loses them.
 	chunkSize = 60 << 10
 	// chunksPerTurn bounds the copying between two turns of the page's event loop.
 	chunksPerTurn = 2
