@@ -16,7 +16,7 @@ func TestAWorldThatChangesARowAtATimeIsRewrittenThreeTimesAGap(t *testing.T) {
 	config := serverConfig()
 	config.World, config.History.Gap = savepoint.Schema{tiles}, 9*time.Minute
 	run(t, config, func(f *fixture) {
-		const rows, saves = 20_000, 60
+		const rows, saves = 60_000, 60
 		world := f.room("cave")
 		f.ok(world.Update(func(s *savepoint.State) error {
 			for n := range rows {

@@ -103,11 +103,18 @@ func openAsAGameDoes(t *testing.T, disk *crashfs.FS, options storage.Options) *r
 	return r
 }
 
+// openAsAServerDoes is openAsAGameDoes, for a run that has saved too many to keep spare copies.
+func openAsAServerDoes(t *testing.T) *rig {
+	r := openAsAGameDoes(t, crashfs.New(), storage.Options{})
+	r.traces.isServer.Store(true)
+	return r
+}
+
 func TestALargeRecordWithSmallChangesIsFoldedSeldomYetWithinTheGap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const gap = 6 * time.Minute
 		r := openAsAGameDoes(t, crashfs.New(), storage.Options{Gap: gap})
-		world := patcher{r, storage.Write{Key: arena, Data: piecesOfNoise(3, 100_000)}}
+		world := patcher{r, storage.Write{Key: arena, Data: piecesOfNoise(3, 150_000)}}
 		world.patch()
 		savedAt, folds := map[storage.Version]time.Time{world.write.Base: time.Now()}, map[storage.Version]bool{}
 		for start := time.Now(); time.Since(start) < 3*gap; {
@@ -143,7 +150,7 @@ func TestALargeRecordWithSmallChangesIsFoldedSeldomYetWithinTheGap(t *testing.T)
 
 func TestARecordIsFoldedOnceItsChangesAreAsLargeAsItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := openAsAGameDoes(t, crashfs.New(), storage.Options{})
+		r := openAsAServerDoes(t)
 		profile := patcher{r, storage.Write{Key: ann, Data: piecesOfNoise(3, 5000)}}
 		for saves, folded := 0, false; !folded; saves++ {
 			profile.patch()

@@ -28,7 +28,7 @@ func twoCopies(t testing.TB) *crashfs.FS {
 
 func dropSpares(disk *crashfs.FS) {
 	for _, path := range disk.Files(testDir) {
-		if keptName.MatchString(path) {
+		if keptName.MatchString(path) || spareTrace.MatchString(filepath.Base(path)) {
 			disk.Delete(path)
 		}
 	}

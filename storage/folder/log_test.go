@@ -77,7 +77,7 @@ func hasLog(disk *crashfs.FS) bool {
 func TestCloseFoldsAThousandRecordsAndSealsMore(t *testing.T) {
 	for count, sealed := range map[int]bool{1000: false, 1001: true} {
 		synctest.Test(t, func(t *testing.T) {
-			r := openAsAGameDoes(t, crashfs.New(), storage.Options{})
+			r := openAsAServerDoes(t)
 			r.saveAccounts(0, count, "new")
 			r.commit(r.put(slot, "local"), r.remove(letter))
 			r.close()
