@@ -51,8 +51,9 @@ func (j *judge) slotsOwner() owner {
 	}
 	g, first := &j.game, j.firstProfile()
 	inPlay := j.session.Runtime() != nil && j.session.Runtime().Game().InPlay()
+	mayPlayAgain := g.droppedOut && len(j.open) > 1 // by a save that is still in line
 	switch {
-	case g.playedOn == empty && (!inPlay || j.gameOwner() == first || j.gameOwner() == somebody && !g.droppedOut):
+	case g.playedOn == empty && (!inPlay && !mayPlayAgain || j.gameOwner() == first || j.gameOwner() == somebody && !g.droppedOut):
 		return first
 	case g.playedOn == g.began && inPlay && first != somebody && g.loads == 0 && len(j.open) <= 1:
 		return j.gameOwner()
