@@ -276,6 +276,10 @@ func (p *profile) begin(c *actorContext, request envelope) {
 // work does the current request's work on the storage.
 func (p *profile) work(c *actorContext) {
 	r, handle := p.liveRecord, p.current.Beside.sender
+	switch p.current.Message.(type) {
+	case *messages.ReleaseRecord, *messages.OpenRecord, *messages.LendRecord, *messages.HoldRecord:
+		r.ForgetLastHook() // the saves from here on are somebody else's
+	}
 	switch m := p.current.Message.(type) {
 	case *messages.SaveRecord:
 		p.save(c, m)
@@ -335,6 +339,9 @@ func (p *profile) save(c *actorContext, m *messages.SaveRecord) {
 		c.Finish(op, nil)
 	default:
 		saved := op
+		if cause == event.Request {
+			hookErr = cmp.Or(hookErr, r.LastHookFailure())
+		}
 		if hookErr != nil {
 			saved = op.Step(func(error) error { return hookErr })
 		}

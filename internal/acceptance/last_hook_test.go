@@ -1,11 +1,13 @@
 package acceptance
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
 // ending is a player or a world.
@@ -174,5 +176,32 @@ func TestCloseRunsTheLastHooksBeforeAnybodyIsDone(t *testing.T) {
 		f.restart()
 		ann, cave = f.hookedAccount("ann"), f.hookedCave()
 		mustMatch(f, []int{o[ann], o[cave]}, []int{40, 60})
+	})
+}
+
+func TestASaveThatIsStillInLineFailsWithTheLastHook(t *testing.T) {
+	o, broken, failing := purses{}, errors.New("the purse is torn"), false
+	config := o.hook(serverConfig())
+	copyIn := config.Hooks.BeforeProfileSave
+	config.Hooks.BeforeProfileSave = func(p *savepoint.Player, s *savepoint.State, cause event.Cause) error {
+		if failing {
+			failing = false
+			return broken
+		}
+		return copyIn(p, s, cause)
+	}
+	run(t, config, func(f *fixture) {
+		ann := f.hookedAccount("ann")
+		f.flushed(ann.Save())
+		release := f.stallDisk(func(crashfs.Call) bool { return true })
+		ann.Pin("a version", true) // which holds up the line
+		o[ann], failing = 509, true
+		save := ann.Save()
+		again := f.Runtime.Join(savepoint.Account("ann"))
+		f.frames(time.Second)
+		release()
+		f.flushed(again.Loaded())
+		f.is(save.Err(), broken)
+		f.flushed(again.Save())
 	})
 }

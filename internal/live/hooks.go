@@ -32,6 +32,8 @@ type objects struct {
 	wanted   atomic.Bool // a save has been asked for since the last capture
 	// stranded is the handle whose objects are in play, but have missed a change.
 	stranded atomic.Pointer[Handle]
+	// lost is why the last hook of the objects that have left has failed.
+	lost atomic.Pointer[error]
 }
 
 // WantCapture notes that a save needs the objects, even if they leave without saving.
@@ -89,6 +91,18 @@ func (h *Holder) HookFailure() error {
 	}
 	return nil
 }
+
+// LastHookFailure returns why the objects that have left could not be captured, or nil.
+// A save that they had asked for, and that was still in line, lacks their state.
+func (h *Holder) LastHookFailure() error {
+	if lost := h.objects.lost.Load(); lost != nil {
+		return *lost
+	}
+	return nil
+}
+
+// ForgetLastHook follows the last of those saves.
+func (h *Holder) ForgetLastHook() { h.objects.lost.Store(nil) }
 
 // Stranded returns why objects that are still in play cannot be captured, or nil.
 func (h *Holder) Stranded() error {
@@ -256,7 +270,11 @@ func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
 			return nil
 		}
 		defer holder.Unhook()
-		return holder.Capture(event.Leave)
+		err := holder.Capture(event.Leave)
+		if err != nil {
+			holder.objects.lost.Store(&err)
+		}
+		return err
 	})
 	return captured
 }

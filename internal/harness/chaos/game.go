@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/sim"
@@ -270,7 +271,8 @@ func (j *judge) lookAtGame(atRest bool) {
 // owedGame returns what follows once the game has been saved automatically, if it is to be.
 func (j *judge) owedGame() func() {
 	g, setup := &j.game, j.session.Setup()
-	if g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
+	runMayEnd := slices.ContainsFunc(j.open, func(w *watched) bool { return w.Verb() == "end run" })
+	if runMayEnd || g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
 		!setup.OneFolder && j.savingUser() == "" || j.slotsOwner() != j.gameOwner() || !j.mustBecomeNewest() {
 		return func() {}
 	}
