@@ -29,6 +29,9 @@ func TestOnASealedLog(t *testing.T) {
 					gold.Set(s, 5000+n)
 					return nil
 				}))
+				if n < 65 { // so that the store is a server's by the time of Close
+					err = errors.Join(err, wait(p.Save()))
+				}
 			}
 			err = errors.Join(err, r.Runtime.Close(t.Context()), r.CopyOut(rig.Dir, dir))
 		})

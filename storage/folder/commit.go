@@ -62,7 +62,7 @@ func (s *Store) Commit(ctx context.Context, commits []storage.Commit) []error {
 }
 
 func (s *Store) commit(ctx context.Context, commits []storage.Commit) []error {
-	s.stopGuarding(ctx)
+	s.countSaved(ctx, commits)
 	alone := s.snapshots.enter()
 	defer s.snapshots.leave()
 	s.makeRoom(ctx)

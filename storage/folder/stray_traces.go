@@ -98,10 +98,22 @@ func (t *traces) count(key storage.Key) {
 	}
 }
 
-// stopGuarding empties the journal once a store has turned out to be a server's. A
-// large record that is saved all the time would otherwise never get out of it.
-func (s *Store) stopGuarding(ctx context.Context) {
-	if s.traces.outgrown.Load() && s.traces.outgrown.Swap(false) {
+// countSaved empties the journal if commits show the store to be a server's, and before
+// they fill it. A large record that is saved all the time would otherwise never get out.
+func (s *Store) countSaved(ctx context.Context, commits []storage.Commit) {
+	t := s.traces
+	if t.keepsSpares() {
+		t.lock()
+		for _, commit := range commits {
+			for _, w := range commit.Writes {
+				if hasStrays(w.Key.Space) && !w.Delete {
+					t.count(w.Key)
+				}
+			}
+		}
+		t.unlock()
+	}
+	if t.outgrown.Load() && t.outgrown.Swap(false) {
 		_ = s.snapshots.between(func() error {
 			s.runPass(ctx, foldAll)
 			return nil
@@ -249,9 +261,7 @@ func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, suspects
 			if !hasStrays(w.Key.Space) {
 				continue
 			}
-			if !w.Delete {
-				t.count(w.Key)
-			} else if checkKey(w.Key) == nil {
+			if w.Delete && checkKey(w.Key) == nil {
 				deleted = append(deleted, deletion{i, w.Key})
 			}
 			err = t.list()

@@ -51,15 +51,18 @@ func (o *Outcome) HasEnded(v *Version) bool { return v != nil && v.Run != 0 && o
 type folder struct {
 	here    Machine
 	records map[string]*Record
-	names   []string
-	rivals  map[string][]*Version
-	newest  State
+	// withLate is records before the late versions are taken out. A side that goes back to
+	// a profile which had lost needs that profile's slots.
+	withLate map[string]*Record
+	names    []string
+	rivals   map[string][]*Version
+	newest   State
 }
 
 // Decide chooses the versions that load. They are the newest, unless that would
 // mix two sides or take half of a commit.
 func Decide(records map[string]*Record, here Machine) Outcome {
-	f := folder{here, maps.Clone(records), slices.Sorted(maps.Keys(records)), map[string][]*Version{}, make(State, len(records))}
+	f := folder{here, maps.Clone(records), records, slices.Sorted(maps.Keys(records)), map[string][]*Version{}, make(State, len(records))}
 	outcome := Outcome{InUse: f.newest, Rivals: f.rivals, Late: map[string][]*Version{}}
 	for name, r := range records {
 		if r.Kind != Slot {
@@ -153,11 +156,11 @@ func (f *folder) stepBack(state State, lines map[string][]*Version, fits func(na
 }
 
 // fallbacks returns a record's versions besides some, newest first. A slot's end with nil.
-func (f *folder) fallbacks(name string, besides ...*Version) []*Version {
-	line := slices.DeleteFunc(f.records[name].newestFirst(), func(v *Version) bool {
+func (r *Record) fallbacks(besides ...*Version) []*Version {
+	line := slices.DeleteFunc(r.newestFirst(), func(v *Version) bool {
 		return slices.ContainsFunc(besides, func(other *Version) bool { return other.ID == v.ID })
 	})
-	if f.records[name].Kind == Slot {
+	if r.Kind == Slot {
 		line = append(line, nil)
 	}
 	return line
@@ -168,7 +171,7 @@ func (f *folder) fallbacks(name string, besides ...*Version) []*Version {
 func (f *folder) lastWhole() State {
 	state, lines := maps.Clone(f.newest), map[string][]*Version{}
 	for name, v := range state {
-		lines[name] = f.fallbacks(name, v)
+		lines[name] = f.records[name].fallbacks(v)
 	}
 	isWhole := func(v *Version) bool {
 		return !slices.ContainsFunc(v.Ties, func(t Tie) bool {
@@ -265,7 +268,7 @@ func (f *folder) sideOf(seedName string, seed *Version) Side {
 			line = slices.SortedStableFunc(slices.Values(f.rivals[name]), func(a, b *Version) int { return slices.Compare(kinship(b), kinship(a)) })
 		}
 		// A profile with no version on this side ends up with the one that it began with.
-		side.state[name], lines[name] = line[0], slices.Concat(line[1:], f.fallbacks(name, line...), line[:1])
+		side.state[name], lines[name] = line[0], slices.Concat(line[1:], f.withLate[name].fallbacks(line...), line[:1])
 	}
 	side.state[seedName], lines[seedName] = seed, nil
 	f.holdTo(seedName, side.state, lines)
