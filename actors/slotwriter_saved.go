@@ -153,10 +153,10 @@ func (w *slotWriter) startSave(c *actorContext, r slotRequest) {
 	if last := w.lastSaved(r); last != nil && !r.checked && !r.retried {
 		// Comparing may call the game's marshallers, so it is not done here.
 		w.current = r
-		compared, heldIn, id := &messages.GameCompared{}, w.heldIn, w.durableSave
+		compared, slots, heldIn, id := &messages.GameCompared{}, w.slots, w.heldIn, w.durableSave
 		c.Go(w.steps, compared, func(*beside) error {
 			defer pause.Restore(pause.Allow())
-			compared.Same = state.Same(last, r.root) && w.stillHolds(id, heldIn)
+			compared.Same = state.Same(last, r.root) && slots.stillHolds(id, heldIn)
 			return nil
 		})
 		return
