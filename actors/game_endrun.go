@@ -174,7 +174,14 @@ func (e *ending) store(err error) {
 	})
 	saves := []*Op{everywhere}
 	for _, player := range e.players {
-		saves = append(saves, player.askToSave(event.Request))
+		saved := player.askToSave(event.Request)
+		if player.Queue != ledger.Queue {
+			// They are no part of its commit, so their sign-out does not undo the end.
+			apart := &Op{}
+			apart.FollowExcusing(errs.SignedOut, saved)
+			saved = apart
+		}
+		saves = append(saves, saved)
 	}
 	e.op.Step(markNotDurable).FollowExcusing(errLeft, saves...) // a player who is leaving is saved by that
 }
