@@ -144,6 +144,10 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 			return err
 		}
 	}
+	// The ledger may be in a profile that has left, and would refuse a number that went back.
+	if there := found.Header.GetSlot(); run != nil && there.GetPlaythrough() == run.play.GetId() {
+		run.saves = max(run.saves, there.GetRunSave())
+	}
 	recordElsewhere := w.recordRun(run, header.GetSlot(), job)
 	makeCurrent := func() {}
 	if m.GetCause() == messages.Cause_CAUSE_REQUEST && whole {
