@@ -44,6 +44,8 @@ func pageEditAndCompare(t *testing.T, shown string) {
 	if shown == "as it is now" {
 		s.wait(s.OpenWorld("cave").Loaded())
 	}
+	// EditWorld returns once its change is durable, a moment before the world leaves memory.
+	eventually(t, "the world is shown "+shown, func() bool { return strings.Contains(s.get("record?world=cave").text(), shown) })
 	table := s.get("worlds").follow("cave").want(http.StatusOK, shown, "table of", "cell-00011").lacks("cell-00012", "table of 101 rows").follow("Show all")
 	table.want(http.StatusOK, "cell-00099").lacks("cell-00100").
 		follow("Next page").want(http.StatusOK, "cell-00100", "cell-00199").lacks("cell-00099", "cell-00200")
