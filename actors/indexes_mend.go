@@ -35,11 +35,26 @@ type mender struct {
 }
 
 // startMender does nothing for a game that has no indexes.
-func (s *store) startMender() {
-	if m := &s.mender; len(s.kinds.Profile.Indexes) > 0 {
-		m.store, m.kind = s, &s.kinds.Profile
-		go m.ended.Run(m.run)
+func (s *store) startMender(ctx context.Context) {
+	if len(s.kinds.Profile.Indexes) == 0 {
+		return
 	}
+	m := &s.mender
+	m.store, m.kind = s, &s.kinds.Profile
+	// A fleet's store makes entries only for the indexes that it knows of. Were an account
+	// saved before they are declared, even a new database would need a build.
+	if s.vault.IsShared() {
+		_ = m.declare(ctx) // the first round tries again, and reports
+	}
+	go m.ended.Run(m.run)
+}
+
+func (m *mender) declare(ctx context.Context) error {
+	var ids []storage.IndexID
+	for _, index := range m.kind.Indexes {
+		ids = append(ids, index.IndexID)
+	}
+	return m.store.vault.Indexing(ctx, func(indexer storage.Indexer) error { return indexer.Declare(ctx, m.kind.Version, ids...) })
 }
 
 // await returns once the work has ended, after the store has been shut.
@@ -75,20 +90,16 @@ func (m *mender) round(ctx context.Context) error {
 	if m.store.vault.Leased() != nil {
 		return nil // the fleet may count this server as gone, so its version must not come back yet
 	}
-	var ids, due []storage.IndexID
-	for _, index := range m.kind.Indexes {
-		ids = append(ids, index.IndexID)
-	}
-	err := m.store.vault.Indexing(ctx, func(indexer storage.Indexer) error { return indexer.Declare(ctx, m.kind.Version, ids...) })
-	if err != nil {
+	if err := m.declare(ctx); err != nil {
 		return err
 	}
-	for _, id := range ids {
-		keys, err := m.stale(ctx, id, 1)
+	var due []storage.IndexID
+	for _, index := range m.kind.Indexes {
+		keys, err := m.stale(ctx, index.IndexID, 1)
 		if err != nil {
 			return err
 		} else if len(keys) > 0 {
-			due = append(due, id)
+			due = append(due, index.IndexID)
 		}
 	}
 	m.looked.Finish(nil)

@@ -121,7 +121,7 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 		h.Close()
 		return nil, errors.Join(fmt.Errorf("opening the storage: %w", context.Cause(ctx)), s.tearDown())
 	}
-	s.machine.startMender()
+	s.machine.startMender(ctx)
 	for _, source := range plan.Sources {
 		s.unwatch = append(s.unwatch, source.Watch(listener{system: s}))
 	}
