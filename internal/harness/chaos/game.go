@@ -16,6 +16,9 @@ type game struct {
 	now     content
 	shelves map[string]*shelf
 	exports map[string][]content
+	// endedInProfile says that some profile's own ledger may have a run's end. Another
+	// profile can then play that run on, and Continue passes over it for the first.
+	endedInProfile bool
 
 	// loads counts those that have not been judged. If anything else is done to
 	// the game meanwhile it is blurred, and the model learns its state afresh.
@@ -102,7 +105,7 @@ func (g *game) restart() {
 		s.roaming = s.roaming || g.trail[g.now].roams
 		s.restart()
 	}
-	*g = game{trail: g.trail, shelves: g.shelves, exports: g.exports}
+	*g = game{trail: g.trail, shelves: g.shelves, exports: g.exports, endedInProfile: g.endedInProfile}
 }
 
 // begin puts the game into a state, by a new game or a load for a person.
@@ -286,7 +289,10 @@ func (j *judge) promiseGame() func() {
 	s, now := g.shelf(person), g.now
 	owner, epoch := j.gameOwner(), s.epoch
 	return func() {
-		if owner != somebody && epoch == s.epoch {
+		switch {
+		case g.endedInProfile && g.trail[now].run != nil:
+			s.forgetNewest()
+		case owner != somebody && epoch == s.epoch:
 			s.newest[owner] = max(s.newest[owner], now)
 		}
 		if now == g.now {
@@ -309,6 +315,7 @@ func (j *judge) followEndRun(c *sim.Step) (rewarded func([]mark)) {
 		s.forgetNewest()
 	}
 	g.retry = nil
+	g.endedInProfile = g.endedInProfile || setup.Slots.LedgerInProfile
 	r := g.trail[g.now].run
 	if r == nil || g.loads > 0 || setup.Slots.LedgerInProfile {
 		return func([]mark) {}
