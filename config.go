@@ -20,9 +20,10 @@ type Config struct {
 	// The saves go under it in the platform's own place for a game's data, which
 	// in a browser is IndexedDB. Never change it once the game has shipped.
 	App string
-	// Dir stands in for App: the folder for the saves. It is made if need be.
+	// Dir is the folder for the saves, to use instead of App. It is made if need be.
 	Dir string
-	// Storage stands in for either: folder.PerUser(dir), postgres.New(url), or the game's own.
+	// Storage is a store to use instead of App or Dir: folder.PerUser(dir),
+	// postgres.New(url), or the game's own.
 	Storage storage.Store
 
 	// The parts of each kind of holder.
@@ -62,7 +63,7 @@ type Config struct {
 
 	// Platform, unless nil, reports the host's users and moments.
 	Platform platform.Platform
-	// Clock stands in for the system's.
+	// Clock, unless nil, is used instead of the system's clock.
 	Clock platform.Clock
 	// Logger and Slog each take the logs, which hold no save data. With neither,
 	// warnings and errors go to standard error.
@@ -150,7 +151,7 @@ type SlotConfig struct {
 	AutosaveEvery time.Duration
 	// AutosaveSlots (3; 1 to 100) is how many slots autosaves rotate through.
 	AutosaveSlots int
-	// CheckpointToCurrentSlot sends checkpoints there, in place of a slot of their own.
+	// CheckpointToCurrentSlot saves checkpoints to the current slot, not to "@checkpoint".
 	CheckpointToCurrentSlot bool
 	// LedgerInProfile keeps the run ledger in the first local player's profile,
 	// in place of a shared record.
@@ -164,10 +165,11 @@ type HistoryConfig struct {
 	// Before those, one an hour is kept for four hours of play. Off keeps no
 	// timed versions at all.
 	Kept int
-	// Gap (5 min, and 1 h for accounts and worlds; or off, for every save) is the
-	// time between them. The save before a pause this long is always taken in.
+	// Gap (5 min, and 1 h for accounts and worlds) is the time between timed
+	// versions. Off keeps one at every save. The last save before a pause of this
+	// length is always kept.
 	Gap time.Duration
-	// Days (7; 1 to 1,000, or off) is how many days played keep their last version.
+	// Days (7; 1 to 1,000, or off) is how many days of play each keep their last version.
 	Days int
 }
 
@@ -198,8 +200,8 @@ type LifecycleConfig struct {
 	SaveInAnyLevel bool
 	// RespectSaveBlocks has save blocks refuse lifecycle saves too.
 	RespectSaveBlocks bool
-	// MinimumGap (5 s; up to 600 s, or off) after a lifecycle save puts off a
-	// focus save.
+	// MinimumGap (5 s; up to 600 s, or off) is how long after a lifecycle save a
+	// save at focus loss must wait.
 	MinimumGap time.Duration
 	// How long each moment waits for its saves (3 s, 4 s and 25 s; each 0.1 s
 	// to 1 h), unless the caller's context has a deadline.

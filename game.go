@@ -17,7 +17,7 @@ import (
 )
 
 // Game is the state that goes into save slots, and can be rewound by loading one.
-// Until New or a load it is [ErrNoGame].
+// Until New or a load, using it gives [ErrNoGame].
 type Game struct {
 	game   *actors.Game
 	schema *schema.Schema
@@ -144,8 +144,8 @@ func (g *Game) SetAutosave(on bool) { g.game.Tell(&messages.SetAutosave{On: on})
 // Travel moves to a level, with play going on.
 func (g *Game) Travel(level string) *Op { return g.changeLevel(level, true) }
 
-// OpenLevel is any other change of level, such as to a title screen. If it
-// leaves play, unsaved changes are autosaved first.
+// OpenLevel changes the level where [Game.Travel] does not fit, as for a title
+// screen. If that ends play, unsaved changes are autosaved first.
 func (g *Game) OpenLevel(level string) *Op { return g.changeLevel(level, false) }
 
 func (g *Game) changeLevel(level string, travel bool) *Op {
@@ -159,8 +159,8 @@ func (g *Game) Level() string { return g.game.Status().Level }
 // automatically, and does its play time grow.
 func (g *Game) InPlay() bool { return g.game.Status().InPlay }
 
-// SetInPlay says whether the game is in play. Off lasts until the next level,
-// and autosaves unsaved changes first.
+// SetInPlay says whether the game is in play. With false it autosaves unsaved
+// changes, and the game is then out of play until the next level.
 func (g *Game) SetInPlay(inPlay bool) {
 	g.ask("leave or resume play", "", &messages.SetInPlay{InPlay: inPlay}, nil)
 }

@@ -50,7 +50,7 @@ func (r *record) Reload() *Op {
 }
 
 // Reset starts again from the defaults. What was stored goes into history first,
-// even if it cannot be read. A local player who has no profile gets one.
+// even if it cannot be read. On a local Player who has no profile, it makes one.
 func (r *record) Reset() *Op { return r.load("reset", &messages.ResetRecord{}) }
 
 // History returns the earlier versions, newest first, also if the load failed.

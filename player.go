@@ -23,7 +23,7 @@ type Who struct {
 	profile        string
 }
 
-// Account is a player known by a key of 1 to 1,024 characters, taken exactly.
+// Account is a player known by a key of 1 to 1,024 characters, in which case matters.
 // Any number of them can join.
 func Account(key string) Who { return Who{account: key} }
 
@@ -114,8 +114,9 @@ func (p *Player) Settings() *Settings {
 	return p.rt.settingsAt(p.place)
 }
 
-// Enter moves the player into a world, or with nil out of any, with no reload.
-// The Op ends once what it changed together with others is durable.
+// Enter moves the player into a world, without loading the profile again. With nil
+// the player is in no world. The Op ends once the changes that the player has made
+// together with other players or a world are durable.
 func (p *Player) Enter(w *World) *Op { return asOp(p.rt.system.Enter(p.handle, w.held())) }
 
 // Leave saves the profile and ends the Player. If that save fails, the runtime

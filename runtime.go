@@ -100,9 +100,9 @@ func (rt *Runtime) Events() (events <-chan event.Event, stop func()) {
 func (rt *Runtime) Poll() { rt.system.Polls.Poll() }
 
 // Flush returns once every operation that was started before it has ended, and
-// runs hooks meanwhile. Work that waits for a storage to be prepared, or for a
-// player's profile, goes ahead without. Flush starts no save, and does not report
-// the operations' errors: look at each Op for those.
+// runs hooks meanwhile. Work that was waiting for a storage to be prepared, or for
+// a player's profile, stops waiting and goes ahead. Flush starts no save, and does
+// not report the operations' errors: look at each Op for those.
 func (rt *Runtime) Flush(ctx context.Context) error { return rt.system.Flush(ctx) }
 
 // Report tells the runtime of a moment in the process's life. At Background,
@@ -129,7 +129,8 @@ func (rt *Runtime) SignIn(place int, person string) *Op {
 
 // SignOut says that the person at a place has gone. Where users are kept apart
 // their storage is out of reach at once, and unsaved changes are dropped: if
-// there is time, Report a SessionEnd first. With one folder it is that moment.
+// there is time, Report a SessionEnd first. With one folder for everybody,
+// it saves as at a SessionEnd.
 func (rt *Runtime) SignOut(place int) *Op { return asOp(rt.system.SignOut(place)) }
 
 // FreeBytes returns the room left in the storage of the slots, and whether

@@ -162,7 +162,7 @@ func (rt *Runtime) Erase(key string) *Op { return asOp(rt.system.Erase(actors.Ac
 // EraseWorld is [Runtime.Erase] for a world and its history. One that is open is [ErrInUse].
 func (rt *Runtime) EraseWorld(name string) *Op { return asOp(rt.system.Erase(actors.WorldAt(name))) }
 
-// Backup makes a plain copy; package backup has those that upload only changes.
+// Backup makes a plain copy. For backups that upload only changes, see package backup.
 // It copies all that is stored, as of one instant, into an empty store
 // that is not open, and reads it back. Play and saving go on meanwhile. The
 // backup holds every save that had ended before the call, and no half of a trade.

@@ -148,7 +148,7 @@ func (rt *Runtime) transact(fn func(*Tx) error, with []Holder, hooks bool) *Op {
 	return asOp(rt.system.Transact(handles, hooks, func(tx *live.Tx) error { return fn(&Tx{tx}) }))
 }
 
-// Op is an operation that has taken its place in line. It runs whether or not
+// Op is a load, save or other operation that has been queued. It runs whether or not
 // anybody waits for it, and ends exactly once. Saves that merge may share one.
 type Op struct{ op *supervisors.Op }
 

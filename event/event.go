@@ -171,7 +171,7 @@ type ActorRestarted struct {
 	Err   error
 }
 
-// Dropped stands for events that a subscriber was too slow to take.
+// Dropped says how many events a subscriber missed by being too slow.
 type Dropped struct{ Count int }
 
 func (Loaded) event()            {}

@@ -64,7 +64,7 @@ type Index struct {
 	IndexID
 	// Version is the data version that its entries should be of.
 	Version int64
-	// Whole says that every account has had an entry, so that it can be queried.
+	// Whole says that its first build has finished, so that it can be queried.
 	Whole bool
 }
 

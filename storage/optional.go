@@ -69,9 +69,10 @@ type Synced interface {
 	// HasVanished reports whether nothing is left of a record, not even the marker of
 	// a delete. It gives false if it cannot tell.
 	HasVanished(context.Context, Key) bool
-	// CatchUp says that play goes on from what reads give now.
+	// CatchUp tells the store that play goes on from the versions that it has now,
+	// so later writes over AnyVersion descend from those.
 	CatchUp()
-	// Machine returns what tells this machine's store from the others. It must be open.
+	// Machine returns an id that no other machine's store has. The store must be open.
 	Machine() string
 }
 

@@ -85,7 +85,7 @@ const DefaultNamespace = "save"
 // Space is a set of records that are listed together.
 type Space uint8
 
-// The spaces. Listing one costs nothing for the size of another.
+// The spaces. Listing one must not get slower as another grows.
 const (
 	Local    Space = iota + 1 // slots, local profiles, settings, the run ledger
 	Accounts                  // account profiles, by the million

@@ -25,7 +25,7 @@ type Game interface {
 
 // Options change how the screens look and read. The zero value will do.
 type Options struct {
-	// Style stands in for [DefaultStyle].
+	// Style, unless nil, is used instead of [DefaultStyle].
 	Style *Style
 	// Translate gets each English text or format, and returns the one to use.
 	Translate func(english string) string

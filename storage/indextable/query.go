@@ -18,7 +18,7 @@ func (x *index) group(v value) (start, end int) {
 	return x.position(bound{value: v, side: -1}), x.position(bound{value: v, side: +1})
 }
 
-// Rank is that of storage.Indexer.
+// Rank returns an account's rank and entry, as [storage.Indexer] describes.
 func (t *Table) Rank(id storage.IndexID, account storage.Key) (int, storage.IndexEntry, error) {
 	x, err := t.whole(id)
 	if err != nil {
@@ -55,7 +55,7 @@ func (p *page) backwards(start, end int) {
 	}
 }
 
-// Find is that of storage.Indexer.
+// Find returns a page of entries, as [storage.Indexer] describes.
 func (t *Table) Find(q storage.Query) ([]storage.IndexEntry, error) {
 	x, err := t.whole(q.Index)
 	if err != nil {

@@ -247,7 +247,7 @@ func (t *Table) index(id storage.IndexID) *index {
 	return nil
 }
 
-// Indexes is that of storage.Indexer, as are the methods that follow.
+// Indexes lists the indexes, in the order in which they were first declared.
 func (t *Table) Indexes() (all []storage.Index) {
 	for _, x := range t.indexes {
 		all = append(all, x.Index)
@@ -255,7 +255,8 @@ func (t *Table) Indexes() (all []storage.Index) {
 	return all
 }
 
-// Declare reports whether it has changed anything.
+// Declare makes the indexes that do not exist yet, as [storage.Indexer] describes.
+// It reports whether that changed anything.
 func (t *Table) Declare(version int64, ids ...storage.IndexID) (changed bool) {
 	for _, id := range ids {
 		x := t.index(id)
@@ -285,7 +286,8 @@ func (t *Table) Drop(id storage.IndexID) {
 	t.indexes = slices.DeleteFunc(t.indexes, func(x *index) bool { return x.IndexID == id })
 }
 
-// Stale also reports whether the index has become whole by this call.
+// Stale returns up to n accounts whose entries need mending. It also reports
+// whether this call has ended the index's first build.
 func (t *Table) Stale(id storage.IndexID, n int) (keys []storage.Key, becameWhole bool) {
 	x := t.index(id)
 	if x == nil {
@@ -330,7 +332,8 @@ func (t *Table) Mend(m storage.Mend) {
 	}
 }
 
-// Reopen has Stale give the entries that were skipped, as a table from Decode does.
+// Reopen makes Stale return the entries that were skipped again. Call it when the
+// store is opened; a table from Decode does not need it.
 func (t *Table) Reopen() {
 	for _, x := range t.indexes {
 		for number, m := range x.marks {
