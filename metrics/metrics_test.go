@@ -75,10 +75,10 @@ func TestScrapeFollowsSavesAndFailures(t *testing.T) {
 	})
 }
 
-func TestRootPackageLinksNeitherTheCollectorNorADatabaseDriver(t *testing.T) {
+func TestRootPackageLinksNothingThatOnlyServersAndToolsNeed(t *testing.T) {
 	linked, err := exec.Command("go", "list", "-deps", "github.com/savepoint-runtime/savepoint").Output()
 	must(t, err)
-	for _, unwanted := range []string{"savepoint/metrics", "jackc/pgx"} {
+	for _, unwanted := range []string{"savepoint/metrics", "jackc/pgx", "minio-go", "html/template", "bubbletea"} {
 		if strings.Contains(string(linked), unwanted) {
 			t.Errorf("the root package links %s", unwanted)
 		}
