@@ -31,6 +31,9 @@ type game struct {
 	moved       bool
 	blocks      int
 	autosaveOff bool
+	// leftUnsaved says that play was turned off while that could not save the game.
+	// With hooks, the game still counts as in play until the next Poll.
+	leftUnsaved bool
 	saved
 	// savedAtChange, unless nil, is what follows once another profile is first.
 	savedAtChange func()
@@ -178,6 +181,7 @@ func (j *judge) followGame(c *sim.Step) {
 		g.savedAtChange = nil
 		j.whenApplied(c, func() { j.changeGame(func(s *state) { s.moveTo(c.Arg("level")) }) })
 	case "turn play":
+		g.leftUnsaved = c.Arg("switch") == "off" && j.session.Hooked() && (g.blocks > 0 || g.autosaveOff)
 		g.savedAtChange = nil
 	case "block saves":
 		g.blocks++
@@ -274,8 +278,8 @@ func (j *judge) lookAtGame(atRest bool) {
 // owedGame returns what follows once the game has been saved automatically, if it is to be.
 func (j *judge) owedGame() func() {
 	g, setup := &j.game, j.session.Setup()
-	runMayEnd := slices.ContainsFunc(j.open, func(w *watched) bool { return w.Verb() == "end run" })
-	if runMayEnd || g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
+	playMayEnd := g.leftUnsaved || slices.ContainsFunc(j.open, func(w *watched) bool { return w.Verb() == "end run" })
+	if playMayEnd || g.now == empty || g.loads > 0 || g.moved || g.autosaveOff || setup.Lifecycle.Client || !j.session.Runtime().Game().InPlay() ||
 		!setup.OneFolder && j.savingUser() == "" || j.slotsOwner() != j.gameOwner() || !j.mustBecomeNewest() {
 		return func() {}
 	}
