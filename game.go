@@ -203,4 +203,7 @@ func (g *Game) RunSlot() string { return g.game.Status().RunSlot }
 // rewards, unless nil, runs first as an Update of the game, and so does not
 // nest in another. What it gives the players, through With, comes exactly once.
 // If it fails, the run goes on.
+//
+// Where profiles have their own slots, it is [ErrInvalidInput] once the first player
+// has another profile than the run's, unless its owner has only dropped out.
 func (g *Game) EndRun(rewards func(*State) error) *Op { return asOp(g.game.EndRun(onScope(rewards))) }

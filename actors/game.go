@@ -40,8 +40,10 @@ type game struct {
 	home *store                // where it was begun or loaded
 	// owner is the profile that began or loaded it, where each has its own slots.
 	// heir is a player who has become first since, because the owner has left.
+	// ownerReplaced says that another profile has taken the owner's place in any other way.
 	owner           *messages.Owner
 	heir            *messages.Profile
+	ownerReplaced   bool
 	status          rules.Play
 	level           string
 	title, location string
@@ -274,10 +276,7 @@ func (g *game) serve(c *actorContext, r gameRequest) {
 	case *messages.PlayersChanged:
 		g.reviewOwner(c, r, m.GetMovedUp())
 	case *messages.EndRun:
-		err := cmp.Or(g.signedOut(r.to), g.checkSavable(r.to, false))
-		if err == nil && g.play.GetRunSlot() == "" {
-			err = errs.New(errs.InvalidInput, "this game is no run; runs begin with StartRun")
-		}
+		err := cmp.Or(g.signedOut(r.to), g.checkSavable(r.to, false), g.checkEndable(r.first))
 		g.held = err == nil
 		c.Finish(r.Op, err)
 	case *messages.SlotRequest:

@@ -56,7 +56,7 @@ func (g *game) publish() {
 		Level: g.level, InPlay: g.inPlay(), playTime: g.playTime, accrued: g.accrued,
 		play: g.play, owner: g.ownerFor(g.stamp(envelope{})), saving: g.saving, endedRuns: g.endedRuns,
 	}
-	if !g.runEnded() {
+	if !g.runEnded() && (status.InPlay || !g.ownerReplaced) {
 		status.RunSlot = g.play.GetRunSlot()
 	}
 	g.published.Store(status)

@@ -71,6 +71,20 @@ func (g *Game) EndRun(rewards func(*live.Scope) error) *Op {
 	return e.op
 }
 
+// checkEndable refuses to end what is no run, or a run whose rewards could go to a
+// profile that has not played it. first is who played first when that was asked.
+func (g *game) checkEndable(first *messages.Owner) error {
+	switch {
+	case g.play.GetRunSlot() == "":
+		return errs.New(errs.InvalidInput, "this game is no run; runs begin with StartRun")
+	case g.Settings.Profiles.OwnSlots() && g.owner.GetProfile() != nil && first != nil && !first.GetFound():
+		return errs.New(errs.Busy, "the first player's profile is changing; wait for that")
+	case g.ownerReplaced:
+		return errs.New(errs.InvalidInput, "the run belongs to a profile that is no longer playing it; give the first player that profile again")
+	}
+	return nil
+}
+
 // endAmongObjects copies the game's objects in first, and the players' rewards out.
 func (e *ending) endAmongObjects() error {
 	for _, p := range e.roster.Load().players {

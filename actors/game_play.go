@@ -159,6 +159,7 @@ func (g *game) install(c *actorContext, root *state.Root, play *messages.Playthr
 	g.setRoot(c, root)
 	details := play.GetOrigin().GetSlot()
 	g.play, g.home, g.owner, g.thumbnail, g.overdue = play, home, owner, nil, false
+	g.ownerReplaced = false
 	g.title, g.location, g.playTime = details.GetTitle(), details.GetLocation(), max(0, time.Duration(details.GetPlayTime()))
 	g.accrued = c.Now()
 	g.status.Begin()
@@ -191,17 +192,20 @@ func (g *game) ownerFor(r gameRequest) *messages.Owner {
 // profile's is autosaved for its owner, and its play ends; unless that owner has
 // only dropped out, and those who stay are still playing it.
 func (g *game) reviewOwner(c *actorContext, r gameRequest, movedUp bool) {
+	if sameProfile(g.owner.GetProfile(), r.first.GetProfile()) {
+		g.heir, g.ownerReplaced = nil, false
+	}
 	switch moved := g.home != r.to; {
 	case g.play == nil || !g.Settings.Profiles.OwnSlots() || moved && !g.Settings.Users.Follow:
 	case !g.isOwned() || moved:
-		g.home, g.owner = r.to, r.first
+		g.home, g.owner, g.ownerReplaced = r.to, r.first, false
 	case movedUp:
 		g.heir = r.first.GetProfile()
 		r.envelope = envelope{Message: partingSave, Op: g.begin(c, "save the game", "")}
 		g.line = slices.Insert(g.line, 0, r)
 	case g.heir != nil && sameProfile(g.heir, r.first.GetProfile()):
 	case g.owner.GetFound() && !sameProfile(g.owner.GetProfile(), r.first.GetProfile()):
-		g.heir = nil
+		g.heir, g.ownerReplaced = nil, true
 		r.envelope = envelope{Message: &messages.SetInPlay{}, Op: g.begin(c, "leave play", "")}
 		g.line = slices.Insert(g.line, 0, r)
 	}
