@@ -94,6 +94,8 @@ func (w *SlotWork) vacancy(slot, owner string) (storage.Key, error) {
 	exists, err := w.vault.Exists(w.ctx(), key)
 	if exists || w.isActiveRun(key.Name) {
 		return key, errSlotExists(slot)
+	} else if err == nil {
+		key, err = w.locate(slot, owner, toSave) // not where only the history of nobody's slot is left
 	}
 	w.result.Slot, w.result.Record = slot, key.Name
 	return key, err
@@ -149,8 +151,14 @@ func (w *SlotWork) restore(slot, version string) error {
 	if w.isActiveRun(key.Name) {
 		return errs.New(errs.InUse, "it is the slot of the run in play")
 	}
-	if name := shownName(key, found.Header); name == found.Header.GetName() {
-		slot = name
+	// The slot may have been asked for by its ID, or by the stem that a damaged one is listed under.
+	for _, header := range []*messages.Header{parsed.Header, found.Header} {
+		if name := shownName(key, header); name == header.GetName() {
+			slot = name
+		}
+	}
+	if details := parsed.Header.GetSlot(); details != nil && rules.IsOwnSlot(key, found.Header) {
+		details.ProfileKey = found.Header.GetSlot().GetProfileKey() // a version from the first release may be another's
 	}
 	if err := w.renew(parsed, found.Header, slot); err != nil {
 		return err

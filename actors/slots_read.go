@@ -89,39 +89,40 @@ const (
 	toSave
 )
 
-// locate returns the record of an owner's slot of a name. Where profiles have
-// their own slots, the first to save under a name gets the record of that name,
-// and each other gets one that is named for them too. A slot that is not marked
-// as its profile's own is from the first release, when all were shared, so
-// anybody may still read it.
+// locate returns the record of an owner's slot of a name. Where profiles have their
+// own slots, a new one's record is named for its owner too, so that two machines
+// never give two profiles the same record. The plain record of the name is for a
+// slot that is nobody's, or is there already. If that is not marked as its profile's
+// own, it is from the first release, when all were shared, so anybody may still read it.
 func (w *SlotWork) locate(name, owner string, use purpose) (storage.Key, error) {
-	bare := names.Slot(name)
+	plain := names.Slot(name)
 	if !w.Settings.Profiles.OwnSlots() || rules.IsAutomatic(name) {
-		return bare, nil
+		return plain, nil
 	}
 	own := names.OwnSlot(name, owner)
 	if exists, err := w.vault.Exists(w.ctx(), own); exists || err != nil {
 		return own, err
 	}
-	head, err := w.vault.Head(w.ctx(), bare, false)
-	there, unreadable := head.Header.GetSlot(), vault.Unreadable(err)
-	if unreadable && use == toSave {
+	head, err := w.vault.Head(w.ctx(), plain, false)
+	there, unreadable, gone := head.Header.GetSlot(), vault.Unreadable(err), errors.Is(err, errs.NotFound)
+	switch {
+	case gone && (owner == "" || use != toSave && names.IsHashedStem(name)): // an ID leads to its history
+		return plain, nil
+	case unreadable && use == toSave:
 		return own, nil
-	} else if unreadable {
-		there, err = w.lastReadable(bare)
+	case unreadable || gone:
+		there, err = w.lastReadable(plain)
 	}
 	switch {
-	case errors.Is(err, errs.NotFound):
-		return bare, nil
-	case err != nil:
-		return own, err // it may be anybody's
-	case there.GetProfileKey() == owner, use != toSave && there.GetProfileKey() == "", use == toRead && !there.GetOwn():
-		return bare, nil
+	case err != nil: // it may be anybody's
+	case gone && there == nil:
+	case there.GetProfileKey() == owner, use != toSave && there.GetProfileKey() == "", use == toRead && !gone && !there.GetOwn():
+		return plain, nil
 	}
-	return own, nil
+	return own, err
 }
 
-// lastReadable returns the details of a slot's newest version, which tell whose a damaged slot is, or nil.
+// lastReadable returns the details of a slot's newest version, which tell whose a damaged or lost slot is, or nil.
 func (w *SlotWork) lastReadable(key storage.Key) (*messages.SlotHeader, error) {
 	versions, err := w.queue.Shelf.List(w.ctx(), key)
 	if at := slices.IndexFunc(versions, func(v history.Version) bool { return v.Header != nil }); at >= 0 {

@@ -117,16 +117,20 @@ func (w *SlotWork) MarkEnded(all []ListedSlot) []ListedSlot {
 	return all
 }
 
-// recordRun numbers a run's save and has the job record it. The call that it
-// returns records it in other storages, after the commit: a copy ahead of its
-// ledger is good, and one behind it is not.
-func (w *SlotWork) recordRun(run *activeRun, slot *messages.SlotHeader, job *commit.Job) (elsewhere func()) {
+// recordRun numbers a run's save, above the one that it replaces, and has the job
+// record it. The call that it returns records it in other storages, after the
+// commit: a copy ahead of its ledger is good, and one behind it is not.
+func (w *SlotWork) recordRun(run *activeRun, replaced, slot *messages.SlotHeader, job *commit.Job) (elsewhere func()) {
 	if run == nil {
 		return func() {}
 	}
 	ledgers, _, err := w.ledgers(w.owner, true)
 	if len(ledgers) == 0 || err != nil {
 		w.Report.Diagnose(event.RunUnrecorded, "", "a run is saved without its ledger, which is unreadable or in a profile that is not loaded")
+	}
+	// The ledger may be in a profile that has left, and would refuse a number that went back.
+	if replaced.GetPlaythrough() == run.play.GetId() {
+		run.saves = max(run.saves, replaced.GetRunSave())
 	}
 	run.saves++
 	for _, ledger := range ledgers {

@@ -144,11 +144,7 @@ func (w *SlotWork) write(m *messages.SaveSlot, root *state.Root, key storage.Key
 			return err
 		}
 	}
-	// The ledger may be in a profile that has left, and would refuse a number that went back.
-	if there := found.Header.GetSlot(); run != nil && there.GetPlaythrough() == run.play.GetId() {
-		run.saves = max(run.saves, there.GetRunSave())
-	}
-	recordElsewhere := w.recordRun(run, header.GetSlot(), job)
+	recordElsewhere := w.recordRun(run, found.Header.GetSlot(), header.GetSlot(), job)
 	makeCurrent := func() {}
 	if m.GetCause() == messages.Cause_CAUSE_REQUEST && whole {
 		var along []commit.Companion
@@ -210,7 +206,8 @@ func (w *SlotWork) headerFor(m *messages.SaveSlot, root *state.Root, key storage
 	details := proto.CloneOf(m.GetDetails())
 	details.Cause, details.Kind = m.GetCause(), rules.SlotKind(m.GetTarget(), m.GetCause())
 	details.Level, details.ProfileKey = root.Level(), w.owner.GetProfile().GetAddress().GetName()
-	if play.GetRunSlot() != "" && (details.GetProfileKey() == "" || w.allLeft) { // a run that is saved with nobody joined stays its owner's
+	// A run stays its owner's if it is saved with nobody joined, or in a record that is named for them.
+	if play.GetRunSlot() != "" && (details.GetProfileKey() == "" || w.allLeft || rules.IsOwnSlot(key, found.Header)) {
 		details.ProfileKey = cmp.Or(there.GetProfileKey(), details.GetProfileKey())
 	}
 	details.Counter, details.Playthrough, details.Line = counter, play.GetId(), play.GetLine()

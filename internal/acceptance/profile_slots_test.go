@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
 // These tests show that a game and its slots belong to one profile.
@@ -295,4 +296,157 @@ func TestTheGamesObjectsAreAutosavedForTheirOwnerAtASwitch(t *testing.T) {
 		f.flushed(f.game().Continue())
 		mustMatch(f, o.game, 5)
 	})
+}
+
+func TestProfilesThatFirstUseANameOnTwoMachinesDoNotConflict(t *testing.T) {
+	for name, makeSlot := range map[string]func(f *fixture, amount int){
+		"save": func(f *fixture, amount int) { f.beginWithSave("Slot 1", amount) },
+		"run": func(f *fixture, amount int) {
+			f.done(f.game().StartRun("Slot 1", "pit"))
+			f.saveGold("Slot 1", amount)
+		},
+		"rename": func(f *fixture, amount int) {
+			f.beginWithSave("Draft", amount)
+			f.done(f.game().Rename("Draft", "Slot 1"))
+		},
+		"import": func(f *fixture, amount int) {
+			f.beginWithSave("Draft", amount)
+			f.done(f.game().ImportBytes("Slot 1", f.exported("Draft")))
+		},
+		"after a delete, and with automatic saves": func(f *fixture, amount int) {
+			f.beginWithSave("Slot 1", 9)
+			f.done(f.game().Delete("Slot 1"))
+			f.done(f.game().Checkpoint())
+			f.saveGold("Slot 1", amount)
+			f.give(f.game(), 9)
+			f.pass(2 * time.Minute)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := savepoint.Config{ProfileKeys: savepoint.ByName}
+			onTwoMachines(t, config, func(p *pair, desk, deck *fixture) {
+				machines, keys := []*fixture{desk, deck}, []string{"Ann", "Bea"}
+				for i, f := range machines {
+					f.open()
+					keys[i] = f.createNamed(keys[i])
+					f.give(f.join(userWithProfile(0, keys[i])), i+1)
+					makeSlot(f, i+1)
+					f.close()
+				}
+				p.sync()
+				for _, f := range machines {
+					f.open()
+					f.hasNoConflict()
+					for i, key := range keys {
+						player := f.join(userWithProfile(0, key))
+						f.has(player, i+1)
+						f.slotHolds("Slot 1", i+1)
+						mustMatch(f, len(f.versionsOfSlot("Slot 1")), 0)
+						f.done(player.Leave())
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestASlotUnderAPlainNameIsSavedInPlaceAndKeepsItsHistoryOnceItsFilesAreGone(t *testing.T) {
+	run(t, savepoint.Config{History: everySaveKept, ProfileKeys: savepoint.ByName}, func(f *fixture) {
+		f.done(f.game().StartRun("old", "pit")) // with nobody joined, so under the plain name
+		p := f.firstPlayer()
+		f.saveGold("old", 1)
+		f.done(f.game().EndRun(nil))
+		f.beginWithSave("old", 2)
+		f.saveGold("old", 3)
+		owner := p.Key()
+		f.close()
+		mustMatch(f, f.files("slot_old-"), nil)
+		for _, path := range f.files("slot_old") {
+			if !strings.Contains(path, "history") {
+				f.Disk.Delete(path)
+			}
+		}
+		f.open()
+		p = f.join(userWithProfile(0, f.createNamed("Bea")))
+		mustMatch(f, len(f.versionsOfSlot("old")), 0)
+		f.done(p.UseProfile(owner))
+		f.done(f.game().Restore("old", f.versionsOfSlot("old")[0].ID))
+		f.slotHolds("old", 2)
+	})
+}
+
+func TestARunThatAnotherProfileLoadsByItsIDStaysInItsOwnersSlot(t *testing.T) {
+	inHousehold(t, savepoint.Config{}, func(h *household) {
+		h.turnOf(h.ann)
+		h.startSavedRun("ironman")
+		h.turnOf(h.bea)
+		h.done(h.game().Load(h.infoOfSlot("ironman").ID))
+		h.saveGold("ironman", 2)
+		h.slotsOfAre(h.ann, "ironman")
+		h.startAs(h.ann)
+		h.slotHolds("ironman", 2)
+	})
+}
+
+func TestOnlyThoseWhoPlayARunCanEndIt(t *testing.T) {
+	refused := func(h *household, first *savepoint.Player) {
+		h.Helper()
+		mustMatch(h.fixture, h.game().RunSlot(), "")
+		h.fails(h.game().EndRun(fiveGoldFor(first)), savepoint.ErrInvalidInput)
+		h.has(first, 0)
+		mustMatch(h.fixture, h.infoOfSlot("ironman").RunEnded, false)
+	}
+	ends := func(h *household, first *savepoint.Player) {
+		h.Helper()
+		mustMatch(h.fixture, h.game().RunSlot(), "ironman")
+		h.done(h.game().EndRun(fiveGoldFor(first)))
+		h.has(first, 5)
+	}
+	for name, test := range map[string]func(*household){
+		"switch, and back": func(h *household) {
+			h.done(h.first.UseProfile(h.bea))
+			refused(h, h.first)
+			h.done(h.first.UseProfile(h.ann))
+			ends(h, h.first)
+		},
+		"switch under way": func(h *household) {
+			release := h.stallDisk(func(crashfs.Call) bool { return true })
+			switched := h.first.UseProfile(h.bea)
+			ended := h.game().EndRun(nil)
+			release()
+			h.fails(ended, savepoint.ErrBusy)
+			h.done(switched)
+			refused(h, h.first)
+		},
+		"leave and join": func(h *household) {
+			h.turnOf(h.bea)
+			refused(h, h.first)
+		},
+		"drop out": func(h *household) {
+			second := h.join(h.who(1, h.bea))
+			h.done(h.first.Leave())
+			ends(h, second)
+		},
+		"switch, then drop out": func(h *household) {
+			h.done(h.first.UseProfile(h.createNamed("Cy")))
+			second := h.join(h.who(1, h.bea))
+			h.done(h.first.Leave())
+			refused(h, second)
+		},
+		"drop out, come back, and switch": func(h *household) {
+			second := h.join(h.who(1, h.bea))
+			h.done(h.first.Leave())
+			h.done(second.UseProfile(h.ann))
+			h.done(second.UseProfile(h.bea))
+			refused(h, second)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inNamedHousehold(t, savepoint.Config{}, func(h *household) {
+				h.turnOf(h.ann)
+				h.startSavedRun("ironman")
+				test(h)
+			})
+		})
+	}
 }

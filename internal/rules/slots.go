@@ -92,6 +92,11 @@ func CheckOwnSlot(name string) error {
 // people who share a machine do not overwrite each other's.
 func (p Profiles) OwnSlots() bool { return p.Keys != ByUser }
 
+// IsOwnSlot reports whether a record is named for the slot and the profile in its header, which may be nil.
+func IsOwnSlot(key storage.Key, header *messages.Header) bool {
+	return names.OwnSlot(header.GetName(), header.GetSlot().GetProfileKey()) == key
+}
+
 // SlotKind returns the kind of a save to a target.
 func SlotKind(target messages.Target, cause messages.Cause) messages.SlotKind {
 	switch {

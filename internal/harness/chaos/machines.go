@@ -17,8 +17,9 @@ const checkAcrossMachines = "check promises across machines"
 type itinerary struct {
 	*rand.Rand
 	lines []string
-	// apart gives each machine its own player and slots.
-	apart bool
+	// apart gives each machine its own player and slots. With named, those players have
+	// named profiles, and so slots of their own under the same names.
+	apart, named bool
 	// The rest is what this run draws from.
 	takesTurns, copies, partial, inPlay, crashes, backups bool
 
@@ -31,6 +32,10 @@ func generateTwoMachines(seed uint64) []string {
 	g.copies, g.partial, g.inPlay, g.crashes, g.backups = g.oneIn(2), g.oneIn(2), g.oneIn(2), g.oneIn(2), g.oneIn(4) && !g.takesTurns && !g.apart
 	g.add(checkAcrossMachines)
 	g.add("set storage folder")
+	if g.named = g.apart && g.oneIn(2); g.named {
+		g.lines = append(g.lines, "set profile-keys by-name", "use machine desk", "open", "create profile Mage0", "create profile Mage1", "close")
+		g.sync(false)
+	}
 	for range 3 + g.IntN(6) {
 		g.session(g.IntN(2))
 		if g.takesTurns && g.partial {
@@ -61,11 +66,13 @@ func keepsItinerary(lines []string) bool {
 	if lines[0] != checkAcrossMachines {
 		return true
 	}
-	isApart := slices.Contains(lines, "join ann place 1")
+	isApart := slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "join ann place 1") })
 	for i, line := range lines {
 		var rest []string
 		switch {
-		case line == "open":
+		case strings.Contains(line, " using ") && !slices.Contains(lines, "set profile-keys by-name"):
+			return false
+		case line == "open" && (i+1 == len(lines) || !strings.HasPrefix(lines[i+1], "create profile")):
 			rest = []string{"join ann"}
 		case (strings.HasPrefix(line, "new game") || line == "join ann place 0") && !isApart:
 			rest = []string{"try continue"}
@@ -106,9 +113,12 @@ func (g *itinerary) open(machine int) {
 	g.add("use machine %s", []string{"desk", "deck"}[machine])
 	g.add("advance 1s")
 	g.add("open")
-	if g.apart {
+	switch {
+	case g.named:
+		g.add("join ann place %d using Mage%[1]d", machine)
+	case g.apart:
 		g.add("join ann place %d", machine)
-	} else {
+	default:
 		g.add("join ann place 0")
 		g.add("try continue")
 	}
@@ -148,7 +158,7 @@ func (g *itinerary) session(machine int) {
 
 func (g *itinerary) save(machine int) {
 	slot, amount := []string{"north", "south", "east"}[g.IntN(3)], 1+g.IntN(1_000_000)
-	if g.apart {
+	if g.apart && !g.named {
 		slot += fmt.Sprint(machine)
 	}
 	g.add("advance %ds", 1+g.IntN(5))

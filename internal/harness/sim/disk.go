@@ -53,7 +53,7 @@ var diskForms = []Form{
 	{Usage: "kill [after <calls> calls]", Help: "Ends the process alone: what it wrote stays, unsynced", needs: simulatedDisk,
 		run: plain(func(s *Session, c *Step) { s.stop(c, nil) })},
 	{Usage: "damage <copy> copy of slot <slot>", Help: "Spoils the `newer`, the `older` or `each` file of a slot", needs: simulatedDisk,
-		run: instant(func(s *Session, c *Step) error { return s.damage(c.Arg("copy"), names.Slot(c.Arg("slot")), "") })},
+		run: instant(func(s *Session, c *Step) error { return s.damageSlots(c.Arg("copy"), c.Arg("slot")) })},
 	{Usage: "damage <copy> copy of <holder>", Help: "The same for the record that a player or world last had", needs: simulatedDisk,
 		run: instant(func(s *Session, c *Step) error {
 			if c.Arg("holder") == SettingsName {
@@ -79,6 +79,24 @@ func (s *Session) stop(c *Step, debris *uint64) {
 		return
 	}
 	f.change(func() { f.stop, f.stopped = window{c.Int("calls"), 1}, make(chan struct{}) })
+}
+
+// damageSlots spoils the slots of a name: the shared one, and that of each profile that the scenario knows.
+func (s *Session) damageSlots(which, name string) error {
+	owners := map[string]bool{"": true}
+	for _, key := range s.profiles {
+		owners[key] = true
+	}
+	for _, m := range s.members {
+		owners[m.Key] = true
+	}
+	err := s.damage(which, names.Slot(name), "")
+	for owner := range owners {
+		if s.damage(which, names.OwnSlot(name, owner), "") == nil {
+			err = nil
+		}
+	}
+	return err
 }
 
 // damage spoils a record's files in one person's folder, or in every folder.

@@ -133,6 +133,10 @@ func (s *Store) Import(ctx context.Context, parsed *record.Record, slot, profile
 	}
 	details := parsed.Header.GetSlot()
 	details.Kind, details.ProfileKey = messages.SlotKind_SLOT_KIND_IMPORTED, cmp.Or(profile, details.GetProfileKey())
+	key, err := s.recordForImport(ctx, slot, details)
+	if err != nil {
+		return err
+	}
 	if err := s.makeNewest(ctx, details); err != nil {
 		return err
 	}
@@ -143,11 +147,29 @@ func (s *Store) Import(ctx context.Context, parsed *record.Record, slot, profile
 	if err := rules.CheckSharedHeader(len(pieces[0])); err != nil {
 		return err
 	}
-	err = s.Queue.Write(storage.Write{Key: names.Slot(slot), Base: storage.Absent, Data: pieces})
+	err = s.Queue.Write(storage.Write{Key: key, Base: storage.Absent, Data: pieces})
 	if errors.Is(err, errs.Conflict) {
 		return errs.New(errs.SlotExists, "%q is taken, and an import never overwrites; give another name", slot)
 	}
 	return err
+}
+
+// recordForImport returns the record that a game would look in for an imported slot. Only
+// the form of its profile's key tells whether that game's profiles have their own slots.
+func (s *Store) recordForImport(ctx context.Context, slot string, details *messages.SlotHeader) (storage.Key, error) {
+	plain, owner := names.Slot(slot), details.GetProfileKey()
+	if _, isAccount := names.SlotAccount(owner); !isAccount && !names.IsNamedKey(owner) {
+		return plain, nil
+	}
+	details.Own = true
+	head, err := s.Head(ctx, plain, false)
+	switch there := head.Header.GetSlot().GetProfileKey(); {
+	case errors.Is(err, errs.NotFound), err == nil && there != owner && there != "":
+		return names.OwnSlot(slot, owner), nil
+	case vault.Unreadable(err):
+		return plain, nil
+	}
+	return plain, err // which is taken
 }
 
 // CheckImport refuses what could be imported into no store.
@@ -241,7 +263,7 @@ func (s *Store) makeNext(ctx context.Context, key storage.Key, parsed *record.Re
 		over = head.Header
 	}
 	name := over.GetName()
-	if rule := ruleOf(key); rule.keyOf != nil && rule.keyOf(name) != key && !isOwnSlot(key, over) {
+	if rule := ruleOf(key); rule.keyOf != nil && rule.keyOf(name) != key && !rules.IsOwnSlot(key, over) {
 		name = refOf(key, parsed.Header).Name
 	}
 	return s.renew(ctx, parsed, over, name)

@@ -12,6 +12,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
@@ -100,6 +101,7 @@ func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...
 		return nil
 	})
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Kind == "" })
+	nameOwnSlots(entries)
 	slices.SortFunc(entries, func(a, b Entry) int {
 		if a.Kind != b.Kind {
 			return cmp.Compare(a.Kind.rank(), b.Kind.rank())
@@ -107,6 +109,21 @@ func (s *Store) Entries(ctx context.Context, progress backup.Progress, kinds ...
 		return cmp.Or(rules.NewestFirst(a.slot, b.slot), strings.Compare(a.Record.Name, b.Record.Name))
 	})
 	return entries, err
+}
+
+// nameOwnSlots shows a profile's own slot by its name in place of its ID, unless another slot has that name too.
+func nameOwnSlots(entries []Entry) {
+	uses := map[string]int{}
+	for _, entry := range entries {
+		if entry.slot != nil {
+			uses[names.Fold(entry.Name)]++
+		}
+	}
+	for i, entry := range entries {
+		if entry.slot != nil && rules.IsOwnSlot(names.Slot(entry.Record.Name), entry.slot) && uses[names.Fold(entry.Name)] == 1 {
+			entries[i].Record.Name = entry.Name
+		}
+	}
 }
 
 func (s *Store) entryOf(ctx context.Context, key storage.Key, head record.Head, err error) Entry {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -75,7 +76,7 @@ func refOf(key storage.Key, header *messages.Header) Ref {
 		return Ref{rule.kind, key.String()}
 	case rule.keyOf != nil && header != nil && rule.keyOf(header.GetName()) == key:
 		return Ref{rule.kind, header.GetName()}
-	case rule.kind == Slot && isOwnSlot(key, header):
+	case rule.kind == Slot && rules.IsOwnSlot(key, header):
 		stem, _ := names.SlotStem(key)
 		return Ref{Slot, stem} // other profiles may have a slot of the same name
 	case rule.keyOf != nil:
@@ -85,11 +86,6 @@ func refOf(key storage.Key, header *messages.Header) Ref {
 		}
 	}
 	return Ref{Stored, key.Name}
-}
-
-// isOwnSlot reports whether a record is the slot that its header's profile has under its name.
-func isOwnSlot(key storage.Key, header *messages.Header) bool {
-	return names.OwnSlot(header.GetName(), header.GetSlot().GetProfileKey()) == key
 }
 
 // String quotes a name that would not survive being shown and typed.

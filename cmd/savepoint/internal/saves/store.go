@@ -127,6 +127,9 @@ func Find(ctx context.Context, places []Place, ref Ref) (Record, error) {
 		if len(here) == 0 && err == nil {
 			here, err = s.findNamedProfiles(ctx, ref)
 		}
+		if len(here) == 0 && err == nil {
+			here, err = s.findOwnSlots(ctx, ref)
+		}
 		if err = errors.Join(err, s.Close()); err != nil {
 			return Record{}, err
 		}
@@ -182,6 +185,39 @@ func (s *Store) findNamedProfiles(ctx context.Context, ref Ref) (found []Record,
 		}
 	}
 	return found, err
+}
+
+// findOwnSlots finds the slots that profiles have under a name. It tries each profile
+// and not each header, since such a slot may be damaged, or have only its history left.
+func (s *Store) findOwnSlots(ctx context.Context, ref Ref) (found []Record, err error) {
+	if ref.Name == "" || ref.Kind != "" && ref.Kind != Slot {
+		return nil, nil
+	}
+	entries, err := s.Entries(ctx, noProgress, Slot, Profile)
+	if err != nil {
+		return nil, err
+	}
+	var owners []string
+	for _, entry := range entries {
+		if entry.Kind == Slot {
+			owners = append(owners, entry.slot.GetSlot().GetProfileKey())
+		} else {
+			owners = append(owners, entry.Record.Name)
+		}
+	}
+	slices.Sort(owners)
+	for _, owner := range slices.Compact(owners) {
+		id, _ := names.SlotStem(names.OwnSlot(ref.Name, owner))
+		theirs, err := s.find(ctx, Ref{Slot, id})
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, theirs...)
+	}
+	if len(found) == 1 {
+		found[0].Ref = Ref{Slot, ref.Name}
+	}
+	return found, nil
 }
 
 func (s *Store) hasRemains(key storage.Key) (bool, error) {
