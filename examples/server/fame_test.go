@@ -93,7 +93,7 @@ func checkFame(t *testing.T, url string) (entries, named int) {
 	owners := map[string]string{}
 	must(t, store.Snapshot(ctx, func(view storage.Reader) error {
 		for _, account := range accounts {
-			values, err := unique.Of(ctx, view, names.Account(account))
+			values, err := unique.Listed(ctx, view, names.Account(account))
 			must(t, err)
 			for kind, name := range values {
 				held, err := unique.Owner(ctx, view, kind, name)

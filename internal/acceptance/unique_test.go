@@ -11,6 +11,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder"
@@ -174,5 +175,27 @@ func TestDumpAccountGivesAllThatIsHeldForOneAccount(t *testing.T) {
 		slices.Sort(got)
 		mustMatch(f, got, []string{"account 7", "entries 7", "letter 100", `uniques "Annie"`, "version 5"})
 		f.is(f.Runtime.DumpAccount(f.Context(), "nobody", &out), savepoint.ErrNotFound)
+	})
+}
+
+func TestAfterABackupIsCopiedOverOfGivesNoValueThatOwnerDoesNot(t *testing.T) {
+	runUnopened(t, serverConfig(), func(f *fixture) {
+		f.open()
+		f.done(nickname.Claim(f.Runtime, "ann", "Zoe"))
+		f.close()
+		backup := rig.Backup(f.Disk)
+		f.open()
+		f.done(nickname.Claim(f.Runtime, "ann", "Max"))
+		f.done(nickname.Claim(f.Runtime, "bob", "Zoe"))
+		f.close()
+		backup.CopyOver(f.Disk)
+		f.open()
+		for _, account := range []string{"ann", "bob"} {
+			if value, err := nickname.Of(f.Context(), f.Runtime, account); err == nil {
+				f.owns(account, value)
+			} else {
+				f.is(err, savepoint.ErrNotFound)
+			}
+		}
 	})
 }

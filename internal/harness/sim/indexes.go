@@ -98,7 +98,7 @@ func checkNicknames(ctx context.Context, stored storage.Reader) error {
 		} else if key.Item != unique.Item {
 			continue
 		}
-		values, err := unique.Of(ctx, stored, key)
+		values, err := unique.Listed(ctx, stored, key)
 		var held unique.Held
 		if err == nil {
 			held, err = unique.Owner(ctx, stored, nicknames, values[nicknames])

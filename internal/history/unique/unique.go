@@ -163,8 +163,36 @@ func Owner(ctx context.Context, from Reader, name, value string) (Held, error) {
 	return Held{list.GetName(), list.GetUniques()[name]}, nil
 }
 
-// Of returns an account's values, by name.
+// Of returns the values that an account owns, by name. Its list may have others, after a
+// backup has been copied over a folder. One whose deed is damaged counts, for its claim to mend.
 func Of(ctx context.Context, from Reader, account storage.Key) (map[string]string, error) {
+	var owned map[string]string
+	for last := storage.Absent; ; {
+		// A deed that disagrees may have changed since the list was read, and then so has the list.
+		list, err := read(ctx, from, listKey(account.Name))
+		if err != nil || list.Header == nil {
+			return nil, err
+		} else if list.version == last {
+			return owned, nil
+		}
+		owned, last = map[string]string{}, list.version
+		for name, value := range list.GetUniques() {
+			deed, err := readOrReplace(ctx, from, deedKey(name, value))
+			if err != nil {
+				return nil, err
+			}
+			if deed.GetLabel() == account.Name || deed.version == storage.AnyVersion {
+				owned[name] = value
+			}
+		}
+		if len(owned) == len(list.GetUniques()) {
+			return owned, nil
+		}
+	}
+}
+
+// Listed returns what an account's list has, whatever the deeds say.
+func Listed(ctx context.Context, from Reader, account storage.Key) (map[string]string, error) {
 	list, err := read(ctx, from, listKey(account.Name))
 	return list.GetUniques(), err
 }
@@ -208,9 +236,10 @@ func Claim(ctx context.Context, from Reader, name, account, value string) ([]sto
 	values := map[string]string{}
 	maps.Copy(values, list.GetUniques())
 	values[name] = value
+	// In this order, a reader who meets the commit halfway finds the account with a value.
 	writes := []storage.Write{
-		list.become(&messages.Header{Name: account, Uniques: values}),
 		deed.become(&messages.Header{Label: own}),
+		list.become(&messages.Header{Name: account, Uniques: values}),
 	}
 	if deed.Header != nil && named.key != list.key {
 		// The value is free only for as long as that list lacks it.
