@@ -82,7 +82,7 @@ func (s *Store) canWait(r *record) bool {
 	if s.traces.guards(r.key) {
 		least = s.limits.body
 	}
-	return r.unfolded && !r.mustFold && len(r.rivals) == 0 && r.size >= int64(least) && r.logged < r.size
+	return r.unfolded && !r.mustFold && !r.hasPartners && len(r.rivals) == 0 && r.size >= int64(least) && r.logged < r.size
 }
 
 func (s *Store) isRipe(r *record) bool {
@@ -268,7 +268,7 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 		return nil
 	}
 	one.entry, one.target, one.deletes, one.begun = r.entryFor(&r.state), r.kept.other(), r.deletes, true
-	one.logged, r.mustFold = r.logged, true
+	one.logged, r.mustFold, r.hasPartners = r.logged, true, false
 	paths := s.layout.paths(r.key)
 	if r.deleted && r.size > 0 {
 		return s.foldMarker(r.key, &r.state)

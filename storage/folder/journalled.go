@@ -61,7 +61,7 @@ func (s *Store) appendChanges(plans []*plan, urgent bool) error {
 			}
 			s.publish(c, g)
 			if len(p.changes) > 1 && s.traces.guards(r.key) {
-				r.logged += r.size // so that it does not wait, and leave a sync half of the commit
+				r.hasPartners = true
 			}
 			r.release()
 		}

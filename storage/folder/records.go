@@ -39,6 +39,9 @@ type record struct {
 	logged   int64  // bytes of its changes since it was last folded
 	mustFold bool   // the files changed in a way that the newer entries do not tell
 	deletes  uint32 // lets a fold see that its file was removed meanwhile
+	// hasPartners says that it is guarded, and was committed with others since its last fold
+	// began. If its fold waited, a sync would carry half of that commit.
+	hasPartners bool
 
 	writing bool // a commit is under way
 	// unsure marks the file that a direct write has not finished with, and undo
