@@ -28,7 +28,8 @@ var (
 	ErrNameCollision = errs.NameCollision
 	// ErrRunEnded: the save is of a run that has ended.
 	ErrRunEnded = errs.RunEnded
-	// ErrOlderCopy: the run has been saved since this copy was.
+	// ErrOlderCopy: the run has been saved since this copy was. From Open: older
+	// files have been copied over a server's folder.
 	ErrOlderCopy = errs.OlderCopy
 	// ErrBlocked: the game holds a save block.
 	ErrBlocked = errs.Blocked

@@ -157,7 +157,7 @@ const (
 	Lost                                 // another server took Key while the lease had lapsed, or Err says how it was lost
 	MailArrived                          // there are letters for Key, a claimed account or world
 	LeaseRegained                        // back in touch: failed commits can be tried again
-	JournalDamaged                       // Err says what was set aside
+	JournalDamaged                       // Err says what was set aside, is missing, or was copied over
 	UpkeepFailed                         // background work failed with Err, and will be tried again
 	Overwritten                          // somebody else's copy of Key has gone into History, to make way for a save
 	Conflicted                           // a Synced store has a conflict that it did not have

@@ -234,6 +234,7 @@ func TestADamagedOnlyCopyIsNotTakenForANewPlayer(t *testing.T) {
 	run(t, noAutosave, func(f *fixture) {
 		f.give(f.account("ann"), 1)
 		f.close()
+		f.Disk.Delete(f.files("id_ann")[1]) // as a server has it
 		mustMatch(f, len(f.files("id_ann")), 1)
 		f.Disk.Damage(f.files("id_ann")[0], -1)
 		before := f.contents("id_ann")

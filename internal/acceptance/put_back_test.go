@@ -5,10 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 )
 
-// These tests show that a backup loads whenever it was taken.
+// These tests show that a backup loads whenever it was taken, or is refused.
 
 func TestABackupFromAnyMomentOfPlayLoadsAndLaterPlayIsTheOtherSide(t *testing.T) {
 	for ending, end := range map[string]func(*fixture){
@@ -37,4 +38,21 @@ func TestABackupFromAnyMomentOfPlayLoadsAndLaterPlayIsTheOtherSide(t *testing.T)
 			}
 		}
 	}
+}
+
+func TestOpenRefusesAServersFolderThatABackupWasCopiedOver(t *testing.T) {
+	runUnopened(t, serverConfig(), func(f *fixture) {
+		serve := func(amount int) rig.Files {
+			f.open()
+			for n := range 65 {
+				f.fundedAccount(fmt.Sprint(n), amount)
+			}
+			f.close()
+			return rig.Backup(f.Disk)
+		}
+		backup := serve(1)
+		serve(2)
+		backup.CopyOver(f.Disk)
+		f.is(f.Open(f.Context()), savepoint.ErrOlderCopy)
+	})
 }

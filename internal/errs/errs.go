@@ -21,7 +21,7 @@ var (
 	SlotExists      = errors.New("slot exists")
 	NameCollision   = errors.New("name collision")
 	RunEnded        = errors.New("run has ended")
-	OlderCopy       = errors.New("older copy of a run")
+	OlderCopy       = errors.New("older copy")
 	Blocked         = errors.New("saving is blocked")
 	InUse           = errors.New("in use")
 	TakenOver       = errors.New("taken over")

@@ -128,6 +128,13 @@ func (s *Store) deleteOnFullDisk(p *plan) {
 		p.err = s.deleteFiles(c)
 		return
 	}
+	// With no name for a journal, an erasure does better one record at a time: the few names
+	// that it could free here would not do to fold the journal and wipe it.
+	var hasNoFile bool
+	s.journal.locked(func() { hasNoFile = s.journal.active.identity.Load() == nil })
+	if hasNoFile && slices.ContainsFunc(p.changes, func(c change) bool { return c.deleted && hasStrays(c.key.Space) }) {
+		return
+	}
 	// The commit was about to replace its records' older copies anyway.
 	for i := range p.changes {
 		r := p.changes[i].record

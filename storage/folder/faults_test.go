@@ -277,7 +277,7 @@ func TestQuietStoreFoldsAndCloseLeavesJustTheRecords(t *testing.T) {
 		}
 		r.close()
 		dropSpares(disk)
-		if files := disk.Files(testDir); !slices.Equal(files, []string{paths(ann)[sideA], foreign, paths(slot)[sideA], paths(slot)[sideB]}) {
+		if files := disk.Files(testDir); !slices.Equal(files, []string{paths(ann)[sideA], paths(ann)[sideB], foreign, paths(slot)[sideA], paths(slot)[sideB]}) {
 			t.Fatalf("Close left %v", files)
 		}
 	})

@@ -49,6 +49,7 @@ type Store struct {
 	upkeep    *upkeep
 	snapshots *snapshots
 	traces    *traces
+	era       *era
 	// inherited counts the copies from before Open that were synced one by one.
 	inherited    atomic.Int64
 	volumeSynced atomic.Bool
@@ -138,6 +139,9 @@ func (s *Store) openWriter(ctx context.Context) error {
 	if err := s.takePlace(); err != nil {
 		return err
 	}
+	if err := s.checkEra(); err != nil {
+		return errors.Join(err, s.place.Load().unlock())
+	}
 	s.records, s.live, s.snapshots = newCache(s.limits.cachedRecords), newLiveIndex(), newSnapshots()
 	s.journal, s.upkeep = newJournal(s.fs, s.layout), newUpkeep(s.limits.patience(s.options.Gap))
 	s.traces = newTraces(s)
@@ -183,6 +187,7 @@ func (s *Store) Close(ctx context.Context) error {
 // finish leaves only the records in the folder, if it can: in their own files, or in a sealed log.
 func (s *Store) finish(ctx context.Context) {
 	err := s.settleDoubts()
+	s.retryEra()
 	s.reportUpkeep(s.leaveLog(ctx))
 	err = errors.Join(err, s.pass(ctx, foldAll))
 	s.reportSpares(errors.Join(s.locals.putAway(), s.traces.replaceSpares(nil)))
@@ -262,7 +267,7 @@ func (s *Store) notify(notice storage.Notice) {
 
 var explained = [...]error{
 	errs.NotFound, errs.Damaged, errs.NewerVersion, errs.InvalidInput, errs.StorageFailed,
-	errs.LowStorage, errs.InUse, errs.Conflict, errs.Closed,
+	errs.LowStorage, errs.InUse, errs.Conflict, errs.Closed, errs.OlderCopy,
 }
 
 // failure gives an error of the file system its sentinel and its way out.

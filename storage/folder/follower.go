@@ -35,6 +35,10 @@ func (s *Store) openFollower() error {
 	s.reportLogDamage(f.image.log.index)
 	entries, _ := s.fs.ReadDir(s.layout.root) // a List gives the error
 	s.reportOtherLogs(entries)
+	s.reportMissingLog(entries)
+	if err := s.checkEra(); err != nil {
+		s.notify(storage.Notice{Kind: storage.JournalDamaged, Err: err})
+	}
 	s.follower = f
 	return nil
 }

@@ -50,6 +50,10 @@ const (
 	logStem       = "sealed"
 	// logName ends as the records' files do, so that whatever copies those copies it.
 	logName = logStem + ".sav"
+	// So do the files that must be in every copy to tell what has become of it.
+	logWitnessName = "has-log.sav"
+	eraName        = "era.sav"
+	eraPrefix      = "era-"
 )
 
 const (

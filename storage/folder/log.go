@@ -316,6 +316,9 @@ func (s *Store) removeLog(l *sealedLog, x *logIndex) error {
 	if !l.leaving.Swap(true) {
 		_ = l.file.Close() // Windows removes no open file
 	}
+	if err := s.dismissLogWitness(); err != nil {
+		return err
+	}
 	found, err := s.fs.Identify(path)
 	switch {
 	case err != nil || found != l.identity:

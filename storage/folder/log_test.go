@@ -82,7 +82,7 @@ func TestCloseFoldsAThousandRecordsAndSealsMore(t *testing.T) {
 			r.commit(r.put(slot, "local"), r.remove(letter))
 			r.close()
 			files := r.disk.Files(testDir)
-			if hasLog(r.disk) != sealed || sealed && len(files) > 4 || !slices.Contains(files, paths(slot)[sideA]) {
+			if hasLog(r.disk) != sealed || sealed && len(files) > 5 || !slices.Contains(files, paths(slot)[sideA]) {
 				t.Fatalf("with %d waiting, Close left %d files", count, len(files))
 			}
 			backup := crashfs.New()

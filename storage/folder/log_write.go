@@ -129,6 +129,7 @@ func (s *Store) replaceLog(ctx context.Context, entries []entry) error {
 	}
 	if err = s.fs.SyncDir(s.layout.root); err == nil {
 		s.log.Store(nil)
+		s.witnessLog()
 	}
 	return err
 }

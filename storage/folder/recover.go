@@ -33,6 +33,9 @@ func (s *Store) recoverJournal(ctx context.Context) error {
 	entries, _ := s.fs.ReadDir(s.layout.root) // what it misses waits for the next Open
 	s.recallDoubts(entries)
 	s.reportOtherLogs(entries)
+	if s.reportMissingLog(entries) {
+		_ = s.dismissLogWitness() // or else the next Open reports it again
+	}
 	s.erased.watch(slices.ContainsFunc(entries, s.isSetAside))
 	segments := [2]*segment{s.journal.active, s.journal.other}
 	for i, g := range segments {

@@ -100,20 +100,27 @@ func (t *traces) count(key storage.Key) {
 
 // countSaved empties the journal if commits show the store to be a server's, and before
 // they fill it. A large record that is saved all the time would otherwise never get out.
+// It begins an era then too, or at the first save in a folder that has been a server's.
 func (s *Store) countSaved(ctx context.Context, commits []storage.Commit) {
 	t := s.traces
 	if t.keepsSpares() {
+		counted := false
 		t.lock()
 		for _, commit := range commits {
 			for _, w := range commit.Writes {
 				if hasStrays(w.Key.Space) && !w.Delete {
 					t.count(w.Key)
+					counted = true
 				}
 			}
 		}
 		t.unlock()
+		if counted && (s.era.found || !t.keepsSpares()) {
+			s.beginEra()
+		}
 	}
 	if t.outgrown.Load() && t.outgrown.Swap(false) {
+		s.beginEra() // a fold may have done the counting
 		_ = s.snapshots.between(func() error {
 			s.runPass(ctx, foldAll)
 			return nil
@@ -386,7 +393,8 @@ func (t *traces) replaceSpares(folded []*entry) error {
 	sideBySide(len(due), syncWorkers, func(i int) {
 		e := due[i]
 		written[i] = t.named(e.key, spare{machine: s.Machine(), number: number, id: e.id, isOwn: true})
-		failures[i] = s.writeWhole(written[i].path, enclose(&state{stamp: e.stamp, pieces: e.literals, size: e.literalSize}, storage.Absent))
+		pieces := enclose(&state{stamp: e.stamp, pieces: e.literals, size: e.literalSize}, storage.Absent)
+		failures[i] = cmp.Or(s.writeWhole(written[i].path, pieces), s.writeSecondCopy(e, pieces))
 	})
 	t.lock()
 	defer t.unlock()

@@ -1,6 +1,10 @@
 package folder
 
 import (
+	"errors"
+	"io/fs"
+	"slices"
+
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -66,5 +70,32 @@ func (s *Store) reportLoss(m *image) (lost bool) {
 	s.notify(storage.Notice{Kind: storage.JournalDamaged, Err: errs.New(errs.StorageFailed,
 		"the journal %q has been cut short, blanked or removed since the game last ran; saves that were only there are lost, and the rest are used",
 		s.layout.work(journalPrefix+"*"))})
+	return true
+}
+
+// The sealed log has a witness of its own, which only says that there is a log. It is made
+// once the log is durable, and durably removed before the log is, which takes no room.
+
+// witnessLog does without, if it must.
+func (s *Store) witnessLog() {
+	_ = s.writeWhole(s.layout.work(logWitnessName), [][]byte{[]byte("sealed\n")})
+}
+
+func (s *Store) dismissLogWitness() error { return s.removeDurably(s.layout.work(logWitnessName)) }
+
+// reportMissingLog looks for the witness before the log and after it, since a writer may be at work.
+func (s *Store) reportMissingLog(entries []vfs.Entry) (missing bool) {
+	if !slices.ContainsFunc(entries, func(e vfs.Entry) bool { return e.Name == s.layout.namespace+workMark+logWitnessName }) {
+		return false
+	}
+	if _, err := s.fs.Identify(s.layout.work(logName)); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	if _, err := s.fs.Identify(s.layout.work(logWitnessName)); err != nil {
+		return false
+	}
+	s.notify(storage.Notice{Kind: storage.JournalDamaged, Err: errs.New(errs.StorageFailed,
+		"the sealed log %q has been removed, or left out of a copy; saves that were only there are lost unless it is put back, and the rest are used",
+		s.layout.work(logName))})
 	return true
 }

@@ -99,7 +99,11 @@ func (s *Store) Verify(ctx context.Context, keys []storage.Key, progress backup.
 		return nil
 	})
 	for _, damage := range s.JournalDamage() {
-		findings = append(findings, Finding{Place: s.Place, Problems: []string{damage.Error()}, Loads: "the saves before the damage", Remedy: RenewJournal})
+		f := Finding{Place: s.Place, Problems: []string{damage.Error()}, Loads: "the saves before the damage", Remedy: RenewJournal}
+		if errors.Is(damage, errs.OlderCopy) {
+			f.Loads, f.Remedy = "nothing", NoRemedy
+		}
+		findings = append(findings, f)
 	}
 	if sides, _ := s.Sides(ctx); len(sides) > 0 { // a record that cannot be looked at has its own finding
 		problem := `it holds progress from two sides; "savepoint conflicts" shows them, and "savepoint resolve" keeps one`

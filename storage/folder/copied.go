@@ -1,0 +1,119 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+)
+
+// A backup that is copied over a folder replaces files and removes none. So a record that
+// had one file in the backup keeps its later second file, which outranks the first, while
+// other records go back. A game's folder avoids that by giving each record both files.
+//
+// A server's cannot afford them, and notices the copy instead. Each run that saves raises
+// the folder's era, a number that is kept in the contents of one file and then in the name
+// of another. Only a copy of older files leaves the contents behind the name.
+
+const eraSize = 12
+
+// writeSecondCopy follows the fold of a guarded record, and repeats it in a file that is missing.
+func (s *Store) writeSecondCopy(folded *entry, pieces [][]byte) error {
+	r := s.records.hold(folded.key)
+	defer r.release()
+	other := r.kept.other()
+	if r.keptID != folded.id || r.unsure[other] {
+		return nil
+	}
+	path := s.layout.paths(r.key)[other]
+	if _, err := s.fs.Identify(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	r.seen[other] = folded.id
+	return s.writeWhole(path, pieces)
+}
+
+// era is what a writer knows of its folder's era.
+type era struct {
+	// found says that the folder had one at Open, and so may have records with one file.
+	found         bool
+	begun, failed atomic.Bool
+}
+
+func (l layout) eraNamed(number uint64) string {
+	return l.work(fmt.Sprintf("%s%016x.sav", eraPrefix, number))
+}
+
+// readEra returns 0 for contents that are missing or damaged. It reads them after the
+// names, so that a writer at work cannot make them seem behind.
+func (s *Store) readEra() (contents uint64, names []uint64) {
+	entries, _ := s.fs.ReadDir(s.layout.root)
+	for _, entry := range entries {
+		rest, isEra := strings.CutPrefix(entry.Name, s.layout.namespace+workMark+eraPrefix)
+		digits, isSav := strings.CutSuffix(rest, ".sav")
+		if number, err := strconv.ParseUint(digits, 16, 63); isEra && isSav && err == nil {
+			names = append(names, number)
+		}
+	}
+	if len(names) == 0 {
+		return 0, nil
+	}
+	if data, _ := vfs.ReadFile(s.fs, s.layout.work(eraName)); isSealed(data, eraSize) {
+		contents = le.Uint64(data)
+	}
+	return contents, names
+}
+
+// checkEra is part of Open, and changes no file.
+func (s *Store) checkEra() error {
+	contents, names := s.readEra()
+	s.era = &era{found: names != nil}
+	if len(names) > 1 { // a copy has brought another folder's saves, and not its indexes
+		s.indexes.distrusted.Store(true)
+	}
+	if contents == 0 || contents >= slices.Max(names) {
+		return nil
+	}
+	return errs.New(errs.OlderCopy, "older files have been copied over the saves in %q, so its accounts and worlds are of two times; "+
+		"put the backup into an empty folder instead, or to go on with this one as it is, remove %q", s.dir, s.layout.work(eraName))
+}
+
+// beginEra precedes a run's first save that a copy could mix up. No save depends on it.
+func (s *Store) beginEra() {
+	if !s.era.begun.Swap(true) {
+		s.era.failed.Store(s.raiseEra() != nil)
+	}
+}
+
+// retryEra is part of Close.
+func (s *Store) retryEra() {
+	if s.era.failed.Load() {
+		_ = s.raiseEra()
+	}
+}
+
+func (s *Store) raiseEra() error {
+	_, names := s.readEra()
+	// The time, so that of two machines' files the newer has the higher number.
+	number := uint64(max(time.Now().UnixMicro(), 1))
+	for _, old := range names {
+		number = max(number, old+1)
+	}
+	if err := s.writeWhole(s.layout.work(eraName), [][]byte{seal(le.AppendUint64(nil, number))}); err != nil {
+		return err
+	}
+	if err := s.writeWhole(s.layout.eraNamed(number), [][]byte{[]byte("era\n")}); err != nil {
+		return err
+	}
+	for _, old := range names {
+		_ = s.fs.Remove(s.layout.eraNamed(old)) // or else the next run does
+	}
+	return nil
+}
