@@ -49,6 +49,8 @@ type plan struct {
 	// whole record, the checksum is filled in as it is sent.
 	log  int32
 	next layout
+	// indexed is what the layout before it had.
+	indexed storage.IndexValues
 }
 
 var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -117,11 +119,14 @@ func (s *session) planWrite(id storage.Version, write *storage.Write, size int) 
 		return plan{}
 	}
 	was := s.claims.layout(write.Key)
-	delta := was.deltaFor(write, size)
-	if delta == nil {
-		return plan{next: layout{version: id, size: int32(size), base: int32(size)}}
+	p := plan{delta: was.deltaFor(write, size), log: was.log, next: layout{version: id, size: int32(size), base: int32(size)}}
+	if p.delta != nil {
+		p.next.base, p.next.log, p.next.sum = was.base, was.log+int32(len(p.delta)), crc32.Update(was.sum, castagnoli, p.delta)
 	}
-	return plan{delta, was.log, layout{id, int32(size), was.base, was.log + int32(len(delta)), crc32.Update(was.sum, castagnoli, delta)}}
+	if was.version == write.Base {
+		p.indexed = was.indexed
+	}
+	return p
 }
 
 func describe(commit storage.Commit) string {
@@ -154,10 +159,10 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, plans [][]
 		}
 		sent = s.lanes.take(b.commits)
 		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, logs => $14, totals => $15,
-			entry_writes => $16, entry_labels => $17, entry_versions => $18, entry_values => $19, entry_accounts => $20)`,
+			entry_writes => $16, entry_labels => $17, entry_versions => $18, entry_values => $19, entry_accounts => $20, entry_repeats => $21)`,
 			s.id, sent.lane, sent.turn, b.keys, b.commits, b.versions, b.bases, b.epochs,
 			b.starts, b.sizes, b.checksums, b.bodies, b.mailed, b.logs, b.totals,
-			b.entries.writes, b.entries.labels, b.entries.versions, b.entries.values, b.entries.accounts).Scan(&refused)
+			b.entries.writes, b.entries.labels, b.entries.versions, b.entries.values, b.entries.accounts, b.entries.repeats).Scan(&refused)
 	}
 	err := s.onceEntered(ctx, func() error { return s.data.use(ctx, s.timing.transfer(size), call) })
 	if err != nil {
@@ -212,7 +217,7 @@ func (s *session) addCommit(b *batch, number int32, commit storage.Commit, plans
 			epoch = s.claims.epoch(write.Key)
 		}
 		b.keys = append(b.keys, s.keys.encode(write.Key))
-		b.entries.addWrite(len(b.keys), &write)
+		plan.next.indexed = b.entries.addWrite(len(b.keys), &write, plan.indexed)
 		b.commits = append(b.commits, number)
 		b.versions = append(b.versions, int64(commit.ID))
 		b.bases = append(b.bases, int64(write.Base))

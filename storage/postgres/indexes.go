@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed" // for the SQL files
@@ -31,25 +32,31 @@ type entries struct {
 	labels           []string
 	versions         []int64
 	values, accounts [][]byte
+	// repeats marks the values that were also sent with the record's last version.
+	repeats []bool
 }
 
-// add takes the values of the record at a position, from 1.
-func (e *entries) add(position int, account []byte, values storage.IndexValues) {
+// add takes the values of the record at a position, from 1. last may be nil.
+func (e *entries) add(position int, account []byte, values, last storage.IndexValues) {
 	if account == nil {
 		account = []byte{} // which is not null
 	}
 	for index, value := range values.All() {
 		e.writes, e.labels = append(e.writes, int32(position)), append(e.labels, index.Name+" "+string(index.Type))
 		e.versions, e.values, e.accounts = append(e.versions, values.Version()), append(e.values, value), append(e.accounts, account)
+		before, sent := last.Of(index)
+		e.repeats = append(e.repeats, sent && last.Version() == values.Version() && (before == nil) == (value == nil) && bytes.Equal(before, value))
 	}
 }
 
-// addWrite takes the values of a write at a position, from 1.
-func (e *entries) addWrite(position int, write *storage.Write) {
-	if write.Key.Space == storage.Accounts && !write.Delete {
-		account, values := storage.IndexedIn(write.Data...)
-		e.add(position, account, values)
+// addWrite is add for the values in a write, which it returns.
+func (e *entries) addWrite(position int, write *storage.Write, last storage.IndexValues) storage.IndexValues {
+	if write.Key.Space != storage.Accounts || write.Delete {
+		return nil
 	}
+	account, values := storage.IndexedIn(write.Data...)
+	e.add(position, account, values, last)
+	return values
 }
 
 // eachRow runs a query, and calls visit after scanning each row into into. After
@@ -307,7 +314,7 @@ func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
 			}
 			keys, read = append(keys, open.keys.encode(mend.Key)), append(read, int64(mend.Version))
 			skips = append(skips, mend.Skip)
-			e.add(len(keys), []byte(mend.Account), mend.Values)
+			e.add(len(keys), []byte(mend.Account), mend.Values, nil)
 		}
 		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7, $8)`,
 			keys, read, skips, e.writes, e.labels, e.versions, e.values, e.accounts)

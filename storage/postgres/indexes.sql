@@ -60,51 +60,43 @@ $$;
 
 -- Follows the writes of savepoint_commit, whose keys are locked. The other arrays
 -- have one element for each value that the records hold: the position of its write,
--- its index as "name type", and its data version, bytes and account.
+-- its index as "name type", and its data version, bytes and account, and whether it
+-- repeats what the same server sent with the version that this write replaces.
 CREATE OR REPLACE FUNCTION savepoint_index(
     keys text[], commits integer[], sizes integer[], failed integer[],
-    writes integer[], labels text[], versions bigint[], encoded bytea[], accounts bytea[]
+    writes integer[], labels text[], versions bigint[], encoded bytea[], accounts bytea[], repeats boolean[]
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     x savepoint_indexes;
-    written text[];
-    covered text[];
+    written integer[]; -- the positions of the writes that store accounts
+    given integer[]; -- the positions of an index's values
 BEGIN
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
     FOR x IN SELECT * FROM savepoint_indexes WHERE namespace = split_part(keys[1], '/', 1) LOOP
         IF written IS NULL THEN
-            written := ARRAY(SELECT k FROM unnest(keys, commits, sizes) w (k, c, size)
-                WHERE size >= 0 AND c <> ALL (failed) AND starts_with(k, x.namespace || '/accounts/'));
+            written := ARRAY(SELECT w FROM generate_subscripts(keys, 1) w WHERE sizes[w] >= 0 AND starts_with(keys[w], x.namespace || '/accounts/'));
             IF -1 = ANY (sizes) THEN
                 DELETE FROM savepoint_entries WHERE key = ANY (ARRAY(
                     SELECT k FROM unnest(keys, commits, sizes) w (k, c, size) WHERE size < 0 AND c <> ALL (failed)));
             END IF;
-            keys := ARRAY(SELECT unnest(keys)); -- which makes each element as quick to reach as the first
         END IF;
+        given := coalesce(array_positions(labels, x.name || ' ' || x.type), '{}');
 
-        -- An entry that has not changed is only looked at.
-        WITH given AS MATERIALIZED (
-            SELECT keys[w] AS key, version, value, account
-            FROM unnest(writes, labels, versions, encoded, accounts) v (w, label, version, value, account)
-            WHERE label = x.name || ' ' || x.type AND commits[w] <> ALL (failed)
-        ), changed AS (
-            INSERT INTO savepoint_entries
-            SELECT g.version, x.id, false, g.version <> x.version, false, g.key, g.value,
-                savepoint_account_order(g.account), CASE WHEN length(g.account) > 1024 THEN g.account END
-            FROM given g LEFT JOIN LATERAL (
-                SELECT e.value IS NOT DISTINCT FROM g.value AND e.version = g.version AND e.behind = (g.version <> x.version)
-                    AND NOT e.stale AND NOT e.mended AS same
-                FROM savepoint_entries e WHERE e.key = g.key AND e.index = x.id LIMIT 1) old ON true
-            WHERE old.same IS NOT TRUE
-            ON CONFLICT (key, index) DO UPDATE
-            SET version = excluded.version, stale = false, behind = excluded.behind, mended = false, skipped = 0,
-                value = excluded.value, account = excluded.account, long_account = excluded.long_account
-        )
-        SELECT coalesce(array_agg(key), '{}') INTO covered FROM given;
+        -- A repeated value is in its entry already, unless the index is being built or is of another version.
+        INSERT INTO savepoint_entries AS e
+        SELECT versions[i], x.id, false, versions[i] <> x.version, false, keys[writes[i]], encoded[i],
+            savepoint_account_order(accounts[i]), CASE WHEN length(accounts[i]) > 1024 THEN accounts[i] END
+        FROM unnest(given) i
+        WHERE NOT (repeats[i] AND versions[i] = x.version AND x.built_to IS NULL) AND commits[writes[i]] <> ALL (failed)
+        ON CONFLICT (key, index) DO UPDATE
+        SET version = excluded.version, stale = false, behind = excluded.behind, mended = false, skipped = 0,
+            value = excluded.value, account = excluded.account, long_account = excluded.long_account
+        WHERE e.value IS DISTINCT FROM excluded.value OR e.version <> excluded.version OR e.behind <> excluded.behind OR e.stale OR e.mended;
 
-        IF cardinality(covered) < cardinality(written) THEN
+        IF cardinality(given) < cardinality(written) THEN
             INSERT INTO savepoint_entries AS e (index, key)
-            SELECT x.id, k FROM (SELECT unnest(written) EXCEPT SELECT unnest(covered)) w (k)
+            SELECT x.id, keys[w] FROM (SELECT unnest(written) EXCEPT SELECT writes[i] FROM unnest(given) i) lacking (w)
+            WHERE commits[w] <> ALL (failed)
             ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = 0 WHERE NOT e.stale OR e.skipped > 0;
         END IF;
     END LOOP;

@@ -23,6 +23,8 @@ type layout struct {
 	size, base, log int32
 	// sum is the base's checksum, continued through the deltas from the oldest.
 	sum uint32
+	// indexed is the version's index values, if it was this session that sent them.
+	indexed storage.IndexValues
 }
 
 // takesDeltas reports whether a base that starts like this may get a log. The

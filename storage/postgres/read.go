@@ -84,9 +84,9 @@ func (r *row) layout() layout {
 	case !takesDeltas(r.base.data):
 		return layout{}
 	case r.log.length == 0:
-		return layout{storage.Version(r.version), r.size, r.base.length, 0, uint32(r.base.checksum)}
+		return layout{version: storage.Version(r.version), size: r.size, base: r.base.length, sum: uint32(r.base.checksum)}
 	}
-	return layout{storage.Version(r.version), r.size, r.base.length, r.log.length, uint32(r.log.checksum)}
+	return layout{version: storage.Version(r.version), size: r.size, base: r.base.length, log: r.log.length, sum: uint32(r.log.checksum)}
 }
 
 // newReader returns a reader whose queries end with ctx.
