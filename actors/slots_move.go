@@ -20,7 +20,6 @@ func (w *SlotWork) remove(slot string) error {
 		return err
 	}
 	losers := w.repoint(key, "")
-	delete(w.memory.savedAs, key.Name)
 	// A slot that cannot be read can still be deleted.
 	exists, failure := w.vault.Exists(w.ctx(), key)
 	writes, err := w.queue.Shelf.Clear(key)
@@ -31,6 +30,7 @@ func (w *SlotWork) remove(slot string) error {
 		err = w.queue.Shelf.Purge(writes)
 	}
 	if err == nil {
+		delete(w.memory.savedAs, key.Name)
 		// Apart from the delete, which must work where there is no room to write.
 		w.storeCurrent(losers)
 	}

@@ -97,15 +97,16 @@ func (j *judge) followSave(c *sim.Step) {
 	j.spanSave(c)
 	j.onSuccess(c, j.promiseGame())
 	if !j.session.Setup().Profiles.NotWithGame {
-		players := j.owed(func(r *record) bool {
-			return slices.ContainsFunc(j.seats, func(s *seat) bool { return s.holds == r && s.isLocal() })
-		})
-		// A profile that cannot be saved fails alone.
-		j.onSuccess(c, func() {
-			if !j.failing {
-				players()
-			}
-		})
+		for _, s := range j.seats {
+			player := j.owed(func(r *record) bool { return s.holds == r && s.isLocal() })
+			// A profile that cannot be saved fails alone. With hooks the save is of
+			// the next Poll, and so is without those who have left by then.
+			j.onSuccess(c, func() {
+				if !j.failing && (s.isLocal() || !j.session.Hooked()) {
+					player()
+				}
+			})
+		}
 	}
 	if c.Verb() == "save slot" && saved.run == nil {
 		j.followWrite(c, s, slot, func(slot int) move { return put(slot, now) })
