@@ -182,6 +182,8 @@ func (w *SlotWork) List(ctx context.Context) ([]ListedSlot, error) {
 	for i, head := range heads {
 		if all[i] = (ListedSlot{Name: shownName(head.Key, head.Header), Listed: head}); head.Err == nil {
 			all[i].Err = w.game.plan.Check(head.Header)
+		} else if head.Header == nil {
+			all[i].Name = names.DamagedSlotName(head.Key, w.ownerKey(w.owner))
 		}
 		if owner := head.Header.GetSlot().GetProfileKey(); w.Settings.Profiles.OwnSlots() && head.Header != nil {
 			all[i].ID, _ = names.SlotStem(names.OwnSlot(all[i].Name, owner))

@@ -56,6 +56,18 @@ func SlotName(key storage.Key, inHeader, profileKey string) string {
 	return stem
 }
 
+// DamagedSlotName returns the name of a slot that cannot be read. That is its stem, unless
+// it is a profile's own slot, and the stem begins with the name as that profile would type it.
+func DamagedSlotName(key storage.Key, profileKey string) string {
+	stem, _ := SlotStem(key)
+	for end := 1; end < len(stem); end++ {
+		if OwnSlot(stem[:end], profileKey) == key {
+			return stem[:end]
+		}
+	}
+	return stem
+}
+
 // SlotStem returns the safe form of a slot's name, if key is a slot's.
 func SlotStem(key storage.Key) (string, bool) {
 	stem, ok := strings.CutPrefix(key.Name, slotPrefix)

@@ -81,6 +81,7 @@ func (s *Store) Gone(ctx context.Context, keys []storage.Key) (gone []Entry, err
 			return nil, err
 		}
 	}
+	nameOwnSlots(gone)
 	return gone, nil
 }
 
