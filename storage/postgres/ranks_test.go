@@ -72,3 +72,29 @@ func TestIndexesNeedOnlyRightsToTheTables(t *testing.T) {
 	must(t, start(t, url+"&user="+role).Declare(t.Context(), 0, storage.IndexID{Name: "guild", Type: "string"}))
 	must(t, pgtest.Exec(url+"&user="+role, `CALL savepoint_survey(1)`))
 }
+
+func TestAnOwnersRepeatedValueIsInEveryIndexThatIsDeclared(t *testing.T) {
+	t.Parallel()
+	s, index, key := start(t, pgtest.Database(t)), storage.IndexID{Name: "guild", Type: "string"}, names.Account("ann")
+	version := s.own(key).Version
+	saveAndFind := func(guild string) {
+		t.Helper()
+		header, body := &messages.Header{Name: "ann"}, record.Raw("part", nil)
+		record.SetIndexed(header, storage.NewIndexValues(0).With(index, storage.IndexValue(guild), true), body)
+		pieces, _ := record.Build(header, nil, body, 0)
+		version = s.save(storage.Write{Key: key, Base: version, Data: pieces, Owned: true})
+		_, err := s.Stale(t.Context(), index, 0, 10)
+		must(t, err)
+		entries, err := s.Find(t.Context(), storage.Query{Index: index, Limit: 10})
+		if err != nil || len(entries) != 1 || string(entries[0].Value) != guild {
+			t.Fatalf("after a save with %q the index has %v (%v)", guild, entries, err)
+		}
+	}
+	must(t, s.Declare(t.Context(), 0, index))
+	for _, guild := range []string{"owls", "owls", "bats", "bats", "", "", "owls"} {
+		saveAndFind(guild)
+	}
+	must(t, s.Drop(t.Context(), index))
+	must(t, s.Declare(t.Context(), 0, index))
+	saveAndFind("owls")
+}
