@@ -67,7 +67,7 @@ func TestNoBackupGivesBackTheSlotsOfAnErasedAccount(t *testing.T) {
 		store, err := backup.Open(t.Context(), place, before.ID)
 		check(t, err)
 		for slot, want := range map[string]error{"ann": savepoint.ErrNotFound, "bea": savepoint.ErrNotFound, "cy": nil} {
-			if _, err := store.Read(t.Context(), names.Slot(slot)); !errors.Is(err, want) {
+			if _, err := store.Read(t.Context(), names.OwnSlot(slot, slot)); !errors.Is(err, want) {
 				t.Errorf("reading the slot %s gives %v", slot, err)
 			}
 		}
