@@ -65,6 +65,8 @@ type Options struct {
 	// ReadOnly asks for a store that writes nothing, takes no lock, and works
 	// beside a writer in another process.
 	ReadOnly bool
+	// Copying says that the store is being filled with another's records, which may be old.
+	Copying bool
 	// MaxRecordSize, unless zero, bounds what Read allocates. A record past it
 	// is ErrInvalidInput.
 	MaxRecordSize int64

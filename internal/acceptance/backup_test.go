@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -214,6 +215,86 @@ func TestCloseEndsABackupThatIsUnderWay(t *testing.T) {
 		f.close()
 		if err := <-result; !errors.Is(err, savepoint.ErrClosed) {
 			f.Fatalf("got %v, want ErrClosed", err)
+		}
+	})
+}
+
+// saveAccountsWith is a run in which each of some accounts ends with an amount.
+func (f *fixture) saveAccountsWith(from, to, amount int) {
+	f.Helper()
+	for n := from; n < to; n++ {
+		p := f.account(fmt.Sprint("player-", n))
+		f.ok(p.Update(func(s *savepoint.State) error {
+			gold.Set(s, amount)
+			return nil
+		}))
+	}
+	f.restart()
+}
+
+// backupFiles makes a backup, and returns its files under the paths of the save folder.
+func (f *fixture) backupFiles() rig.Files {
+	f.Helper()
+	const dir = "/kept"
+	f.ok(f.backUp(folder.New(dir)))
+	files := rig.Files{}
+	for _, path := range f.Disk.Files(dir) {
+		if strings.HasSuffix(path, ".sav") {
+			files[filepath.Join(rig.Dir, path[len(dir):])], _ = f.Disk.Get(path)
+		}
+	}
+	return files
+}
+
+func TestALargeBackupThatIsCopiedOverAFolderIsRefused(t *testing.T) {
+	for name, atOnce := range map[string]int{"of a server": 80, "whose runs were all small": 40} {
+		t.Run(name, func(t *testing.T) {
+			run(t, savepoint.Config{}, func(f *fixture) {
+				for from := 0; from < 80; from += atOnce {
+					f.saveAccountsWith(from, from+atOnce, 1)
+				}
+				f.saveAccountsWith(0, 2, 2)
+				backup := f.backupFiles() // it is made after the last run began, as a recovery is
+				f.close()
+				backup.CopyOver(f.Disk)
+				if err := f.Open(f.Context()); !errors.Is(err, savepoint.ErrOlderCopy) {
+					f.Fatalf("Open gave %v", err)
+				}
+			})
+		})
+	}
+}
+
+func TestAServerThatRunsOnABackupNoticesOlderFilesToo(t *testing.T) {
+	run(t, savepoint.Config{}, func(f *fixture) {
+		f.saveAccountsWith(0, 80, 1)
+		backup := f.backupFiles()
+		f.close()
+		for _, path := range f.Disk.Files(rig.Dir) {
+			f.Disk.Delete(path)
+		}
+		backup.CopyOver(f.Disk)
+		f.open()
+		f.saveAccountsWith(0, 2, 2)
+		f.close()
+		backup.CopyOver(f.Disk)
+		if err := f.Open(f.Context()); !errors.Is(err, savepoint.ErrOlderCopy) {
+			f.Fatalf("Open gave %v", err)
+		}
+	})
+}
+
+func TestASmallBackupThatIsCopiedOverAFolderLoadsWhole(t *testing.T) {
+	run(t, savepoint.Config{}, func(f *fixture) {
+		f.saveAccountsWith(0, 3, 1)
+		backup := f.backupFiles()
+		f.saveAccountsWith(0, 2, 2)
+		f.saveAccountsWith(1, 3, 3)
+		f.close()
+		backup.CopyOver(f.Disk)
+		f.open()
+		for n := range 3 {
+			f.has(f.account(fmt.Sprint("player-", n)), 1)
 		}
 	})
 }

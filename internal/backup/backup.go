@@ -145,7 +145,7 @@ func Copy(ctx context.Context, progress Progress, jobs ...Job) (result Result, e
 }
 
 func (t *transfer) open(ctx context.Context) (err error) {
-	if t.to, err = bare.Open(ctx, t.To, storage.Options{Namespace: t.namespace}); err != nil {
+	if t.to, err = bare.Open(ctx, t.To, storage.Options{Namespace: t.namespace, Copying: true}); err != nil {
 		return fmt.Errorf("opening the destination: %w", err)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,10 @@ import (
 // of another. Only a copy of older files leaves the contents behind the name.
 
 const eraSize = 12
+
+// copyEra is that of a large store which Savepoint has copied or recovered. It is before
+// all others, since the time of a recovery says nothing of its records' age.
+const copyEra = 1
 
 // writeSecondCopy follows the fold of a guarded record, and repeats it in a file that is missing.
 func (s *Store) writeSecondCopy(folded *entry, pieces [][]byte) error {
@@ -78,11 +83,17 @@ func (s *Store) checkEra() error {
 	if len(names) > 1 { // a copy has brought another folder's saves, and not its indexes
 		s.indexes.distrusted.Store(true)
 	}
-	if contents == 0 || contents >= slices.Max(names) {
+	if contents == 0 || contents >= slices.Max(names) && (contents != copyEra || !s.hasSpares()) {
 		return nil
 	}
 	return errs.New(errs.OlderCopy, "older files have been copied over the saves in %q, so its accounts and worlds are of two times; "+
 		"put the backup into an empty folder instead, or to go on with this one as it is, remove %q", s.dir, s.layout.work(eraName))
+}
+
+// hasSpares gives away a folder whose runs were all too small for an era, since a copy gets no spares.
+func (s *Store) hasSpares() bool {
+	entries, _ := s.fs.ReadDir(filepath.Join(s.layout.root, tracesDir))
+	return slices.ContainsFunc(entries, func(e vfs.Entry) bool { return spareTrace.MatchString(e.Name) })
 }
 
 // beginEra precedes a run's first save that a copy could mix up. No save depends on it.
@@ -102,9 +113,12 @@ func (s *Store) retryEra() {
 func (s *Store) raiseEra() error {
 	_, names := s.readEra()
 	// The time, so that of two machines' files the newer has the higher number.
-	number := uint64(max(time.Now().UnixMicro(), 1))
+	number := uint64(max(time.Now().UnixMicro(), copyEra+1))
 	for _, old := range names {
 		number = max(number, old+1)
+	}
+	if s.options.Copying {
+		number = copyEra
 	}
 	if err := s.writeWhole(s.layout.work(eraName), [][]byte{seal(le.AppendUint64(nil, number))}); err != nil {
 		return err
@@ -113,7 +127,9 @@ func (s *Store) raiseEra() error {
 		return err
 	}
 	for _, old := range names {
-		_ = s.fs.Remove(s.layout.eraNamed(old)) // or else the next run does
+		if old != number {
+			_ = s.fs.Remove(s.layout.eraNamed(old)) // or else the next run does
+		}
 	}
 	return nil
 }

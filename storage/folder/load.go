@@ -9,8 +9,9 @@ import (
 
 var _ storage.Loader = (*Store)(nil)
 
-// Load implements storage.Loader. It writes each record straight to its first file.
-// The journal would write it twice, and hold hundreds of megabytes until its fold.
+// Load implements storage.Loader. It writes each record straight to its first file, and
+// in a game's folder to both. The journal would write it once more, and hold hundreds
+// of megabytes until its fold.
 func (s *Store) Load(ctx context.Context, records storage.Commit) error {
 	if err := cmp.Or(s.writable(), ctx.Err()); err != nil {
 		return failure(err, "saving in", s.dir)
@@ -29,17 +30,23 @@ func (s *Store) Load(ctx context.Context, records storage.Commit) error {
 			plain = append(plain, w)
 		}
 	}
+	s.countSaved(ctx, []storage.Commit{records})
 	f := s.beginFlush(len(plain))
 	defer f.close()
 	failures := make([]error, len(plain))
 	f.each(len(plain), func(i int) {
 		w := &plain[i]
-		file, err := f.open(s.layout.paths(w.Key)[sideA], false)
-		if err == nil {
-			first := state{stamp: stamp{sequence: 1, id: records.ID}, pieces: w.Data, size: int64(w.Size())}
-			err = f.fill(file, enclose(&first, storage.Absent))
+		first := state{stamp: stamp{sequence: 1, id: records.ID}, pieces: w.Data, size: int64(w.Size())}
+		for at, path := range s.layout.paths(w.Key) {
+			if side(at) == sideB && !s.traces.guards(w.Key) {
+				break
+			}
+			file, err := f.open(path, false)
+			if err == nil {
+				err = f.fill(file, enclose(&first, storage.Absent))
+			}
+			failures[i] = cmp.Or(failures[i], failure(err, "saving", w.Key))
 		}
-		failures[i] = failure(err, "saving", w.Key)
 	})
 	if err := cmp.Or(cmp.Or(failures...), failure(f.sync(), "saving in", s.dir)); err != nil || len(local.Writes) == 0 {
 		return err

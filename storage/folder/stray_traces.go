@@ -394,7 +394,10 @@ func (t *traces) replaceSpares(folded []*entry) error {
 		e := due[i]
 		written[i] = t.named(e.key, spare{machine: s.Machine(), number: number, id: e.id, isOwn: true})
 		pieces := enclose(&state{stamp: e.stamp, pieces: e.literals, size: e.literalSize}, storage.Absent)
-		failures[i] = cmp.Or(s.writeWhole(written[i].path, pieces), s.writeSecondCopy(e, pieces))
+		if !s.options.Copying { // a copy's records are no progress of this machine's
+			failures[i] = s.writeWhole(written[i].path, pieces)
+		}
+		failures[i] = cmp.Or(failures[i], s.writeSecondCopy(e, pieces))
 	})
 	t.lock()
 	defer t.unlock()
