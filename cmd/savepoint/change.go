@@ -34,6 +34,9 @@ func (c *restoreCommand) Run(t *tool) error {
 		if i < 0 {
 			return errs.New(errs.NotFound, `the store has no saves for %s; "savepoint recover" or "copy" brings back a whole backup`, r.Place)
 		}
+		if err := saves.CheckMeans(t.ctx, places[i], saves.ParseRef(c.Record), r); err != nil {
+			return err
+		}
 		return t.inPlace(places[i], saves.Place.Change, func(s *saves.Store) error { return c.restore(t, s, backup, r) })
 	})
 }
@@ -119,7 +122,7 @@ type importCommand struct {
 	storeArg
 	File    string `arg:"" help:"An exported slot."`
 	Slot    string `arg:"" optional:"" help:"The slot's name; by default the one that it had, or for an automatic save the file's."`
-	Profile string `placeholder:"KEY" help:"The profile whose save it becomes, where each has its own Continue."`
+	Profile string `placeholder:"KEY" help:"The key or name of the profile whose save it becomes, where each has its own slots."`
 	Create  bool   `help:"Allow a folder or database that holds no saves yet."`
 	maxSizeFlag
 }

@@ -94,6 +94,8 @@ func (g *game) do(ts *testscript.TestScript, verb string, args []string) error {
 		return g.close()
 	case "sign-in":
 		return wait(g.rt.SignIn(0, args[0]))
+	case "switch": // NAME: gives the first player a new named profile
+		return g.switchToNew(args[0])
 	case "set": // HOLDER GOLD...: one save for each amount, but of the game
 		return g.set(args[0], args[1:])
 	case "has": // HOLDER GOLD
@@ -222,6 +224,18 @@ func (g *game) holder(name string) (holder, error) {
 		}
 	}
 	return g.joined[name], wait(g.joined[name].(stored).Loaded())
+}
+
+func (g *game) switchToNew(name string) error {
+	player, err := g.holder("player")
+	if err != nil {
+		return err
+	}
+	key, created := g.rt.Profiles(0).Create(name)
+	if err := wait(created); err != nil {
+		return err
+	}
+	return wait(player.(*savepoint.Player).UseProfile(key))
 }
 
 func (g *game) set(name string, amounts []string) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -126,13 +127,17 @@ func Pieces(parsed *record.Record) ([][]byte, error) {
 }
 
 // Import stores an exported slot under a name that is free. profile, unless
-// empty, is the key of the profile whose save it becomes.
+// empty, is the key or name of the profile whose save it becomes.
 func (s *Store) Import(ctx context.Context, parsed *record.Record, slot, profile string) error {
 	if err := s.renew(ctx, parsed, nil, slot); err != nil {
 		return err
 	}
 	details := parsed.Header.GetSlot()
-	details.Kind, details.ProfileKey = messages.SlotKind_SLOT_KIND_IMPORTED, cmp.Or(profile, details.GetProfileKey())
+	owner, err := s.ownerForImport(ctx, profile, details.GetProfileKey())
+	if err != nil {
+		return err
+	}
+	details.Kind, details.ProfileKey = messages.SlotKind_SLOT_KIND_IMPORTED, owner
 	key, err := s.recordForImport(ctx, slot, details)
 	if err != nil {
 		return err
@@ -152,6 +157,33 @@ func (s *Store) Import(ctx context.Context, parsed *record.Record, slot, profile
 		return errs.New(errs.SlotExists, "%q is taken, and an import never overwrites; give another name", slot)
 	}
 	return err
+}
+
+// ownerForImport returns the key of the profile whose save an import becomes. A named
+// profile of another machine has none here, and nobody would find its slot.
+func (s *Store) ownerForImport(ctx context.Context, asked, exporter string) (string, error) {
+	profiles, err := s.Entries(ctx, noProgress, Profile)
+	if err != nil {
+		return "", err
+	}
+	profiles = slices.DeleteFunc(profiles, func(e Entry) bool { return !names.IsNamedKey(e.Record.Name) })
+	owner := cmp.Or(asked, exporter)
+	meant := slices.DeleteFunc(slices.Clone(profiles), func(e Entry) bool {
+		return e.Record.Name != owner && (asked == "" || e.Label != asked)
+	})
+	switch {
+	case len(meant) > 0:
+	case asked != "" || !names.IsNamedKey(exporter):
+		return owner, nil
+	case len(profiles) == 0:
+		return "", nil
+	default:
+		meant = profiles
+	}
+	if len(meant) > 1 {
+		return "", errs.New(errs.InvalidInput, `it could become the save of %d profiles here; choose with --profile, and a key that "savepoint ls" shows`, len(meant))
+	}
+	return meant[0].Record.Name, nil
 }
 
 // recordForImport returns the record that a game would look in for an imported slot. Only

@@ -144,6 +144,18 @@ func Find(ctx context.Context, places []Place, ref Ref) (Record, error) {
 	return Record{}, errs.New(errs.InvalidInput, "%q could be several records; choose with %s", ref.Name, choices(found))
 }
 
+// CheckMeans refuses a name that leads to one record in a backup, and to another in the
+// store, as that of a slot does which another profile has made since.
+func CheckMeans(ctx context.Context, store Place, ref Ref, inBackup Record) error {
+	here, err := Find(ctx, []Place{store}, ref)
+	if errors.Is(err, errs.NotFound) {
+		return nil
+	} else if err != nil || here.Key == inBackup.Key {
+		return err
+	}
+	return errs.New(errs.InvalidInput, "%q is another record in the backup than in the store; to restore the backup's, give %s", ref.Name, Ref{Stored, inBackup.Key.Name})
+}
+
 func (r Ref) kindOrRecord() Kind {
 	if r.Kind == "" {
 		return Stored
