@@ -173,6 +173,7 @@ type Side struct {
 	// and that the side has no other to continue.
 	RunEnded bool
 	// Records are the slots and profiles that it has, of those in which the sides differ.
+	// The Key of a profile's own slot is its SlotInfo.ID.
 	Records []event.Record
 }
 

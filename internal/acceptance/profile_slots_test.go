@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 )
 
@@ -391,6 +394,7 @@ func TestARunThatAnotherProfileLoadsByItsIDStaysInItsOwnersSlot(t *testing.T) {
 func TestOnlyThoseWhoPlayARunCanEndIt(t *testing.T) {
 	refused := func(h *household, first *savepoint.Player) {
 		h.Helper()
+		synctest.Wait() // the game hears of a switch while the profile loads, and may be the slower
 		mustMatch(h.fixture, h.game().RunSlot(), "")
 		h.fails(h.game().EndRun(fiveGoldFor(first)), savepoint.ErrInvalidInput)
 		h.has(first, 0)
@@ -398,6 +402,7 @@ func TestOnlyThoseWhoPlayARunCanEndIt(t *testing.T) {
 	}
 	ends := func(h *household, first *savepoint.Player) {
 		h.Helper()
+		synctest.Wait()
 		mustMatch(h.fixture, h.game().RunSlot(), "ironman")
 		h.done(h.game().EndRun(fiveGoldFor(first)))
 		h.has(first, 5)
@@ -449,4 +454,26 @@ func TestOnlyThoseWhoPlayARunCanEndIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTheEventForABackupOfADeletedSlotLeadsToItWhoeverPlays(t *testing.T) {
+	inHousehold(t, noAutosave, func(h *household) {
+		h.bothSaveSlotOne()
+		h.close()
+		backup := rig.Backup(h.Disk)
+		h.open()
+		h.first = h.join(h.who(0, h.ann))
+		h.done(h.game().Delete("Slot 1"))
+		h.close()
+		backup.CopyOver(h.Disk)
+		h.open()
+		h.first = h.join(h.who(0, h.bea))
+		_, err := h.Runtime.Conflicts(h.Context())
+		h.ok(err)
+		slot := eventsOf[event.Forked](h.fixture)[0].Key
+		h.done(h.game().Restore(slot, h.keptFor(h.versionsOfSlot(slot), "fork")))
+		h.slotHolds("Slot 1", 2)
+		h.turnOf(h.ann)
+		h.slotHolds("Slot 1", 1)
+	})
 }

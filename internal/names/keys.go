@@ -56,6 +56,15 @@ func SlotName(key storage.Key, inHeader, profileKey string) string {
 	return stem
 }
 
+// SlotID returns what leads to a slot whoever asks. That is its name, unless other
+// profiles may have a slot of that name too.
+func SlotID(key storage.Key, inHeader string) string {
+	if Slot(inHeader) != key {
+		inHeader = ""
+	}
+	return SlotName(key, inHeader, "")
+}
+
 // DamagedSlotName returns the name of a slot that cannot be read. That is its stem, unless
 // it is a profile's own slot, and the stem begins with the name as that profile would type it.
 func DamagedSlotName(key storage.Key, profileKey string) string {

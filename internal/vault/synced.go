@@ -68,7 +68,7 @@ func describeSide(found storage.Side) Side {
 		}
 		about := event.Record{Kind: event.Profile, Key: header.GetName()}
 		if header.GetKind() == messages.RecordKind_RECORD_KIND_SLOT {
-			about = event.Record{Kind: event.Slot, Key: names.SlotName(r.Key, header.GetName(), header.GetSlot().GetProfileKey())}
+			about = event.Record{Kind: event.Slot, Key: names.SlotID(r.Key, header.GetName())}
 			isNewer := r.RunEnded == side.RunEnded && rules.NewestFirst(header, side.Newest.Header) < 0
 			if side.Newest.Header == nil || isNewer || side.RunEnded && !r.RunEnded {
 				side.Newest, side.RunEnded = head, r.RunEnded

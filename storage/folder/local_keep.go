@@ -138,7 +138,7 @@ func (l *locals) shelveReturned(r *local) error {
 		head, _, _ := format.ParseHead(start)
 		name := head.Header.GetName()
 		if r.Kind == lineage.Slot {
-			name = names.SlotName(r.key, name, head.Header.GetSlot().GetProfileKey())
+			name = names.SlotID(r.key, name)
 		}
 		l.store.notify(storage.Notice{Kind: storage.Returned, Key: r.key, Name: name})
 	}
