@@ -14,6 +14,7 @@ type limits struct {
 	volumeFiles   int   // this many files are synced by one call, where there is one
 	closingFiles  int   // the same at Close, since that call also waits for other programs' writes
 	closingFolds  int   // Close folds this many records, and leaves more in a sealed log
+	cachedLog     int64 // a sealed log of more bytes is written past the page cache
 	minGeneration int64 // bytes that a generation of the journal takes before the next begins
 	maxGeneration int64
 	overlay       int64 // bytes of unfolded records at which all are folded
@@ -33,6 +34,7 @@ var defaultLimits = limits{
 	volumeFiles:   16,
 	closingFiles:  512,
 	closingFolds:  1000,
+	cachedLog:     256 << 20,
 	minGeneration: 32 << 20,
 	maxGeneration: 1 << 30,
 	overlay:       768 << 20,

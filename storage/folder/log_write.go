@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io/fs"
@@ -134,12 +135,13 @@ func (s *Store) replaceLog(ctx context.Context, entries []entry) error {
 	return err
 }
 
-// writeLog gives each entry its place as its body. It goes through the page cache,
-// since players will ask for these records as soon as the game is back.
+// writeLog gives each entry its place as its body.
 func (s *Store) writeLog(ctx context.Context, file vfs.File, entries []entry) error {
 	var blocks [][]entry
+	var total int64
 	first, room := 0, logBlockRoom
 	for i := range entries {
+		total += entries[i].literalSize
 		size := entryHeaderSize + len(entries[i].key.Name) + len(entries[i].key.Item) + bodyRefSize
 		if room -= size; room < 0 {
 			blocks, first, room = append(blocks, entries[first:i]), i, logBlockRoom-size
@@ -147,24 +149,22 @@ func (s *Store) writeLog(ctx context.Context, file vfs.File, entries []entry) er
 	}
 	blocks = append(blocks, entries[first:])
 
-	const bytesAtOnce = 1 << 20
 	indexSize := int64(len(blocks)) * blockSize
-	var pieces [][]byte
-	written, end := indexSize, indexSize
+	out, end := bufio.NewWriterSize(&appender{ctx, file, indexSize}, s.logWriteSize(total)), indexSize
 	for i := range entries {
 		e := &entries[i]
 		if err := s.fetch(e); err != nil {
 			return err
 		}
-		pieces, e.literals = append(pieces, e.literals...), nil
-		e.body, end = uint64(end), end+e.literalSize
-		if end-written < bytesAtOnce && i < len(entries)-1 {
-			continue
+		for _, piece := range e.literals {
+			if _, err := out.Write(piece); err != nil {
+				return err
+			}
 		}
-		if err := errors.Join(ctx.Err(), file.WriteAt(written, pieces...)); err != nil {
-			return err
-		}
-		written, pieces = end, pieces[:0]
+		e.literals, e.body, end = nil, uint64(end), end+e.literalSize
+	}
+	if err := out.Flush(); err != nil {
+		return err
 	}
 
 	header := logHeader{salt: rand.Uint64(), size: roundUp(end) + indexSize, blocks: len(blocks)}
@@ -181,6 +181,32 @@ func (s *Store) writeLog(ctx context.Context, file vfs.File, entries []entry) er
 	}
 	slices.Reverse(index)
 	return file.WriteAt(header.size-indexSize, index...)
+}
+
+// logWriteSize returns how much of a log is written at once. Writes of whole blocks go
+// past the page cache, and others through it. Players will ask for these records as soon
+// as the game is back, but filling the cache with a large log takes longer than the disk does.
+func (s *Store) logWriteSize(total int64) int {
+	const wholeBlocks = 1 << 20
+	if total > s.limits.cachedLog {
+		return wholeBlocks
+	}
+	return wholeBlocks - 1
+}
+
+// appender is an io.Writer that goes on from an offset in a file, until its context ends.
+type appender struct {
+	ctx    context.Context
+	file   vfs.File
+	offset int64
+}
+
+func (a *appender) Write(data []byte) (int, error) {
+	if err := errors.Join(a.ctx.Err(), a.file.WriteAt(a.offset, data)); err != nil {
+		return 0, err
+	}
+	a.offset += int64(len(data))
+	return len(data), nil
 }
 
 // fetch readies an entry's data and checksum. One from the last log keeps its
