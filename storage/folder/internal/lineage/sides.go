@@ -312,6 +312,10 @@ func (f *folder) holdTo(seedName string, state State, lines map[string][]*Versio
 		last := line[0]
 		if at := slices.IndexFunc(line, func(v *Version) bool { return v.Own == save }); at >= 0 {
 			last, ties = line[at], append(ties, line[at].Ties...)
+			// Another machine's play on it that has only partly arrived cannot belong with this machine's own.
+			line = slices.DeleteFunc(line, func(v *Version) bool {
+				return state[seedName].Own.Machine == f.here && v != last && f.isIncomplete(State{name: v})
+			})
 		} else if f.records[name].Kind == Slot {
 			last = nil
 		}
