@@ -89,7 +89,7 @@ func (s *session) renew(ctx context.Context) error {
 		return s.enterAgain(ctx)
 	}
 	var losses *int64
-	err := s.control.use(ctx, s.timing.control, answer(&losses, `CALL savepoint_renew($1, $2)`, s.id, s.timing.lease))
+	err := s.control.useAgain(ctx, s.timing.control, answer(&losses, `CALL savepoint_renew($1, $2)`, s.id, s.timing.lease))
 	switch {
 	case sqlState(err) == anotherRun:
 		return s.enterAgain(ctx)
