@@ -246,6 +246,16 @@ func (f *fixture) backupFiles() rig.Files {
 	return files
 }
 
+// refusesToOpenUnder closes the runtime, and copies a backup over its folder.
+func (f *fixture) refusesToOpenUnder(backup rig.Files) {
+	f.Helper()
+	f.close()
+	backup.CopyOver(f.Disk)
+	if err := f.Open(f.Context()); !errors.Is(err, savepoint.ErrOlderCopy) {
+		f.Fatalf("Open gave %v", err)
+	}
+}
+
 func TestALargeBackupThatIsCopiedOverAFolderIsRefused(t *testing.T) {
 	for name, atOnce := range map[string]int{"of a server": 80, "whose runs were all small": 40} {
 		t.Run(name, func(t *testing.T) {
@@ -255,11 +265,7 @@ func TestALargeBackupThatIsCopiedOverAFolderIsRefused(t *testing.T) {
 				}
 				f.saveAccountsWith(0, 2, 2)
 				backup := f.backupFiles() // it is made after the last run began, as a recovery is
-				f.close()
-				backup.CopyOver(f.Disk)
-				if err := f.Open(f.Context()); !errors.Is(err, savepoint.ErrOlderCopy) {
-					f.Fatalf("Open gave %v", err)
-				}
+				f.refusesToOpenUnder(backup)
 			})
 		})
 	}
@@ -276,11 +282,7 @@ func TestAServerThatRunsOnABackupNoticesOlderFilesToo(t *testing.T) {
 		backup.CopyOver(f.Disk)
 		f.open()
 		f.saveAccountsWith(0, 2, 2)
-		f.close()
-		backup.CopyOver(f.Disk)
-		if err := f.Open(f.Context()); !errors.Is(err, savepoint.ErrOlderCopy) {
-			f.Fatalf("Open gave %v", err)
-		}
+		f.refusesToOpenUnder(backup)
 	})
 }
 
