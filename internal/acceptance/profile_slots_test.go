@@ -477,3 +477,27 @@ func TestTheEventForABackupOfADeletedSlotLeadsToItWhoeverPlays(t *testing.T) {
 		h.slotHolds("Slot 1", 1)
 	})
 }
+
+func TestASideGivesAProfilesOwnSlotByItsID(t *testing.T) {
+	inNamedHousehold(t, noAutosave, func(h *household) {
+		h.turnOf(h.ann)
+		h.beginWithSave("Slot 1", 1)
+		own := event.Record{Kind: event.Slot, Key: h.infoOfSlot("Slot 1").ID}
+		h.close()
+		backup := rig.Backup(h.Disk)
+		h.open()
+		h.first = h.join(h.who(0, h.ann))
+		h.slotHolds("Slot 1", 1)
+		h.saveGold("Slot 1", 2)
+		h.close()
+		backup.CopyOver(h.Disk)
+		h.open()
+		conflicts, err := h.Runtime.Conflicts(h.Context())
+		h.ok(err)
+		for _, side := range conflicts[0].Sides {
+			if !slices.Contains(side.Records, own) {
+				h.Errorf("a side has %v, and not %v", side.Records, own)
+			}
+		}
+	})
+}
