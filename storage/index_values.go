@@ -26,6 +26,8 @@ const MaxIndexValue = 1024
 
 const signBit = 1 << 63
 
+const textType = "string"
+
 // UintValue returns the IndexValue of an unsigned integer.
 func UintValue(n uint64) IndexValue {
 	var encoded [8]byte
@@ -64,7 +66,7 @@ func (v IndexValue) Float() float64 {
 }
 
 // IsText reports whether the values are strings.
-func (t IndexType) IsText() bool { return t == "string" }
+func (t IndexType) IsText() bool { return t == textType }
 
 func (t IndexType) is(family string) bool { return strings.HasPrefix(string(t), family) }
 
@@ -167,7 +169,7 @@ func (v IndexValues) fields(yield func(indexField) bool) {
 	}
 	for len(rest) > 0 {
 		f := indexField{next(0), next(0), next(1)}
-		fits := f.value == nil || len(f.value) == 8 || len(f.value) <= MaxIndexValue && IndexType(f.kind).IsText()
+		fits := f.value == nil || len(f.value) == 8 || len(f.value) <= MaxIndexValue && string(f.kind) == textType
 		if !ok || !fits || !yield(f) {
 			return
 		}

@@ -30,10 +30,15 @@ type indexes struct {
 	// tableMu is taken before mu. A commit takes only mu, and so need not wait while the table takes in the last.
 	tableMu sync.Mutex
 	table   *indextable.Table
+	// taken is the writes that the table is taking in.
+	taken []indextable.Landed
 
 	mu sync.Mutex
 	// landed has the writes that the table has yet to take in.
-	landed []landing
+	landed []indextable.Landed
+	// underWay counts the calls that commit, and summoned says that a goroutine is about to take in landed.
+	underWay int
+	summoned bool
 	// partial says that the table has yet to hear of every account, and must not be stored.
 	partial bool
 	// recent has the accounts for which the file is not up to date.
@@ -65,10 +70,9 @@ func newIndexes(s *Store) *indexes {
 // lock gives the caller the table, up to date, and all else that the two mutexes guard.
 func (x *indexes) lock() {
 	x.tableMu.Lock()
-	x.takeIn(x.takeLanded()) // most of it, while commits go on
+	x.takeIn() // most of it, while commits go on
 	x.mu.Lock()
-	x.takeIn(x.landed)
-	x.landed = nil
+	x.apply(&x.landed)
 }
 
 func (x *indexes) unlock() {

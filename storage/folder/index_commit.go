@@ -6,6 +6,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/indextable"
 )
 
 // The table takes in a commit behind it, while the next one waits for the disk.
@@ -14,12 +15,11 @@ import (
 // mostLanded is how far the table may fall behind, before commits wait for it.
 const mostLanded = 1024
 
-// landing is a write of an account in a commit.
-type landing struct {
+// flight is a write of an account in a commit that is under way.
+type flight struct {
 	*recent
-	commit  int
-	version storage.Version
-	write   storage.Write
+	commit int
+	write  *storage.Write
 }
 
 // around runs commits. First the file names each account that it does not name
@@ -38,11 +38,8 @@ func (x *indexes) around(commits []storage.Commit, apply func([]storage.Commit) 
 	} else {
 		results = slices.Repeat([]error{failure(err, "keeping the indexes of", x.store.dir)}, len(commits))
 	}
-	switch before, after := x.end(flights, results); {
-	case after > mostLanded:
+	if behind := x.end(flights, commits, results); behind > mostLanded {
 		x.keepUp()
-	case before == 0 && after > 0:
-		go x.keepUp()
 	}
 	return results
 }
@@ -51,12 +48,12 @@ func isAccount(key storage.Key) bool {
 	return key.Space == storage.Accounts && checkKey(key) == nil
 }
 
-func (x *indexes) begin(commits []storage.Commit) (flights []landing, mustNote bool) {
-	flights = make([]landing, 0, len(commits))
-	for i, commit := range commits {
-		for _, w := range commit.Writes {
-			if isAccount(w.Key) {
-				flights = append(flights, landing{commit: i, version: commit.ID, write: w})
+func (x *indexes) begin(commits []storage.Commit) (flights []flight, mustNote bool) {
+	flights = make([]flight, 0, len(commits))
+	for i := range commits {
+		for w := range commits[i].Writes {
+			if write := &commits[i].Writes[w]; isAccount(write.Key) {
+				flights = append(flights, flight{commit: i, write: write})
 			}
 		}
 	}
@@ -69,50 +66,58 @@ func (x *indexes) begin(commits []storage.Commit) (flights []landing, mustNote b
 			x.unnoted, mustNote = append(x.unnoted, f.write.Key.Name), true
 		}
 	}
+	x.underWay++
+	x.keepUpBehind()
 	return flights, mustNote
 }
 
-// end returns how many writes were waiting for the table, and how many are now.
-func (x *indexes) end(flights []landing, results []error) (before, after int) {
+// end returns how many writes are waiting for the table.
+func (x *indexes) end(flights []flight, commits []storage.Commit, results []error) int {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, f := range flights {
 		err := results[f.commit]
-		if f.flying = err != nil && !errors.Is(err, errs.Conflict); err == nil && f.write.Delete {
+		f.flying = err != nil && !errors.Is(err, errs.Conflict)
+		if err != nil {
+			continue
+		}
+		if f.write.Delete {
 			x.deletes++
 		}
+		x.landed = append(x.landed, indextable.LandedOf(commits[f.commit].ID, f.write))
 	}
-	flights = slices.DeleteFunc(flights, func(f landing) bool { return results[f.commit] != nil })
-	if before = len(x.landed); before > 0 {
-		flights = append(x.landed, flights...)
+	if x.underWay--; x.underWay == 0 {
+		x.keepUpBehind() // there may be no next commit
 	}
-	x.landed = flights
-	return before, len(flights)
+	return len(x.landed)
+}
+
+// keepUpBehind needs mu.
+func (x *indexes) keepUpBehind() {
+	if len(x.landed) > 0 && !x.summoned {
+		x.summoned = true
+		go x.keepUp()
+	}
 }
 
 // keepUp has the table take in what has landed, and lets commits go on meanwhile.
 func (x *indexes) keepUp() {
 	x.tableMu.Lock()
 	defer x.tableMu.Unlock()
-	x.takeIn(x.takeLanded())
+	x.takeIn()
 }
 
-// takeLanded needs tableMu, so that writes are taken in in their order.
-func (x *indexes) takeLanded() (landed []landing) {
+// takeIn needs tableMu, so that writes are taken in in their order.
+func (x *indexes) takeIn() {
 	x.mu.Lock()
-	defer x.mu.Unlock()
-	landed, x.landed = x.landed, nil
-	return landed
+	x.landed, x.taken, x.summoned = x.taken, x.landed, false
+	x.mu.Unlock()
+	x.apply(&x.taken)
 }
 
-// takeIn needs tableMu.
-func (x *indexes) takeIn(landed []landing) {
-	names := make([]string, len(landed))
-	for i := range landed {
-		names[i] = landed[i].write.Key.Name
-	}
-	x.table.Prefetch(names)
-	for i := range landed {
-		x.table.Apply(landed[i].version, &landed[i].write)
-	}
+// apply needs tableMu. It empties the list, and keeps its room.
+func (x *indexes) apply(landed *[]indextable.Landed) {
+	x.table.ApplyAll(*landed)
+	clear(*landed)
+	*landed = (*landed)[:0]
 }

@@ -14,11 +14,17 @@ type accounts struct {
 	rows     []row // by number; empty if the number is free
 	versions []storage.Version
 	free     []uint32
-	// slots is a hash table with linear probing. It holds numbers plus one, and is
-	// at most half full.
-	slots []uint32
-	seed  maphash.Seed
+	// slots is a hash table with linear probing, at most half full.
+	slots []slot
 }
+
+// slot has an account's number plus one, and the hash of its name, so that a search
+// passes other accounts without fetching their names.
+type slot struct{ held, hash uint32 }
+
+var seed = maphash.MakeSeed()
+
+func hashOf(name string) uint32 { return uint32(maphash.String(seed, name)) }
 
 // row is the length of a record's name, where the account's key starts, the name,
 // and the key unless the name ends with it, as it does for most.
@@ -41,24 +47,39 @@ func (r row) key() storage.Key { return storage.Key{Space: storage.Accounts, Nam
 
 func (a *accounts) count() int { return len(a.rows) - len(a.free) }
 
-func (a *accounts) home(name string) int {
-	return int(maphash.String(a.seed, name) & uint64(len(a.slots)-1))
+func (a *accounts) home(hash uint32) int { return int(hash) & (len(a.slots) - 1) }
+
+func (a *accounts) next(at int) int { return (at + 1) & (len(a.slots) - 1) }
+
+// probe returns the first slot from at that has a hash, or is empty.
+func (a *accounts) probe(at int, hash uint32) int {
+	for a.slots[at].held != 0 && a.slots[at].hash != hash {
+		at = a.next(at)
+	}
+	return at
 }
 
-func (a *accounts) next(slot int) int { return (slot + 1) & (len(a.slots) - 1) }
-
-// slotOf returns the slot that has a name, or else the empty one that it would take.
+// slotOf returns the slot that has a name, or else an empty one.
 func (a *accounts) slotOf(name string) int {
-	slot := a.home(name)
-	for a.slots[slot] != 0 && a.rows[a.slots[slot]-1].name() != name {
-		slot = a.next(slot)
+	hash := hashOf(name)
+	at := a.probe(a.home(hash), hash)
+	for a.slots[at].held != 0 && a.rows[a.slots[at].held-1].name() != name {
+		at = a.probe(a.next(at), hash)
 	}
-	return slot
+	return at
 }
 
 func (a *accounts) find(name string) (number uint32, found bool) {
-	held := a.slots[a.slotOf(name)]
+	held := a.slots[a.slotOf(name)].held
 	return held - 1, held != 0
+}
+
+func (a *accounts) place(s slot) {
+	at := a.home(s.hash)
+	for a.slots[at].held != 0 {
+		at = a.next(at)
+	}
+	a.slots[at] = s
 }
 
 // add takes an account that is not there yet.
@@ -72,7 +93,7 @@ func (a *accounts) add(r row) (number uint32) {
 	if a.rows[number] = r; 2*a.count() > len(a.slots) {
 		a.rehash()
 	} else {
-		a.slots[a.slotOf(r.name())] = number + 1
+		a.place(slot{number + 1, hashOf(r.name())})
 	}
 	return number
 }
@@ -82,26 +103,21 @@ func (a *accounts) rehash() {
 	for size < 2*a.count() {
 		size *= 2
 	}
-	a.slots, a.seed = make([]uint32, size), maphash.MakeSeed()
+	a.slots = make([]slot, size)
 	for number, r := range a.rows {
-		if r == "" {
-			continue
+		if r != "" {
+			a.place(slot{uint32(number) + 1, hashOf(r.name())})
 		}
-		slot := a.home(r.name())
-		for a.slots[slot] != 0 {
-			slot = a.next(slot)
-		}
-		a.slots[slot] = uint32(number) + 1
 	}
 }
 
 func (a *accounts) remove(number uint32) {
-	slot := a.slotOf(a.rows[number].name())
-	a.slots[slot], a.rows[number], a.free = 0, "", append(a.free, number)
+	at := a.slotOf(a.rows[number].name())
+	a.slots[at], a.rows[number], a.free = slot{}, "", append(a.free, number)
 	// Those that follow may have been pushed past the slot, and are placed afresh.
-	for slot = a.next(slot); a.slots[slot] != 0; slot = a.next(slot) {
-		held := a.slots[slot]
-		a.slots[slot] = 0
-		a.slots[a.slotOf(a.rows[held-1].name())] = held
+	for at = a.next(at); a.slots[at].held != 0; at = a.next(at) {
+		pushed := a.slots[at]
+		a.slots[at] = slot{}
+		a.place(pushed)
 	}
 }

@@ -51,8 +51,8 @@ func (t *Table) AppendTo(data []byte) []byte {
 		for _, head := range x.heads {
 			data = le.AppendUint64(data, head)
 		}
-		for _, run := range x.runs {
-			for _, i := range run {
+		for at := range x.runs {
+			for _, i := range x.sorted(at) {
 				data = le.AppendUint32(data, i.number)
 			}
 		}
@@ -162,7 +162,7 @@ func decodeIndex(in *input, a *accounts) *index {
 			}
 			run[i] = x.itemOf(number)
 		}
-		x.runs, x.lasts = append(x.runs, run), append(x.lasts, run[len(run)-1])
+		x.runs, x.lasts = append(x.runs, sortedRun(run)), append(x.lasts, run[len(run)-1])
 	}
 	return x
 }

@@ -2,6 +2,7 @@ package indextable
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"sort"
 	"strings"
@@ -13,9 +14,12 @@ import (
 // query after it adds up the lengths of all runs.
 const runLength = 256
 
+// mostWaiting is the most items that a query may have to sort into one run.
+const mostWaiting = 16
+
 // item is an entry in an order. It has the first eight bytes of its value, which
 // decide most comparisons, in two halves so that it needs no padding.
-type item struct{ high, low, number uint32 }
+type item struct{ low, high, number uint32 }
 
 func (i item) head() uint64 { return uint64(i.high)<<32 | uint64(i.low) }
 
@@ -33,17 +37,29 @@ type bound struct {
 	account string
 	// number tells apart two records that claim one key, as a copied file does.
 	number int64
+	// isEntry says that account has yet to be looked up by number. Only a tie needs it.
+	isEntry bool
 }
 
 // order is the entries that have a value, lowest first and then by account, in
 // runs that are never empty.
 type order struct {
-	runs [][]item
-	// lasts has each run's last item, so that a search touches only one run.
+	runs []run
+	// lasts has each run's highest item, so that a search touches only one run.
 	lasts []item
 	// starts has the position of each run, and then the length. A change empties it.
 	starts []int
 }
+
+// run is a stretch of an order. A new item waits at its end until a query needs the
+// run sorted. Those who play change their values again and again, so most items
+// leave from there, and the rest of the run, which is seldom in the cache, is not touched.
+type run struct {
+	items  []item
+	sorted int // how many at the start are in order
+}
+
+func sortedRun(items []item) run { return run{items, len(items)} }
 
 // isBefore reports whether an item comes before a bound.
 func (x *index) isBefore(i item, b *bound) bool {
@@ -58,87 +74,111 @@ func (x *index) isBefore(i item, b *bound) bool {
 	if b.side != 0 {
 		return b.side > 0
 	}
-	account := storage.AccountOrder(x.accounts.rows[i.number].account())
-	return cmp.Or(strings.Compare(account, b.account), cmp.Compare(int64(i.number), b.number)) < 0
+	if b.isEntry {
+		b.account, b.isEntry = x.accountOrder(uint32(b.number)), false
+	}
+	return cmp.Or(strings.Compare(x.accountOrder(i.number), b.account), cmp.Compare(int64(i.number), b.number)) < 0
 }
 
-// search returns the run and the place in it of the first item that is not before
-// a bound, or else the end of the last run. There must be a run.
-func (x *index) search(b *bound) (run, place int) {
-	run = x.firstFrom(x.lasts[:len(x.lasts)-1], b)
-	// A run is seldom in the cache. Going down it a line at a time lets the loads overlap,
-	// as a binary search's cannot, and fetches just the part that a change has to move.
-	const perLine = 5
-	items, low := x.runs[run], 0
-	for len(items) > perLine && items[len(items)-perLine].head() > b.head {
-		items = items[:len(items)-perLine]
-	}
-	if len(items) > perLine && items[len(items)-perLine].head() < b.head {
-		low = len(items) - perLine
-	}
-	return run, low + x.firstFrom(items[low:], b)
+func (x *index) accountOrder(number uint32) string {
+	return storage.AccountOrder(x.accounts.rows[number].account())
 }
 
+// runOf returns the run of the first item that is not before a bound, or else the
+// last run. There must be a run.
+func (x *index) runOf(b *bound) int { return x.firstFrom(x.lasts[:len(x.lasts)-1], b) }
+
+// firstFrom returns the place of the first item that is not before a bound.
 func (x *index) firstFrom(items []item, b *bound) int {
-	low, high := 0, len(items)
-	for low < high {
-		middle := int(uint(low+high) / 2)
-		if head := items[middle].head(); head < b.head || head == b.head && x.isBefore(items[middle], b) {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	low := firstWithHead(items, b.head)
+	if low == len(items) || items[low].head() != b.head {
+		return low
+	}
+	return low + sort.Search(len(items)-low, func(i int) bool { return !x.isBefore(items[low+i], b) })
+}
+
+// firstWithHead returns the place of the first item whose head is not below one. It
+// does arithmetic in place of branching, since half of such branches are mispredicted.
+func firstWithHead(items []item, head uint64) (low int) {
+	for left := len(items); left > 0; left /= 2 {
+		_, below := bits.Sub64(items[low+left/2].head(), head, 0)
+		low += (left + 1) / 2 & -int(below)
 	}
 	return low
 }
 
+// sorted returns the items of a run, once those that wait are in their places.
+func (x *index) sorted(at int) []item {
+	r := &x.runs[at]
+	for ; r.sorted < len(r.items); r.sorted++ {
+		waiting := r.items[r.sorted]
+		b := x.boundOf(waiting.number)
+		place := x.firstFrom(r.items[:r.sorted], &b)
+		copy(r.items[place+1:], r.items[place:r.sorted])
+		r.items[place] = waiting
+	}
+	return r.items
+}
+
 func (x *index) boundOf(number uint32) bound {
-	return bound{value: x.valueOf(number), account: storage.AccountOrder(x.accounts.rows[number].account()), number: int64(number)}
+	return bound{value: x.valueOf(number), number: int64(number), isEntry: true}
 }
 
 func (x *index) itemOf(number uint32) item {
 	head := x.valueOf(number).head
-	return item{uint32(head >> 32), uint32(head), number}
+	return item{uint32(head), uint32(head >> 32), number}
 }
 
 // insert puts an account into the order, at the value that it has now.
 func (x *index) insert(number uint32) {
 	added, b := x.itemOf(number), x.boundOf(number)
 	if x.starts = x.starts[:0]; len(x.runs) == 0 {
-		x.runs, x.lasts = [][]item{{added}}, []item{added}
+		x.runs, x.lasts = []run{sortedRun([]item{added})}, []item{added}
 		return
 	}
-	at, place := x.search(&b)
-	run := x.runs[at]
-	if len(run) == cap(run) {
+	at := x.runOf(&b)
+	r := &x.runs[at]
+	if len(r.items) == cap(r.items) {
 		// append would double it, and most runs never need that room.
-		run = append(make([]item, 0, len(run)+runLength/8), run...)
+		r.items = append(make([]item, 0, len(r.items)+runLength/8), r.items...)
 	}
-	run = slices.Insert(run, place, added)
-	if half := len(run) / 2; len(run) > runLength {
-		x.runs = slices.Insert(x.runs, at, slices.Clone(run[:half]))
-		x.lasts = slices.Insert(x.lasts, at, run[half-1])
-		at, run = at+1, slices.Clone(run[half:])
+	r.items = append(r.items, added)
+	if x.isBefore(x.lasts[at], &b) {
+		x.lasts[at] = added
 	}
-	x.runs[at], x.lasts[at] = run, run[len(run)-1]
+	switch half := len(r.items) / 2; {
+	case len(r.items) > runLength:
+		items := x.sorted(at)
+		*r = sortedRun(slices.Clone(items[half:]))
+		x.runs = slices.Insert(x.runs, at, sortedRun(slices.Clone(items[:half])))
+		x.lasts = slices.Insert(x.lasts, at, items[half-1])
+	case len(r.items)-r.sorted > mostWaiting:
+		x.sorted(at)
+	}
 }
 
 // withdraw takes an account out of the order, before its value changes.
 func (x *index) withdraw(number uint32) {
 	b := x.boundOf(number)
-	at, place := x.search(&b)
-	run := slices.Delete(x.runs[at], place, place+1)
+	at := x.runOf(&b)
+	r, wasLast := &x.runs[at], x.lasts[at].number == number
 	x.starts = x.starts[:0]
+	place := r.sorted + slices.IndexFunc(r.items[r.sorted:], func(i item) bool { return i.number == number })
+	if place < r.sorted {
+		place = x.firstFrom(r.items[:r.sorted], &b)
+		r.sorted--
+	}
+	r.items = slices.Delete(r.items, place, place+1)
 	// Short runs join, or scores that only rise would leave a trail of them.
-	if next := at + 1; next < len(x.runs) && len(run)+len(x.runs[next]) <= runLength/2 {
-		run = append(run, x.runs[next]...)
-		x.runs, x.lasts = slices.Delete(x.runs, next, next+1), slices.Delete(x.lasts, next, next+1)
+	switch next := at + 1; {
+	case next < len(x.runs) && len(r.items)+len(x.runs[next].items) <= runLength/2:
+		*r = sortedRun(append(x.sorted(at), x.sorted(next)...))
+		x.runs, x.lasts = slices.Delete(x.runs, next, next+1), slices.Delete(x.lasts, at, next)
+	case len(r.items) == 0:
+		x.runs, x.lasts = slices.Delete(x.runs, at, next), slices.Delete(x.lasts, at, next)
+	case wasLast:
+		x.lasts[at] = x.sorted(at)[len(r.items)-1]
 	}
-	if len(run) == 0 {
-		x.runs, x.lasts = slices.Delete(x.runs, at, at+1), slices.Delete(x.lasts, at, at+1)
-		return
-	}
-	x.runs[at], x.lasts[at] = run, run[len(run)-1]
 }
 
 // length returns the number of items. It must precede position and at.
@@ -146,7 +186,7 @@ func (o *order) length() int {
 	if len(o.starts) == 0 {
 		o.starts = append(o.starts, 0)
 		for i, run := range o.runs {
-			o.starts = append(o.starts, o.starts[i]+len(run))
+			o.starts = append(o.starts, o.starts[i]+len(run.items))
 		}
 	}
 	return o.starts[len(o.runs)]
@@ -157,12 +197,12 @@ func (x *index) position(b bound) int {
 	if len(x.runs) == 0 {
 		return 0
 	}
-	run, place := x.search(&b)
-	return x.starts[run] + place
+	at := x.runOf(&b)
+	return x.starts[at] + x.firstFrom(x.sorted(at), &b)
 }
 
 // at returns the account at a position.
-func (o *order) at(position int) uint32 {
-	run := sort.SearchInts(o.starts, position+1) - 1
-	return o.runs[run][position-o.starts[run]].number
+func (x *index) at(position int) uint32 {
+	at := sort.SearchInts(x.starts, position+1) - 1
+	return x.sorted(at)[position-x.starts[at]].number
 }

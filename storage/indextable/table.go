@@ -57,13 +57,13 @@ func New() *Table {
 // Clone returns a table that shares nothing that either changes.
 func (t *Table) Clone() *Table {
 	a := t.accounts
-	clone := &Table{accounts: accounts{slices.Clone(a.rows), slices.Clone(a.versions), slices.Clone(a.free), slices.Clone(a.slots), a.seed}}
+	clone := &Table{accounts: accounts{slices.Clone(a.rows), slices.Clone(a.versions), slices.Clone(a.free), slices.Clone(a.slots)}}
 	for _, x := range t.indexes {
 		y := *x
 		y.accounts, y.marks, y.heads, y.texts = &clone.accounts, slices.Clone(x.marks), slices.Clone(x.heads), slices.Clone(x.texts)
-		y.order = order{runs: make([][]item, len(x.runs)), lasts: slices.Clone(x.lasts)}
+		y.order = order{runs: slices.Clone(x.runs), lasts: slices.Clone(x.lasts)}
 		for i, run := range x.runs {
-			y.runs[i] = slices.Clone(run)
+			y.runs[i].items = slices.Clone(run.items)
 		}
 		clone.indexes = append(clone.indexes, &y)
 	}
@@ -97,13 +97,8 @@ func (t *Table) Accounts(cursor, n int) (keys []storage.Key, next int) {
 
 // Apply takes in a write that has landed, in any space.
 func (t *Table) Apply(version storage.Version, write *storage.Write) {
-	switch {
-	case write.Key.Space != storage.Accounts:
-	case write.Delete:
-		t.Delete(write.Key.Name)
-	default:
-		account, values := storage.IndexedIn(write.Data...)
-		t.Put(write.Key.Name, version, account, values)
+	if write.Key.Space == storage.Accounts {
+		t.ApplyAll([]Landed{LandedOf(version, write)})
 	}
 }
 

@@ -73,3 +73,25 @@ func TestATableThatIsCutOffIsNeverTakenForWhole(t *testing.T) {
 		}
 	}
 }
+
+// Scores that jump about wait at the ends of many runs, and leave from there, between any two queries.
+func TestQueriesBetweenJumpingScoresAgreeWithACount(t *testing.T) {
+	table, model, random := newTable(), map[string]int64{}, rand.New(rand.NewPCG(2, 2))
+	for step := range 40_000 {
+		account, score := fmt.Sprint("p", random.IntN(1+min(step, 4000)>>random.IntN(6))), random.Int64N(1500)
+		model[account] = score
+		put(table, account, score)
+		if step%37 != 0 {
+			continue
+		}
+		want := 1
+		for other, its := range model {
+			if its > score || its == score && other < account {
+				want++
+			}
+		}
+		if rank, _, err := table.Rank(scores, storage.Key{Name: "id_" + account}); rank != want {
+			t.Fatalf("step %d: %s has rank %d, %v; want %d", step, account, rank, err, want)
+		}
+	}
+}
