@@ -149,20 +149,21 @@ func (s *session) send(ctx context.Context, commits []storage.Commit, plans [][]
 			s.lanes.free(sent.lane) // that call was turned away
 		}
 		buffer := bodyBuffers.Get().(*[]byte)
-		b := batch{bodies: slices.Grow((*buffer)[:0], size)}
+		b := batch{bodies: slices.Grow((*buffer)[:0], size), entries: entries{accounts: make([][]byte, 0, len(members))}}
 		for _, i := range members {
 			s.addCommit(&b, int32(i), commits[i], plans[i])
 		}
+		b.entries.finish()
 		if size <= batchBytes {
 			*buffer = b.bodies
 			defer bodyBuffers.Put(buffer)
 		}
 		sent = s.lanes.take(b.commits)
 		return conn.QueryRow(ctx, `CALL savepoint_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, logs => $14, totals => $15,
-			entry_writes => $16, entry_labels => $17, entry_versions => $18, entry_values => $19, entry_accounts => $20, entry_repeats => $21)`,
+			entry_labels => $16, entry_versions => $17, entry_marks => $18, entry_values => $19, entry_accounts => $20)`,
 			s.id, sent.lane, sent.turn, b.keys, b.commits, b.versions, b.bases, b.epochs,
 			b.starts, b.sizes, b.checksums, b.bodies, b.mailed, b.logs, b.totals,
-			b.entries.writes, b.entries.labels, b.entries.versions, b.entries.values, b.entries.accounts, b.entries.repeats).Scan(&refused)
+			b.entries.labels, b.entries.versions, b.entries.marks, b.entries.values, b.entries.accounts).Scan(&refused)
 	}
 	err := s.onceEntered(ctx, func() error { return s.data.use(ctx, s.timing.transfer(size), call) })
 	if err != nil {
@@ -217,7 +218,7 @@ func (s *session) addCommit(b *batch, number int32, commit storage.Commit, plans
 			epoch = s.claims.epoch(write.Key)
 		}
 		b.keys = append(b.keys, s.keys.encode(write.Key))
-		plan.next.indexed = b.entries.addWrite(len(b.keys), &write, plan.indexed)
+		plan.next.indexed = b.entries.addWrite(&write, plan.indexed)
 		b.commits = append(b.commits, number)
 		b.versions = append(b.versions, int64(commit.ID))
 		b.bases = append(b.bases, int64(write.Base))

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	_ "embed" // for the SQL files
@@ -25,39 +24,6 @@ var (
 )
 
 var _ storage.Indexer = (*Store)(nil)
-
-// entries is index values as savepoint_index and savepoint_mend take them.
-type entries struct {
-	writes           []int32
-	labels           []string
-	versions         []int64
-	values, accounts [][]byte
-	// repeats marks the values that were also sent with the record's last version.
-	repeats []bool
-}
-
-// add takes the values of the record at a position, from 1. last may be nil.
-func (e *entries) add(position int, account []byte, values, last storage.IndexValues) {
-	if account == nil {
-		account = []byte{} // which is not null
-	}
-	for index, value := range values.All() {
-		e.writes, e.labels = append(e.writes, int32(position)), append(e.labels, index.Name+" "+string(index.Type))
-		e.versions, e.values, e.accounts = append(e.versions, values.Version()), append(e.values, value), append(e.accounts, account)
-		before, sent := last.Of(index)
-		e.repeats = append(e.repeats, sent && last.Version() == values.Version() && (before == nil) == (value == nil) && bytes.Equal(before, value))
-	}
-}
-
-// addWrite is add for the values in a write, which it returns.
-func (e *entries) addWrite(position int, write *storage.Write, last storage.IndexValues) storage.IndexValues {
-	if write.Key.Space != storage.Accounts || write.Delete {
-		return nil
-	}
-	account, values := storage.IndexedIn(write.Data...)
-	e.add(position, account, values, last)
-	return values
-}
 
 // eachRow runs a query, and calls visit after scanning each row into into. After
 // a lost connection it calls begin and starts again. The first release's tables,
@@ -314,10 +280,11 @@ func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
 			}
 			keys, read = append(keys, open.keys.encode(mend.Key)), append(read, int64(mend.Version))
 			skips = append(skips, mend.Skip)
-			e.add(len(keys), []byte(mend.Account), mend.Values, nil)
+			e.add([]byte(mend.Account), mend.Values, nil)
 		}
+		e.finish()
 		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7, $8)`,
-			keys, read, skips, e.writes, e.labels, e.versions, e.values, e.accounts)
+			keys, read, skips, e.labels, e.versions, e.marks, e.values, e.accounts)
 	}
 	return err
 }

@@ -58,45 +58,58 @@ CREATE OR REPLACE FUNCTION savepoint_account_order(account bytea) RETURNS bytea 
         ELSE substring(account FOR 1024) || substring(sha256(account) FOR 16) END
 $$;
 
--- Follows the writes of savepoint_commit, whose keys are locked. The other arrays
--- have one element for each value that the records hold: the position of its write,
--- its index as "name type", and its data version, bytes and account, and whether it
--- repeats what the same server sent with the version that this write replaces.
+-- Follows the writes of savepoint_commit, whose keys are locked. The values that the
+-- records hold are a grid, with a column for each key. Each row has an index as
+-- "name type", a data version, and a byte of marks for each cell: 0 if the record has
+-- no such value, and 2 if it repeats what the same server sent with the version that
+-- this write replaces. encoded has the cells row after row, and accounts goes by column.
 CREATE OR REPLACE FUNCTION savepoint_index(
     keys text[], commits integer[], sizes integer[], failed integer[],
-    writes integer[], labels text[], versions bigint[], encoded bytea[], accounts bytea[], repeats boolean[]
+    labels text[], versions bigint[], marks bytea[], encoded bytea[], accounts bytea[]
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     x savepoint_indexes;
-    written integer[]; -- the positions of the writes that store accounts
-    given integer[]; -- the positions of an index's values
+    own integer[]; -- the rows of an index
+    r integer;
+    own_marks bytea;
+    above integer; -- the cells before the row
+    trusts_repeats boolean;
+    has_all boolean;
+    lacking text[];
 BEGIN
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
     FOR x IN SELECT * FROM savepoint_indexes WHERE namespace = split_part(keys[1], '/', 1) LOOP
-        IF written IS NULL THEN
-            written := ARRAY(SELECT w FROM generate_subscripts(keys, 1) w WHERE sizes[w] >= 0 AND starts_with(keys[w], x.namespace || '/accounts/'));
-            IF -1 = ANY (sizes) THEN
-                DELETE FROM savepoint_entries WHERE key = ANY (ARRAY(
-                    SELECT k FROM unnest(keys, commits, sizes) w (k, c, size) WHERE size < 0 AND c <> ALL (failed)));
-            END IF;
+        IF own IS NULL AND -1 = ANY (sizes) THEN
+            DELETE FROM savepoint_entries WHERE key = ANY (ARRAY(
+                SELECT k FROM unnest(keys, commits, sizes) w (k, c, size) WHERE size < 0 AND c <> ALL (failed)));
         END IF;
-        given := coalesce(array_positions(labels, x.name || ' ' || x.type), '{}');
+        own := coalesce(array_positions(labels, x.name || ' ' || x.type), '{}');
+        has_all := false;
+        FOREACH r IN ARRAY own LOOP
+            own_marks := marks[r];
+            above := (r - 1) * cardinality(keys);
+            has_all := has_all OR position(decode('00', 'hex') IN own_marks) = 0;
+            -- A repeated value is in its entry already, unless the index is being built or is of another version.
+            trusts_repeats := versions[r] = x.version AND x.built_to IS NULL;
+            CONTINUE WHEN trusts_repeats AND position(decode('01', 'hex') IN own_marks) = 0;
+            INSERT INTO savepoint_entries AS e
+            SELECT versions[r], x.id, false, versions[r] <> x.version, false, keys[w], encoded[above + w],
+                savepoint_account_order(accounts[w]), CASE WHEN length(accounts[w]) > 1024 THEN accounts[w] END
+            FROM generate_subscripts(keys, 1) w
+            WHERE get_byte(own_marks, w - 1) BETWEEN 1 AND CASE WHEN trusts_repeats THEN 1 ELSE 2 END AND commits[w] <> ALL (failed)
+            ON CONFLICT (key, index) DO UPDATE
+            SET version = excluded.version, stale = false, behind = excluded.behind, mended = false, skipped = 0,
+                value = excluded.value, account = excluded.account, long_account = excluded.long_account
+            WHERE e.value IS DISTINCT FROM excluded.value OR e.version <> excluded.version OR e.behind <> excluded.behind OR e.stale OR e.mended;
+        END LOOP;
+        CONTINUE WHEN has_all;
 
-        -- A repeated value is in its entry already, unless the index is being built or is of another version.
-        INSERT INTO savepoint_entries AS e
-        SELECT versions[i], x.id, false, versions[i] <> x.version, false, keys[writes[i]], encoded[i],
-            savepoint_account_order(accounts[i]), CASE WHEN length(accounts[i]) > 1024 THEN accounts[i] END
-        FROM unnest(given) i
-        WHERE NOT (repeats[i] AND versions[i] = x.version AND x.built_to IS NULL) AND commits[writes[i]] <> ALL (failed)
-        ON CONFLICT (key, index) DO UPDATE
-        SET version = excluded.version, stale = false, behind = excluded.behind, mended = false, skipped = 0,
-            value = excluded.value, account = excluded.account, long_account = excluded.long_account
-        WHERE e.value IS DISTINCT FROM excluded.value OR e.version <> excluded.version OR e.behind <> excluded.behind OR e.stale OR e.mended;
-
-        IF cardinality(given) < cardinality(written) THEN
-            INSERT INTO savepoint_entries AS e (index, key)
-            SELECT x.id, keys[w] FROM (SELECT unnest(written) EXCEPT SELECT writes[i] FROM unnest(given) i) lacking (w)
-            WHERE commits[w] <> ALL (failed)
+        lacking := ARRAY(
+            SELECT keys[w] FROM generate_subscripts(keys, 1) w
+            WHERE sizes[w] >= 0 AND starts_with(keys[w], x.namespace || '/accounts/') AND commits[w] <> ALL (failed)
+                AND NOT EXISTS (SELECT FROM unnest(own) o WHERE get_byte(marks[o], w - 1) > 0));
+        IF cardinality(lacking) > 0 THEN
+            INSERT INTO savepoint_entries AS e (index, key) SELECT x.id, unnest(lacking)
             ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = 0 WHERE NOT e.stale OR e.skipped > 0;
         END IF;
     END LOOP;
@@ -159,19 +172,19 @@ $$;
 -- The arrays are as for savepoint_index, and read is the version of each record
 -- that its values were worked out from, or -1 for any. skips is as in storage.Mend.
 CREATE OR REPLACE PROCEDURE savepoint_mend(
-    keys text[], read bigint[], skips boolean[], writes integer[], labels text[], versions bigint[], encoded bytea[], accounts bytea[]
+    keys text[], read bigint[], skips boolean[], labels text[], versions bigint[], marks bytea[], encoded bytea[], accounts bytea[]
 ) LANGUAGE plpgsql AS $$
 BEGIN
     CALL savepoint_begin();
     PERFORM savepoint_lock(0, keys, '{}');
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
     INSERT INTO savepoint_entries AS e
-    SELECT v.version, x.id, NOT r.same, v.version <> x.version, r.same, keys[w], v.value,
-        savepoint_account_order(v.account), CASE WHEN length(v.account) > 1024 THEN v.account END
-    FROM unnest(writes, labels, versions, encoded, accounts) v (w, label, version, value, account)
+    SELECT v.version, x.id, NOT r.same, v.version <> x.version, r.same, keys[w], encoded[(v.n - 1) * cardinality(keys) + w],
+        savepoint_account_order(accounts[w]), CASE WHEN length(accounts[w]) > 1024 THEN accounts[w] END
+    FROM unnest(labels, versions, marks) WITH ORDINALITY v (label, version, own_marks, n)
     JOIN savepoint_indexes x ON x.namespace = split_part(keys[1], '/', 1) AND v.label = x.name || ' ' || x.type
+    JOIN generate_subscripts(keys, 1) w ON get_byte(own_marks, w - 1) > 0 AND NOT skips[w]
     CROSS JOIN LATERAL (SELECT read[w] IN (-1, version) AS same FROM savepoint_records WHERE key = keys[w] LIMIT 1) r
-    WHERE NOT skips[w]
     ON CONFLICT (key, index) DO UPDATE
     SET version = excluded.version, stale = excluded.stale, behind = excluded.behind, mended = excluded.mended, skipped = 0,
         value = excluded.value, account = excluded.account, long_account = excluded.long_account
@@ -179,10 +192,10 @@ BEGIN
 
     INSERT INTO savepoint_entries AS e (index, key, skipped)
     SELECT x.id, keys[w], x.round
-    FROM unnest(writes, labels, versions) v (w, label, version)
+    FROM unnest(labels, versions, marks) v (label, version, own_marks)
     JOIN savepoint_indexes x ON x.namespace = split_part(keys[1], '/', 1) AND v.label = x.name || ' ' || x.type AND v.version = x.version
+    JOIN generate_subscripts(keys, 1) w ON get_byte(own_marks, w - 1) > 0 AND skips[w]
     CROSS JOIN LATERAL (SELECT FROM savepoint_records WHERE key = keys[w] AND read[w] IN (-1, version) LIMIT 1) r
-    WHERE skips[w]
     ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = excluded.skipped
     WHERE e.stale OR e.behind OR e.version <> (SELECT version FROM savepoint_indexes WHERE id = e.index);
     PERFORM savepoint_tidy(keys);

@@ -83,8 +83,8 @@ CREATE OR REPLACE PROCEDURE savepoint_commit(
     starts integer[], sizes integer[], checksums integer[], bodies bytea, mailed text[],
     INOUT refused integer[] DEFAULT NULL,
     logs integer[] DEFAULT NULL, totals integer[] DEFAULT NULL,
-    entry_writes integer[] DEFAULT NULL, entry_labels text[] DEFAULT NULL, entry_versions bigint[] DEFAULT NULL,
-    entry_values bytea[] DEFAULT NULL, entry_accounts bytea[] DEFAULT NULL, entry_repeats boolean[] DEFAULT NULL
+    entry_labels text[] DEFAULT NULL, entry_versions bigint[] DEFAULT NULL, entry_marks bytea[] DEFAULT NULL,
+    entry_values bytea[] DEFAULT NULL, entry_accounts bytea[] DEFAULT NULL
 ) LANGUAGE plpgsql AS $$
 DECLARE
     unowned text[] := '{}';
@@ -138,7 +138,7 @@ BEGIN
         DELETE FROM savepoint_records WHERE key = ANY (ARRAY(
             SELECT k FROM unnest(keys, commits, sizes) w (k, commit_no, size) WHERE size < 0 AND commit_no <> ALL (failed)));
     END IF;
-    PERFORM savepoint_index(keys, commits, sizes, failed, entry_writes, entry_labels, entry_versions, entry_values, entry_accounts, entry_repeats);
+    PERFORM savepoint_index(keys, commits, sizes, failed, entry_labels, entry_versions, entry_marks, entry_values, entry_accounts);
 
     IF cardinality(unowned) > 0 THEN
         PERFORM savepoint_tidy(unowned);

@@ -27,15 +27,29 @@ $$;
 
 -- Follows every change of entries. A value that passes no milestone adds no row.
 CREATE OR REPLACE FUNCTION savepoint_pass() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    index_id integer;
+    steps bytea[];
 BEGIN
     IF NOT EXISTS (SELECT FROM moved) THEN
         RETURN NULL;
     ELSIF TG_OP = 'UPDATE' THEN
-        INSERT INTO savepoint_passings
-        SELECT m.id, sum(e.change)
-        FROM (SELECT index, value, account, 1 AS change FROM moved UNION ALL SELECT index, value, account, -1 FROM former) e
-        JOIN savepoint_milestones m ON m.index = e.index AND savepoint_is_above(e.value, e.account, m.value, m.account)
-        GROUP BY m.id HAVING sum(e.change) <> 0;
+        -- Comparing every entry with every milestone took a quarter of the time of its update.
+        -- So entries are first added up by the nearest milestone's value at or below theirs.
+        -- Only one that has that very value keeps its account; the rest are above all who have it.
+        FOR index_id, steps IN SELECT index, array_agg(value ORDER BY value) FROM savepoint_milestones
+            WHERE index = ANY (ARRAY(SELECT DISTINCT index FROM moved)) GROUP BY index
+        LOOP
+            INSERT INTO savepoint_passings
+            SELECT m.id, sum(e.change)
+            FROM (
+                SELECT step, CASE WHEN value = steps[step] THEN account END AS account, sum(change) AS change
+                FROM (SELECT value, account, 1 AS change, width_bucket(value, steps) AS step FROM moved WHERE index = index_id
+                    UNION ALL SELECT value, account, -1, width_bucket(value, steps) FROM former WHERE index = index_id OFFSET 0) stepped
+                WHERE step > 0 GROUP BY 1, 2) e
+            JOIN savepoint_milestones m ON m.index = index_id AND savepoint_is_above(steps[step], e.account, m.value, m.account) IS NOT FALSE
+            GROUP BY m.id HAVING sum(e.change) <> 0;
+        END LOOP;
     ELSE
         INSERT INTO savepoint_passings
         SELECT m.id, count(*) * CASE TG_OP WHEN 'INSERT' THEN 1 ELSE -1 END
