@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -17,15 +15,8 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-// Receipts is the part of a profile that remembers applied letters' idempotency
-// keys, each until a time in Unix nanoseconds.
-var Receipts = state.NewTable[int64]("savepoint.receipts", nil, state.Options{})
-
-const (
-	receiptsKept = 7 * 24 * time.Hour
-	// roundBytes bounds the letters that are in memory at once.
-	roundBytes = 16 << 20
-)
+// roundBytes bounds the letters that are in memory at once.
+const roundBytes = 16 << 20
 
 type letter struct {
 	key     storage.Key
@@ -35,20 +26,6 @@ type letter struct {
 }
 
 func (r *liveRecord) takesMail() bool { return r.address.GetAccount() && len(r.kind.Mail) > 0 }
-
-// withReceipts returns root with the receipts of another state added.
-func (r *liveRecord) withReceipts(root, from *state.Root) *state.Root {
-	if len(r.kind.Mail) == 0 {
-		return root
-	}
-	var kept, other state.Draft
-	kept.Begin(root, true)
-	other.Begin(from, false)
-	for receipt, until := range Receipts.All(&other) {
-		Receipts.Set(&kept, receipt, until)
-	}
-	return kept.End()
-}
 
 // collectMail applies one round of the letters in the mailbox. Each is deleted by
 // the commit that stores its effect.
@@ -133,16 +110,18 @@ func (r *liveRecord) setAside(round *messages.MailDelivered, key storage.Key, ki
 }
 
 func (r *liveRecord) applyAll(letters []letter, round *messages.MailDelivered) error {
-	now := r.Shared.Clock.Now().UnixNano()
+	book := receiptBook{now: r.Shared.Clock.Now().UnixNano(), mayReturn: r.store.vault.BringsLettersBack()}
 	for i, l := range letters {
 		var refusal error
 		scope := new(live.Scope)
 		err := scope.Update(&r.Holder, func() error {
 			if i == 0 {
-				dropExpired(scope.Draft(), now)
+				book.tidy(scope.Draft())
 			}
-			if refusal = l.apply(scope, now); refusal != nil {
-				return refusal
+			if book.enter(scope.Draft(), l.key.Item) {
+				if refusal = l.apply(scope); refusal != nil {
+					return refusal
+				}
 			}
 			removal := history.Remove(l.key)
 			if r.Owned {
@@ -162,21 +141,7 @@ func (r *liveRecord) applyAll(letters []letter, round *messages.MailDelivered) e
 	return nil
 }
 
-func dropExpired(draft *state.Draft, now int64) {
-	for receipt, until := range Receipts.All(draft) {
-		if until <= now {
-			Receipts.Delete(draft, receipt)
-		}
-	}
-}
-
-func (l letter) apply(recipient *live.Scope, now int64) error {
-	if receipt, _, keyed := strings.Cut(l.key.Item, "-"); keyed {
-		if until, _ := Receipts.Get(recipient.Draft(), receipt); until > now {
-			return nil
-		}
-		Receipts.Set(recipient.Draft(), receipt, now+int64(receiptsKept))
-	}
+func (l letter) apply(recipient *live.Scope) error {
 	return errs.Guard(errs.InvalidInput, "its handler", func() error {
 		_, err := live.Detached(l.root, false, func(contents *live.Scope) error { return l.kind.Apply(contents, recipient) })
 		return err

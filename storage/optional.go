@@ -74,6 +74,9 @@ type Synced interface {
 	CatchUp()
 	// Machine returns an id that no other machine's store has. The store must be open.
 	Machine() string
+	// IsServer reports whether so many accounts are being saved that no other machine
+	// is expected to write to the store.
+	IsServer() bool
 }
 
 // Side is one machine's part in a conflict.

@@ -60,3 +60,35 @@ func TestAnAccountThatWasErasedOnAFullDiskStaysErasedWhenItsFilesComeBack(t *tes
 		mustMatch(f, f.accountKeys(), nil)
 	})
 }
+
+func TestALetterThatASyncBringsBackIsNotAppliedAgain(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		f.done(goldMail.Send(f.Runtime, "ann", 1))
+		f.done(goldMail.Send(f.Runtime, "ann", 10, savepoint.IdempotencyKey("prize")))
+		f.close()
+		letters := rig.Backup(f.Disk)
+		maps.DeleteFunc(letters, func(path string, _ []byte) bool { return !strings.Contains(path, "mail") })
+		for range 3 {
+			f.open()
+			f.has(f.account("ann"), 11)
+			f.close()
+			mustMatch(f, f.files("mail"), nil)
+			f.pass(30 * 24 * time.Hour) // longer than a key is kept
+			letters.CopyOver(f.Disk)
+		}
+	})
+}
+
+func TestALetterThatComesBackWithTheProfileFromBeforeItIsApplied(t *testing.T) {
+	runUnopened(t, serverConfig(), func(f *fixture) {
+		f.playAccount(1)
+		f.open()
+		f.done(goldMail.Send(f.Runtime, "ann", 10))
+		f.close()
+		backup := rig.Backup(f.Disk)
+		f.playAccount(500)
+		backup.CopyOver(f.Disk)
+		f.open()
+		f.has(f.account("ann"), 11)
+	})
+}

@@ -481,3 +481,51 @@ func TestAWorldCopiedToAnotherNameIsListedUnderThat(t *testing.T) {
 		f.has(f.room("copy"), 7)
 	})
 }
+
+func TestAGameWithManyWorldsKeepsThoseThatASyncOverwrites(t *testing.T) {
+	const worlds = 100
+	explore := func(f *fixture, amount int) {
+		f.open()
+		for i := range worlds {
+			f.give(f.room(fmt.Sprint("chunk ", i)), amount)
+		}
+		f.close()
+	}
+	onTwoMachines(t, serverConfig(), func(p *pair, desk, deck *fixture) {
+		explore(desk, 1)
+		p.sync()
+		explore(desk, 10)
+		explore(deck, 20)
+		explore(deck, 21)
+		p.syncBy(deckWins)
+		desk.open()
+		mustMatch(desk, len(eventsOf[event.Forked](desk)), worlds)
+		last := desk.room(fmt.Sprint("chunk ", worlds-1))
+		desk.done(last.Restore(desk.keptFor(desk.versionsOfRecord(last), "fork")))
+		desk.has(last, 10)
+	})
+}
+
+func TestAnAccountThatIsSavedAtCloseBesideVeryManyLettersOutlastsASync(t *testing.T) {
+	onTwoMachines(t, serverConfig(), func(p *pair, desk, deck *fixture) {
+		play := func(f *fixture, amount int) {
+			f.open()
+			sent := make([]*savepoint.Op, 1100) // enough for a sealed log
+			for i := range sent {
+				sent[i] = goldMail.Send(f.Runtime, fmt.Sprint("reader ", i%2), 1)
+			}
+			for _, op := range sent {
+				f.done(op)
+			}
+			f.give(f.account("ann"), amount)
+			f.close()
+		}
+		desk.playAccount(1, 2)
+		p.sync()
+		play(desk, 10)
+		play(deck, 20)
+		p.syncBy(deckWins)
+		desk.open()
+		desk.annHasLostAFork(20, 10)
+	})
+}

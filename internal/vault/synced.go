@@ -33,6 +33,12 @@ func (v *Vault) IsSynced() bool {
 	return ok
 }
 
+// BringsLettersBack reports whether a sync may bring back a letter that has been deleted.
+func (v *Vault) BringsLettersBack() bool {
+	synced, ok := v.store.(storage.Synced)
+	return ok && !synced.IsServer()
+}
+
 // Look takes in what others have changed, and returns the sides of any conflict.
 func (v *Vault) Look(ctx context.Context) (sides []Side, err error) {
 	synced, ok := v.store.(storage.Synced)

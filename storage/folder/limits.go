@@ -19,7 +19,8 @@ type limits struct {
 	maxGeneration int64
 	overlay       int64 // bytes of unfolded records at which all are folded
 	cachedRecords int
-	spared        int           // accounts and worlds that a run can save and keep spare copies of
+	spared        int           // accounts that a run can save and keep spare copies of
+	sparedWorlds  int           // the same for worlds, of which one player's game may have many
 	quiet         time.Duration // without a journal write, before records are folded
 
 	fewAccounts    int // below this, the indexes are checked against every account before their first answer
@@ -40,6 +41,7 @@ var defaultLimits = limits{
 	overlay:       768 << 20,
 	cachedRecords: 256 << 10,
 	spared:        64,
+	sparedWorlds:  1000,
 	quiet:         time.Second,
 
 	fewAccounts:    1000,

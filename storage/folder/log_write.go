@@ -53,14 +53,14 @@ func (s *Store) leaveLog(ctx context.Context) error {
 }
 
 // sortForLog divides the journal's records. Those whose files need more than a
-// later version, such as a removal or the end of a fold that was cut off, are others.
+// later version, such as a removal, a spare copy or the end of a fold that was cut off, are others.
 func (s *Store) sortForLog() (sealable, others []*record) {
 	for _, g := range [...]*segment{s.journal.other, s.journal.active} {
 		for _, r := range g.records {
 			r.hold()
 			switch {
 			case r.generation != g.generation: // it is in the other list too
-			case r.key.Space != storage.Local && r.unfolded && !r.deleted && !r.mustFold && len(r.rivals) == 0:
+			case r.key.Space != storage.Local && !s.traces.guards(r.key) && r.unfolded && !r.deleted && !r.mustFold && len(r.rivals) == 0:
 				sealable = append(sealable, r)
 			default:
 				others = append(others, r)

@@ -39,7 +39,7 @@ type traces struct {
 	store    *Store
 	dir      string
 	endSweep func()
-	// isServer is set for good once more accounts and worlds are saved than limits.spared.
+	// isServer is set for good once more accounts or worlds are saved than the limits spare.
 	// outgrown is set with it, until the journal has given up the records that it guarded.
 	isServer, outgrown atomic.Bool
 
@@ -51,8 +51,9 @@ type traces struct {
 	spares  map[string][]spare
 	// unsynced says that the removal of a spare copy may not be durable.
 	unsynced bool
-	// saved has what has been saved since Open, until isServer is set.
-	saved map[storage.Key]bool
+	// saved has what has been saved since Open, until isServer is set. worlds counts those among it.
+	saved  map[storage.Key]bool
+	worlds int
 	// owed has the folds whose spare copies could not be written, for the next fold or Close.
 	owed map[storage.Key]*entry
 }
@@ -83,6 +84,9 @@ func newTraces(s *Store) *traces {
 func (t *traces) lock()   { t.turn <- struct{}{} }
 func (t *traces) unlock() { <-t.turn }
 
+// IsServer implements storage.Synced.
+func (s *Store) IsServer() bool { return !s.traces.keepsSpares() }
+
 func (t *traces) keepsSpares() bool { return !t.isServer.Load() }
 
 // guards reports whether a record's saves must outlast the loss of its two copies.
@@ -90,11 +94,15 @@ func (t *traces) guards(key storage.Key) bool { return hasStrays(key.Space) && t
 
 // count needs the turn.
 func (t *traces) count(key storage.Key) {
-	if t.keepsSpares() && checkKey(key) == nil {
-		if t.saved[key] = true; len(t.saved) > t.store.limits.spared {
-			t.isServer.Store(true)
-			t.outgrown.Store(len(t.saved) > 1) // or it has guarded none
-		}
+	if !t.keepsSpares() || t.saved[key] || checkKey(key) != nil {
+		return
+	}
+	if t.saved[key] = true; key.Space == storage.Worlds {
+		t.worlds++
+	}
+	if limits := &t.store.limits; len(t.saved)-t.worlds > limits.spared || t.worlds > limits.sparedWorlds {
+		t.isServer.Store(true)
+		t.outgrown.Store(len(t.saved) > 1) // or it has guarded none
 	}
 }
 
