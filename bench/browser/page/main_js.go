@@ -1,5 +1,5 @@
 // Page saves a world again and again in a browser, and prints how long each save
-// held the page up and how long it took. Its arguments are a contender and the number of saves.
+// held the page up, how long it took, and whether a collection fell into it. Its arguments are a contender and the number of saves.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"runtime/metrics"
 	"strconv"
 	"syscall/js"
 	"time"
@@ -115,6 +116,13 @@ const watch = `
 // rest leaves the page alone for a few frames.
 func rest() { time.Sleep(50 * time.Millisecond) }
 
+// collections counts those of Go's garbage collector, each of which stops the page until it is over.
+func collections() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
 func run(name string, saves int) (err error) {
 	c, all := withLocalStorage(), newWorld()
 	if name == "savepoint" {
@@ -129,14 +137,16 @@ func run(name string, saves int) (err error) {
 			return err
 		}
 		rest()
+		before := collections()
 		watching, began := startWatch.Invoke(), js.Global().Get("performance").Call("now").Float()
 		if err := c.save(); err != nil {
 			return err
 		}
 		took := js.Global().Get("performance").Call("now").Float() - began
 		watching.Set("stop", true)
+		collected := collections() > before
 		rest()
-		fmt.Println(watching.Get("longest").Float(), took)
+		fmt.Println("save", watching.Get("longest").Float(), took, collected)
 	}
 	if loaded, err := c.load(); err != nil || !reflect.DeepEqual(loaded, all) {
 		return errors.Join(errors.New("the last save did not come back"), err)
