@@ -8,8 +8,10 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/backup"
+	"github.com/savepoint-runtime/savepoint/internal/codec/pause"
 	"github.com/savepoint-runtime/savepoint/internal/harness/probe"
 	"github.com/savepoint-runtime/savepoint/internal/live"
+	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/report"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/schema"
@@ -88,6 +90,9 @@ type System struct {
 
 // Start opens the store and starts the actors. ctx bounds only that.
 func Start(ctx context.Context, plan Plan) (*System, error) {
+	if pause.Needed {
+		record.Rehearse()
+	}
 	probes := probe.From(ctx)
 	h := &host{Settings: plan.Settings}
 	h.Clock, h.Report, h.Published = plan.Clock, plan.Report, probes.Published
