@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -242,7 +243,7 @@ func (g *Game) Import(slot, name string) *Op {
 	// Others name that file, so it need not follow the rule for our own names.
 	const longestFileName = 255
 	fault := names.Check("export name", name, longestFileName)
-	if fault == nil && strings.Contains(name, "/") {
+	if fault == nil && strings.Contains(filepath.ToSlash(name), "/") {
 		fault = errs.New(errs.InvalidInput, "%q is a path; give a name that Exports lists, or read the file and use ImportBytes", name)
 	}
 	return g.importSlot(&messages.ImportSlot{Slot: slot, File: name}, g.checkFile(name, fault))

@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -76,6 +77,9 @@ func TestScrapeFollowsSavesAndFailures(t *testing.T) {
 }
 
 func TestRootPackageLinksNothingThatOnlyServersAndToolsNeed(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil && runtime.GOOS == "windows" {
+		t.Skip("under Wine there is no go command")
+	}
 	linked, err := exec.Command("go", "list", "-deps", "github.com/savepoint-runtime/savepoint").Output()
 	must(t, err)
 	for _, unwanted := range []string{"savepoint/metrics", "jackc/pgx", "minio-go", "html/template", "bubbletea"} {

@@ -3,7 +3,6 @@ package acceptance
 import (
 	"fmt"
 	"maps"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -223,7 +222,7 @@ func TestFilesAreNamedByPrefixAndProfile(t *testing.T) {
 		rig.DropSpares(f.Disk, "")
 		var got []string
 		for _, file := range f.files("") {
-			got = append(got, path.Base(file))
+			got = append(got, filepath.Base(file))
 		}
 		want := []string{"hop-2_profile_id_ann_a.sav", "hop-2_profile_player1_a.sav", "hop-2_profile_" + key + "_a.sav"}
 		if !slices.Equal(got, want) || !regexp.MustCompile(`^profile_[0-9a-f]{8}$`).MatchString(key) {

@@ -15,7 +15,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
-const testDir = "game/saves"
+const testDir = "game" + separator + "saves"
 
 var (
 	slot   = storage.Key{Space: storage.Local, Name: "slot_one"}
