@@ -56,7 +56,7 @@ func (s *System) Count() (c Census) {
 func (s *System) Health() error {
 	err, roster := s.Err(), s.roster.Load()
 	for _, store := range roster.stores {
-		err = cmp.Or(err, store.vault.Trouble(), store.vault.Leased())
+		err = cmp.Or(err, store.vault.Trouble(), store.vault.Leased(), store.vault.Displaced())
 		if depth, waited := store.queue.Backlog(); err == nil && waited >= rules.StuckAfter {
 			err = errs.New(errs.StorageFailed, "the oldest of %d saves has waited %v for the storage; check that it answers", depth, waited.Round(time.Second))
 		}

@@ -1,13 +1,13 @@
 package actors
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/history"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -149,11 +149,6 @@ func (r *liveRecord) erase(m *messages.EraseRecord) (err error) {
 		return err
 	}
 	shelf := &r.Queue.Shelf
-	if r.kind.Adopt != nil && r.address.GetAccount() {
-		if err := shelf.Write(history.Mark(r.Key)); err != nil {
-			return err
-		}
-	}
 	for {
 		writes, err := shelf.Erase(r.Key)
 		if err != nil {
@@ -161,12 +156,14 @@ func (r *liveRecord) erase(m *messages.EraseRecord) (err error) {
 		}
 		writes[len(writes)-1].Owned = r.Owned
 		writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return r.store.post.sentAfter(w.Key, lettersSent) })
-		if err = shelf.PurgeErased(r.Key, append(writes, logged...), r.store.Clock.Now()); errors.Is(err, errs.Conflict) {
+		unmarked, err := shelf.PurgeErased(r.Key, append(writes, logged...), r.store.Clock.Now())
+		if errors.Is(err, errs.Conflict) {
 			continue // another server has just changed one of its unique values
-		} else if err != nil {
-			return err
 		}
 		r.store.lettersLanded(writes)
-		return r.store.vault.Scrub()
+		if r.kind.Adopt == nil {
+			return err // an event has told of a missing mark
+		}
+		return cmp.Or(err, unmarked)
 	}
 }

@@ -100,10 +100,7 @@ func (w *SlotWork) Export(slot string) (pieces [][]byte, err error) {
 		return nil, err
 	}
 	w.reportCopies(w.about(event.Slot, slot), key, stored, parsed.Header)
-	if details := parsed.Header.GetSlot(); details != nil && w.Settings.Profiles.Keys == rules.ByProvider {
-		// An account's key, which an automatic slot's name holds too, is not for strangers.
-		parsed.Header.Name, details.ProfileKey = "", ""
-	}
+	rules.RemoveAccount(parsed.Header)
 	if pieces, err = record.Build(parsed.Header, parsed.Thumbnail, parsed.Body, w.game.plan.Limit); err != nil {
 		return nil, err
 	}

@@ -77,6 +77,9 @@ type Synced interface {
 	// IsServer reports whether so many accounts are being saved that no other machine
 	// is expected to write to the store.
 	IsServer() bool
+	// Displaced returns nil unless the store was found moved or removed when it last
+	// looked. It does no I/O.
+	Displaced() error
 }
 
 // Side is one machine's part in a conflict.

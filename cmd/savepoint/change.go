@@ -72,7 +72,11 @@ func (c *eraseCommand) Run(t *tool) error {
 		if err != nil {
 			return err
 		}
-		return t.report(outcome{Place: r.Place, Record: r.Ref, Erased: &erased}, "Erased %s, %s.", r.Ref, withRemains(erased))
+		var warning string
+		if erased.Unmarked {
+			warning = " There was no room to note that, so the game's Adopt or a backup could bring it back."
+		}
+		return t.report(outcome{Place: r.Place, Record: r.Ref, Erased: &erased}, "Erased %s, %s.%s", r.Ref, withRemains(erased), warning)
 	})
 }
 
@@ -99,7 +103,7 @@ func (c *exportCommand) Run(t *tool) error {
 		if err != nil {
 			return err
 		}
-		saves.RemoveAccount(parsed.Header)
+		rules.RemoveAccount(parsed.Header)
 		pieces, err := saves.Pieces(parsed)
 		if err = cmp.Or(err, saves.CheckFolder(filepath.Dir(c.File))); err != nil {
 			return err

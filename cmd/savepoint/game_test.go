@@ -172,6 +172,9 @@ func (g *game) open(ts *testscript.TestScript, store string, options []string) (
 	if slices.Contains(options, "named") {
 		config.ProfileKeys = savepoint.ByName
 	}
+	if slices.Contains(options, "provider") {
+		config.ProfileKeys, config.Profiles.Provider = savepoint.ByProvider, func(int, string) string { return "steam-4242" }
+	}
 	if slices.Contains(options, "no-history") {
 		config.History.Kept = -1
 	}

@@ -15,9 +15,6 @@ const serviceUser = 54321
 
 // give-away DIR makes a folder a service user's.
 func giveAway(ts *testscript.TestScript, _ bool, args []string) {
-	if os.Geteuid() != 0 {
-		return
-	}
 	// The script's own folder and the one above it are closed to others.
 	ts.Check(os.Chmod(ts.MkAbs("."), 0o755))
 	ts.Check(os.Chmod(ts.MkAbs(".."), 0o755))

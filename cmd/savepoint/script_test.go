@@ -74,6 +74,12 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return setup(env)
 		},
+		Condition: func(name string) (bool, error) {
+			if name != "root" {
+				return false, fmt.Errorf("there is no condition %q", name)
+			}
+			return os.Geteuid() == 0, nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"game": playGame, "pages": usePages, "exits": exits, "damage": damage, "capture": capture, "sql": runSQL,
 			"digest": digest, "holds": holds, "cut-copy": cutCopy, "same-bytes": sameBytes, "give-away": giveAway, "owned": owned, "remove-all": removeAll,

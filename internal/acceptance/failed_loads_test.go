@@ -99,3 +99,21 @@ func TestAFailedLoadLeavesASavedGameSaved(t *testing.T) {
 		mustMatch(f, len(f.slots()), 2)
 	})
 }
+
+func TestALoadOfPartsWhoseHookFailsLeavesTheGame(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		f.beginWithSave("other", 2)
+		f.saveGold("main", 1)
+		var refusal error
+		f.Config.Hooks.AfterGameLoad = func(*savepoint.State, string) error { return refusal }
+		f.restart()
+		f.flushed(f.game().Load("main"))
+		f.give(f.game(), 777)
+		refusal = errNoSuchLevel
+		load := f.game().LoadParts("other", gold)
+		f.ok(f.Runtime.Flush(f.Context()))
+		f.is(load.Err(), errNoSuchLevel)
+		f.has(f.game(), 777)
+		f.currentSlotIs("main")
+	})
+}

@@ -63,10 +63,14 @@ func TestSlotsHaveLabelsFitForAMenu(t *testing.T) {
 }
 
 func TestBeforeSaveHooksLearnTheMoment(t *testing.T) {
-	var ofGame, ofWorld []platform.Moment
+	var ofGame, ofWorld, ofProfile []platform.Moment
 	config := savepoint.Config{Lifecycle: savepoint.LifecycleConfig{SaveOnFocusLoss: true, MinimumGap: -1}, Hooks: savepoint.Hooks{
 		BeforeGameSave: func(s *savepoint.State, _ event.Cause) error {
 			ofGame = append(ofGame, s.Moment())
+			return nil
+		},
+		BeforeProfileSave: func(_ *savepoint.Player, s *savepoint.State, _ event.Cause) error {
+			ofProfile = append(ofProfile, s.Moment())
 			return nil
 		},
 		BeforeWorldSave: func(_ *savepoint.World, s *savepoint.State, _ event.Cause) error {
@@ -79,6 +83,7 @@ func TestBeforeSaveHooksLearnTheMoment(t *testing.T) {
 	run(t, config, func(f *fixture) {
 		f.game().New("cave")
 		f.Runtime.OpenWorld("island")
+		f.Runtime.Join(savepoint.Account("ann"))
 		f.ok(f.Runtime.Flush(f.Context()))
 		want := func(moment platform.Moment) {
 			f.Helper()
@@ -88,7 +93,10 @@ func TestBeforeSaveHooksLearnTheMoment(t *testing.T) {
 			if moment != 0 && (len(ofWorld) == 0 || ofWorld[0] != moment) {
 				f.Errorf("the world's hook was told %v, want %v", ofWorld, moment)
 			}
-			ofGame, ofWorld = nil, nil
+			if moment != 0 && (len(ofProfile) == 0 || ofProfile[0] != moment) {
+				f.Errorf("the profile's hook was told %v, want %v", ofProfile, moment)
+			}
+			ofGame, ofWorld, ofProfile = nil, nil, nil
 		}
 		for _, moment := range []platform.Moment{platform.SessionEnd, platform.Background} {
 			f.ok(f.Runtime.Report(f.Context(), moment))

@@ -46,6 +46,20 @@ func TestCloseFailsWithoutTheFolderEvenWithNothingToSave(t *testing.T) {
 	})
 }
 
+func TestHealthFailsWhileTheFolderIsAwayEvenWithNothingToSave(t *testing.T) {
+	run(t, noAutosave, func(f *fixture) {
+		ann := f.fundedAccount("ann", 10)
+		f.pass(5 * time.Minute)
+		f.Disk.Move(rig.Dir, "away")
+		f.pass(time.Minute)
+		f.is(f.Runtime.Health(), savepoint.ErrStorageFailed)
+		f.Disk.Move("away", rig.Dir)
+		f.give(ann, 11)
+		f.done(ann.Save())
+		f.ok(f.Runtime.Health())
+	})
+}
+
 func TestNobodyIsNewWhileTheFolderIsAway(t *testing.T) {
 	for _, who := range []savepoint.Who{savepoint.Account("ann"), savepoint.LocalUser(0)} {
 		run(t, noAutosave, func(f *fixture) {
@@ -209,6 +223,8 @@ func TestAWriteFollowsSymbolicLinksAndSparesHardLinks(t *testing.T) {
 	backup, target := filepath.Join(elsewhere, "backup"), filepath.Join(elsewhere, "target")
 	if err := errors.Join(os.Link(a, backup), os.Rename(b, target), os.Symlink(target, b)); err != nil {
 		t.Skipf("this system makes no links: %v", err)
+	} else if _, err := os.Readlink(b); err != nil {
+		t.Skipf("this system only claims to make links, as Wine does: %v", err)
 	}
 	backedUp, linked := read(backup), read(target)
 	save(3, 4)

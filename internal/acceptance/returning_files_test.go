@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"context"
 	"maps"
 	"strings"
 	"testing"
@@ -91,4 +92,27 @@ func TestALetterThatComesBackWithTheProfileFromBeforeItIsApplied(t *testing.T) {
 		f.open()
 		f.has(f.account("ann"), 11)
 	})
+}
+
+func TestAnErasedAccountIsNotAdoptedWhoeverErasedItOnAFullDiskOrNot(t *testing.T) {
+	adopt := func(_ context.Context, _ string, s *savepoint.State) error { return giveGold(100)(s) }
+	for _, full := range []bool{false, true} {
+		runUnopened(t, serverConfig(), func(f *fixture) {
+			f.playAccount(1, 2)
+			if full {
+				f.Config.Adopt = adopt
+				f.Disk.SetFree(0)
+			}
+			f.open()
+			if full {
+				f.fails(f.Runtime.Erase("ann"), savepoint.ErrLowStorage) // for want of its mark
+				mustMatch(f, f.accountKeys(), nil)
+				f.Disk.SetFree(1 << 30)
+			}
+			f.done(f.Runtime.Erase("ann"))
+			f.Config.Adopt = adopt
+			f.restart()
+			f.has(f.account("ann"), 0)
+		})
+	}
 }

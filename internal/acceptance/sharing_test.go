@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -309,5 +310,19 @@ func TestAnImportTakesNoSlotThatIsTaken(t *testing.T) {
 		clear(export) // the bytes are the caller's again at once
 		f.done(imported)
 		f.slotHolds("two", 1)
+	})
+}
+
+func TestAnExportNamesNoAccountUnderOtherKeysEither(t *testing.T) {
+	config := savepoint.Config{ProfileKeys: savepoint.ByProvider, Profiles: savepoint.ProfileConfig{Provider: func(int, string) string { return "steam-4242" }}}
+	run(t, config, func(f *fixture) {
+		f.localUser(0)
+		f.beginWithSave("one", 3)
+		f.Config.ProfileKeys, f.Config.Profiles.Provider = savepoint.ByName, nil
+		f.restart()
+		data, err := f.game().ExportBytes(f.Context(), f.slotList()[0].ID)
+		if f.ok(err); bytes.Contains(data, []byte("4242")) {
+			f.Error("the export names the account")
+		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -20,32 +21,40 @@ func PutTrace(erasure names.Erasure) storage.Write {
 	return Put(erasure.Key(), empty...)
 }
 
-// PurgeErased is Purge for the writes that Erase gave. An account leaves its
-// traces in the same commit, so that a backup has a trace exactly if it is later
-// than the erasure.
-func (s *Shelf) PurgeErased(key storage.Key, writes []storage.Write, now time.Time) error {
+// PurgeErased is Purge for the writes that Erase gave, and then scrubs the store. An
+// account leaves its traces in the same commit, so that a backup has a trace exactly if it
+// is later than the erasure. So does its mark, since any build may have an Adopt.
+//
+// unmarked is why an account that has been erased has neither: the disk is still full.
+func (s *Shelf) PurgeErased(key storage.Key, writes []storage.Write, now time.Time) (unmarked, err error) {
+	purge := func() error {
+		if err := s.Purge(writes); err != nil {
+			return err
+		}
+		return s.Vault.Scrub()
+	}
 	if key.Space != storage.Accounts {
-		return s.Purge(writes)
+		return nil, purge()
 	}
 	traces, err := s.traces(key, now)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := s.Write(append(traces, writes...)...); !errors.Is(err, errs.LowStorage) {
-		return err
+	traces = append(traces, Mark(key))
+	if err := s.Write(append(traces, writes...)...); err == nil {
+		return nil, s.Vault.Scrub()
+	} else if !errors.Is(err, errs.LowStorage) {
+		return nil, err
 	}
 	// A full disk must not stop the erasure, which may also make room for the traces.
-	if err := s.Purge(writes); err != nil {
-		return err
-	}
-	if err := s.Vault.Scrub(); err != nil {
-		return err
+	if err := purge(); err != nil {
+		return nil, err
 	}
 	if err = s.Write(traces...); errors.Is(err, errs.LowStorage) {
 		s.report(storage.Key{Name: names.Erasures}, err)
-		return nil
+		return fmt.Errorf("it is erased, but there is no room to note that, so Adopt or a backup could bring it back; erase it again later: %w", err), nil
 	}
-	return err
+	return nil, err
 }
 
 // traces returns one for each name under which older backups may hold the account.

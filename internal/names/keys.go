@@ -88,6 +88,18 @@ func Account(key string) storage.Key {
 	return storage.Key{Space: storage.Accounts, Name: accountPrefix + Safe(key)}
 }
 
+// Owner returns the account or world whose history and mail are under a record's name,
+// or else the zero key.
+func Owner(recordName string) storage.Key {
+	switch {
+	case strings.HasPrefix(recordName, accountPrefix):
+		return storage.Key{Space: storage.Accounts, Name: recordName}
+	case strings.HasPrefix(recordName, worldPrefix):
+		return storage.Key{Space: storage.Worlds, Name: recordName}
+	}
+	return storage.Key{}
+}
+
 // AccountKey returns the key of the account whose record this is. That is the one
 // in its header, unless the files were copied from another account's.
 func AccountKey(record storage.Key, inHeader string) (string, error) {

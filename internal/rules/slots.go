@@ -146,3 +146,15 @@ type Occupant struct {
 func Follows(later, earlier *messages.SlotHeader) bool {
 	return later.GetPlaythrough() == earlier.GetPlaythrough() && later.GetLine() == earlier.GetLine() && later.GetCounter() > earlier.GetCounter()
 }
+
+// RemoveAccount takes an account's key, which is not for strangers, out of a slot's
+// header. The name of an automatic slot holds it too.
+func RemoveAccount(header *messages.Header) {
+	key := header.GetSlot().GetProfileKey()
+	if _, isUser := names.UserKeyOf(names.Local(key)); key == "" || isUser || names.IsNamedKey(key) {
+		return
+	}
+	if header.Slot.ProfileKey = ""; IsAutomatic(header.GetName()) {
+		header.Name = ""
+	}
+}

@@ -39,6 +39,14 @@ func (v *Vault) BringsLettersBack() bool {
 	return ok && !synced.IsServer()
 }
 
+// Displaced returns nil unless an open store is known to have been moved or removed.
+func (v *Vault) Displaced() error {
+	if synced, ok := v.store.(storage.Synced); ok && v.open.Load() {
+		return synced.Displaced()
+	}
+	return nil
+}
+
 // Look takes in what others have changed, and returns the sides of any conflict.
 func (v *Vault) Look(ctx context.Context) (sides []Side, err error) {
 	synced, ok := v.store.(storage.Synced)

@@ -189,8 +189,8 @@ func (s *Store) prepareWrite(r *record, id storage.Version, w *storage.Write, c 
 		}
 	}
 	// A record that begins again goes on counting, so that the marker of its delete does not end it.
-	if r.deleted {
-		marker, err := s.traces.markerOf(w.Key)
+	if r.deleted || hasItems(w.Key.Space) {
+		marker, _, err := s.traces.lastMarker(w.Key)
 		if err != nil {
 			return err
 		} else if marker != nil {

@@ -93,8 +93,9 @@ func (e *entry) appendTo(to []byte) []byte {
 }
 
 // parseEntries reads a group's payload. The entries share no memory with it.
-func parseEntries(data []byte) ([]entry, error) {
-	var entries []entry
+func parseEntries(data []byte) ([]entry, error) { return appendParsed(nil, data) }
+
+func appendParsed(entries []entry, data []byte) ([]entry, error) {
 	for len(data) > 0 {
 		if len(data) < entryHeaderSize {
 			return nil, errBadEntry

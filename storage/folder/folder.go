@@ -53,6 +53,8 @@ type Store struct {
 	// inherited counts the copies from before Open that were synced one by one.
 	inherited    atomic.Int64
 	volumeSynced atomic.Bool
+	// displaced says that the folder was not at its path when the store last looked.
+	displaced atomic.Bool
 	// leftOpen says that the last process did not close the store.
 	leftOpen atomic.Bool
 	// closing keeps a few files from being synced along with all other programs' writes.
@@ -149,6 +151,7 @@ func (s *Store) openWriter(ctx context.Context) error {
 	s.astray.Store(false)
 	s.inherited.Store(0)
 	s.volumeSynced.Store(false)
+	s.displaced.Store(false)
 	if err := s.recoverJournal(ctx); err != nil {
 		s.journal.closeFiles()
 		s.closeLog()

@@ -39,7 +39,8 @@ func (s *Store) openFollower() error {
 	if err := s.checkEra(); err != nil {
 		s.notify(storage.Notice{Kind: storage.JournalDamaged, Err: err})
 	}
-	s.follower = f
+	s.follower, s.traces = f, newTraces(s)
+	s.reportOverwritten()
 	return nil
 }
 
@@ -105,7 +106,10 @@ func (s *Store) follow(key storage.Key, q query) (verdict, error) {
 			last, steady = seen, 0
 		}
 		if steady++; !d.odd() || steady == steadyLooks {
-			return d, nil
+			if !d.unfolded && !d.deleted {
+				d.deleted, err = s.dropEnded(key)
+			}
+			return d, err
 		}
 		time.Sleep(lookPause)
 	}

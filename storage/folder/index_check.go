@@ -75,6 +75,13 @@ func (x *indexes) saw(key storage.Key, found storage.Record, err error) {
 	}
 }
 
+// doubt has an account read again before the next answer.
+func (x *indexes) doubt(key storage.Key) {
+	if key.Space == storage.Accounts && x.active.Load() {
+		x.locked(func() { x.unsure[key.Name] = true })
+	}
+}
+
 // versionRead returns the version that the table has for the result of a read.
 // There is none if the storage has failed.
 func versionRead(found storage.Record, err error) (version storage.Version, ok bool) {
@@ -180,6 +187,9 @@ func (x *indexes) check(ctx context.Context, keys []storage.Key, thorough bool) 
 // checkOne has to be called again if a commit may have overtaken its read.
 func (x *indexes) checkOne(key storage.Key, thorough bool) (done bool, err error) {
 	s := x.store
+	if _, err := s.dropEnded(key); err != nil {
+		return false, err
+	}
 	x.lock()
 	before, deletes := x.table.Version(key.Name), x.deletes
 	x.unlock()

@@ -52,6 +52,7 @@ const (
 	lightLoadAge = 30 * time.Second // longest that a ripe record stays unfolded under a trickle
 	heavyLoadAge = 5 * time.Minute  // and under a load that fills generations
 	trimTime     = time.Minute      // without a journal write, before its files shrink
+	watchTime    = time.Minute      // between two looks at whether the folder is still there
 	firstRetry   = time.Second
 	longestRetry = 30 * time.Second
 )

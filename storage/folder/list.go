@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"path/filepath"
@@ -64,7 +65,18 @@ func (s *Store) list(ctx context.Context, c scope, yield func(storage.Key) bool)
 	})
 }
 
+// listFiles leaves out the records whose files have only come back after their delete.
 func (s *Store) listFiles(ctx context.Context, c scope, yield func(storage.Key) bool) error {
+	var failed error
+	err := s.walkFiles(ctx, c, func(key storage.Key) bool {
+		var ended bool
+		ended, failed = s.dropEnded(key)
+		return failed == nil && (ended || yield(key))
+	})
+	return cmp.Or(failed, err)
+}
+
+func (s *Store) walkFiles(ctx context.Context, c scope, yield func(storage.Key) bool) error {
 	if c.name != "" {
 		_, err := s.listName(storage.Key{Space: c.space, Name: c.name}, yield)
 		return err

@@ -168,6 +168,26 @@ func (s *Store) readFromLog(r *record) error {
 	return x.readData(l.file, &r.chain[0])
 }
 
+// onlyInLog reads a held record that nothing has touched since the log was sealed, and
+// remembers nothing of it. Otherwise the joins after a restart would fill memory with
+// what the log has anyway. It leaves all that is unusual, errors too, to look.
+func (s *Store) onlyInLog(r *record) (d verdict, found bool) {
+	if r.loaded || r.chain != nil || r.generation != 0 || r.tookFromLog || r.key.Space == storage.Local || s.leftOpen.Load() {
+		return d, false
+	}
+	l, x, _ := s.logIndex()
+	listed := x.find(r.key)
+	if listed == nil {
+		return d, false
+	}
+	e := *listed
+	if x.readData(l.file, &e) != nil || e.ruined {
+		return d, false
+	}
+	v, err := s.survey(r.key, query{})
+	return verdict{state: state{stamp: e.stamp, pieces: e.literals, size: e.literalSize}}, err == nil && v.isUntouchedSince(&e)
+}
+
 // mayRestOnLog says that a change need not be written whole for the log's sake.
 func (s *Store) mayRestOnLog(r *record) bool {
 	l := s.log.Load()

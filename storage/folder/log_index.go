@@ -156,7 +156,7 @@ func (x *logIndex) addBlock(number int, copies ...[]byte) {
 	if payloads[front] == nil {
 		used = rear
 	}
-	entries, err := parseEntries(payloads[used])
+	entries, err := appendParsed(x.entries[len(x.entries):], payloads[used]) // where most of them will stay
 	isOdd := func(e entry) bool {
 		return e.body == 0 || e.deleted || len(e.spans) > 0 || e.key.Space == storage.Local
 	}
@@ -246,6 +246,12 @@ func (d *verdict) lose(ruined *entry) {
 	if d.ruined = ruined; d.deleted {
 		d.unreadable = errs.New(errs.Damaged, "the only copy of %q, in the sealed log, is damaged; restore it from history or a backup", ruined.key)
 	}
+}
+
+// isUntouchedSince says that the files are just as they were when an entry of the log was written.
+func (v *survey) isUntouchedSince(e *entry) bool {
+	sound := v.copies[sideA].flaw == nil && v.copies[sideB].flaw == nil && !v.forked()
+	return sound && !e.voidsFiles && (v.best == noSide || v.copies[v.best].id == e.kept)
 }
 
 // hasMovedOn says that the files hold a later version which plainly descends from

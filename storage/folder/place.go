@@ -62,9 +62,22 @@ func (s *Store) leadsTo(path string, want vfs.Identity) bool {
 
 // checkFolder returns nil if the path still leads to the folder that a writer opened.
 func (s *Store) checkFolder() error {
-	if s.follower != nil || s.leadsTo(s.layout.root, s.place.Load().folder) {
-		return nil
+	displaced := s.follower == nil && !s.leadsTo(s.layout.root, s.place.Load().folder)
+	if s.displaced.Store(displaced); displaced {
+		return s.errMoved()
 	}
+	return nil
+}
+
+// Displaced implements storage.Synced.
+func (s *Store) Displaced() error {
+	if s.displaced.Load() {
+		return s.errMoved()
+	}
+	return nil
+}
+
+func (s *Store) errMoved() error {
 	return errs.New(errs.StorageFailed, "the save folder %q has been moved, removed or replaced since it was opened; put it back, or start the game again", s.dir)
 }
 
@@ -114,6 +127,7 @@ func (s *Store) isInPlace() bool {
 func (s *Store) ensurePlace(ctx context.Context) error {
 	isSound := func() bool { return s.isInPlace() && (s.place.Load().lock != nil || s.nearlyFull()) }
 	if isSound() {
+		s.displaced.Store(false)
 		return nil
 	}
 	return s.snapshots.between(func() error {

@@ -28,7 +28,7 @@ func (s *Store) readInUse(key storage.Key, bytes int) (found storage.Record, err
 		return found, err
 	}
 	if s.follower == nil {
-		err = s.removeEnded(key)
+		_, err = s.dropEnded(key)
 	}
 	if key.Space == storage.Local {
 		found, err = s.locals.read(key, bytes)
@@ -63,14 +63,7 @@ func (s *Store) read(key storage.Key, q query) (storage.Record, error) {
 		d, err = s.follow(key, q)
 	} else {
 		r := s.records.hold(key)
-		if d, err = s.look(r, q); err == nil && q.bytes == whole {
-			// The commit that would overwrite a rival tries again, and fails if this does.
-			_ = s.keepRivals(r)
-			s.secureRead(r)
-		}
-		if d.recovered = d.recovered || r.replayRecovered; r.forked && len(d.rivals) == 0 {
-			d.rivals = make([]state, 1)
-		}
+		d, err = s.readHeld(r, q)
 		r.release()
 	}
 	if err != nil {
@@ -79,6 +72,22 @@ func (s *Store) read(key storage.Key, q query) (storage.Record, error) {
 	found, err := d.record(key, q)
 	found.Unsynced = s.doubts.has(found.Version)
 	return found, err
+}
+
+func (s *Store) readHeld(r *record, q query) (verdict, error) {
+	if d, found := s.onlyInLog(r); found {
+		return d, nil
+	}
+	d, err := s.look(r, q)
+	if err == nil && q.bytes == whole {
+		// The commit that would overwrite a rival tries again, and fails if this does.
+		_ = s.keepRivals(r)
+		s.secureRead(r)
+	}
+	if d.recovered = d.recovered || r.replayRecovered; r.forked && len(d.rivals) == 0 {
+		d.rivals = make([]state, 1)
+	}
+	return d, err
 }
 
 // secureRead syncs the copy that a held record was read from, if a killed process
@@ -152,10 +161,8 @@ func (r *record) adopt(d verdict) {
 // whether they are untouched: just as the sealed log left them, so that their
 // contents do not matter.
 func (s *Store) surveyFor(r *record) (v survey, untouched bool, err error) {
-	if e := &r.chain[0]; len(r.chain) == 1 && e.inLog && !e.voidsFiles {
-		v, err = s.survey(r.key, query{})
-		sound := v.copies[sideA].flaw == nil && v.copies[sideB].flaw == nil && !v.forked()
-		if err != nil || sound && (v.best == noSide || v.copies[v.best].id == e.kept) {
+	if e := &r.chain[0]; len(r.chain) == 1 && e.inLog {
+		if v, err = s.survey(r.key, query{}); err != nil || v.isUntouchedSince(e) {
 			return v, true, err
 		}
 	}

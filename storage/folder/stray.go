@@ -59,6 +59,9 @@ func (s *Store) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if x := s.indexes; x.active.Load() && x.isSmall() {
+		x.distrusted.Store(true) // accounts may have come and gone
+	}
 	takeIn := func(key storage.Key, path string, isSpare bool) {
 		s.snapshots.enter()
 		defer s.snapshots.leave()
@@ -71,7 +74,8 @@ func (s *Store) sweep(ctx context.Context) error {
 				switch key, isCopy, ok := s.recordOf(space, entry); {
 				case !ok:
 				case isCopy:
-					err = cmp.Or(err, s.removeEnded(key))
+					_, failed := s.dropEnded(key)
+					err = cmp.Or(err, failed)
 					for _, path := range s.traces.ownSpares(key) {
 						delete(orphans, path)
 						takeIn(key, path, true)
@@ -84,6 +88,7 @@ func (s *Store) sweep(ctx context.Context) error {
 		})
 		err = cmp.Or(err, failed)
 	}
+	err = cmp.Or(err, s.sweepEndedItems(ctx))
 	// These records have no copy left, unless the journal has them.
 	for path := range orphans {
 		if key, found := s.recordOfSpare(path); found && ctx.Err() == nil {
@@ -91,6 +96,24 @@ func (s *Store) sweep(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// reportOverwritten tells a reader of the saves that a writer's sweep would put into
+// History. Until then they are in no record, and so in no copy of the store.
+func (s *Store) reportOverwritten() {
+	if s.traces.reload() != nil {
+		return
+	}
+	for path := range s.traces.allOwnSpares() {
+		key, found := s.recordOfSpare(path)
+		if !found {
+			continue
+		}
+		if c, isRival, _ := s.judgeStray(key, path, true); isRival && !s.isShelved(key, c) {
+			s.notify(storage.Notice{Kind: storage.JournalDamaged, Key: key, Err: errs.New(errs.StorageFailed,
+				"a sync has overwritten this machine's last save of %q, which is only in %q; start the game once, which puts it into history", key, path)})
+		}
+	}
 }
 
 // recordOfSpare goes by the header of a spare copy, whose name has only a hash.
@@ -123,35 +146,36 @@ func (s *Store) recordOf(space storage.Space, entry vfs.Entry) (key storage.Key,
 // has ended it. Then it removes the file, but for a spare copy that is still of use.
 // It has to count as a commit for the snapshots.
 func (s *Store) takeInStray(key storage.Key, path string, isSpare bool) error {
+	c, isRival, err := s.judgeStray(key, path, isSpare)
+	if err == nil && isRival {
+		err = s.shelveStray(key, c)
+	}
+	if err != nil || c == nil || !strings.HasSuffix(path, ".sav") { // a person's backup, perhaps
+		return err
+	}
+	return s.removeDurably(path)
+}
+
+// judgeStray returns a stray and whether it is a rival, or nil if it is to be left alone.
+func (s *Store) judgeStray(key storage.Key, path string, isSpare bool) (stray *diskCopy, isRival bool, err error) {
 	// The record before the stray: a spare copy is gone before the record forgets its version.
 	known, err := s.recentVersions(key)
 	if err != nil || known == nil {
-		return err
+		return nil, false, err
 	}
 	c, err := s.readFile(path, 0)
-	if err != nil || !c.valid() {
-		return err
-	}
 	isKnown := slices.Contains(known, c.id)
-	if isKnown && isSpare {
-		return nil
+	if err != nil || !c.valid() || isKnown && isSpare {
+		return nil, false, err
 	}
 	if c, err = s.readFile(path, whole); err != nil || !c.valid() {
-		return err
+		return nil, false, err
 	}
 	marker, err := s.traces.markerOf(key)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	if !isKnown && !marker.ends(&c) {
-		if err := s.shelveStray(key, &c); err != nil {
-			return err
-		}
-	}
-	if !strings.HasSuffix(path, ".sav") { // a person's backup, perhaps
-		return nil
-	}
-	return s.removeDurably(path)
+	return &c, !isKnown && !marker.ends(&c), nil
 }
 
 // recentVersions returns the ids that a record's copies have, or have directly come from.
@@ -174,8 +198,13 @@ func (s *Store) recentVersions(key storage.Key) ([]storage.Version, error) {
 	return known, err
 }
 
+func (s *Store) isShelved(key storage.Key, c *diskCopy) bool {
+	_, err := s.read(forkKey(key, c.id), s.query(0))
+	return err == nil
+}
+
 func (s *Store) shelveStray(key storage.Key, c *diskCopy) error {
-	if _, err := s.read(forkKey(key, c.id), s.query(0)); err == nil {
+	if s.isShelved(key, c) {
 		return nil // and somebody was told then
 	}
 	if err := s.shelve(key, new(c.state())); err != nil {
@@ -183,33 +212,6 @@ func (s *Store) shelveStray(key storage.Key, c *diskCopy) error {
 	}
 	head, _, _ := format.ParseHead(c.data)
 	s.notify(storage.Notice{Kind: storage.Outdone, Key: key, Name: head.Header.GetName()})
-	return nil
-}
-
-// removeEnded removes those of a record's copies that are from before its delete.
-func (s *Store) removeEnded(key storage.Key) error {
-	marker, err := s.traces.markerOf(key)
-	if err != nil || marker == nil {
-		return err
-	}
-	r := s.records.hold(key)
-	defer r.release()
-	if r.generation != 0 || r.writing || r.undo != nil {
-		return nil // what this process has written comes first
-	}
-	for _, path := range s.layout.paths(key) {
-		c, err := s.readFile(path, 0)
-		if err == nil && c.valid() && c.sequence <= marker.sequence {
-			c, err = s.readFile(path, whole)
-		}
-		if err == nil && marker.ends(&c) {
-			r.loaded = false
-			err = s.removeDurably(path)
-		}
-		if err != nil {
-			return err
-		}
-	}
 	return nil
 }
 

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -21,7 +20,7 @@ const tracesDir = "traces"
 
 var (
 	spareTrace  = regexp.MustCompile(`^(spare|passed)-([0-9a-f]{32})@([0-9a-f]{16})-([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
-	markerTrace = regexp.MustCompile(`^deleted-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
+	markerTrace = regexp.MustCompile(`^(deleted|delivered)-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{16})\.sav$`)
 )
 
 // traces are the files that tell what became of accounts and worlds. Their names say all
@@ -56,25 +55,6 @@ type traces struct {
 	worlds int
 	// owed has the folds whose spare copies could not be written, for the next fold or Close.
 	owed map[storage.Key]*entry
-}
-
-// marker describes the last version of a record that was deleted.
-type marker struct {
-	path     string
-	sequence uint64
-	savedAt  int64
-}
-
-// ends reports whether a copy is no later than the deleted version, by either count. The time
-// alone would trust two clocks, and the sequence alone would end a record that another
-// machine has begun anew. m may be nil.
-func (m *marker) ends(c *diskCopy) bool {
-	return m != nil && c.valid() && c.sequence <= m.sequence && savedAt(c.data) <= m.savedAt
-}
-
-func savedAt(data []byte) int64 {
-	head, _, _ := format.ParseHead(data)
-	return head.Header.GetSavedAt()
 }
 
 func newTraces(s *Store) *traces {
@@ -137,7 +117,7 @@ func (s *Store) countSaved(ctx context.Context, commits []storage.Commit) {
 }
 
 func (t *traces) hashOf(key storage.Key) string {
-	sum := sha256.Sum256([]byte(spaceDirs[key.Space] + "/" + t.store.locals.stem(key)))
+	sum := sha256.Sum256([]byte(spaceDirs[key.Space] + "/" + t.store.locals.stem(key) + key.Item))
 	return fmt.Sprintf("%x", sum[:16])
 }
 
@@ -159,9 +139,9 @@ func (t *traces) list() error {
 	for _, entry := range entries {
 		path := filepath.Join(t.dir, entry.Name)
 		if match := markerTrace.FindStringSubmatch(entry.Name); match != nil {
-			found := &marker{path, number(match[2]), int64(number(match[3]))}
-			if other := t.markers[match[1]]; other == nil || other.sequence < found.sequence {
-				t.markers[match[1]] = found
+			found := &marker{path, number(match[3]), int64(number(match[4])), match[1] == "delivered"}
+			if other := t.markers[match[2]]; other == nil || other.sequence < found.sequence {
+				t.markers[match[2]] = found
 			}
 		} else if match := spareTrace.FindStringSubmatch(entry.Name); match != nil {
 			t.spares[match[2]] = append(t.spares[match[2]], spare{
@@ -216,19 +196,6 @@ func (t *traces) allOwnSpares() map[string]bool {
 	return paths
 }
 
-// markerOf returns nil for a record that was never deleted.
-func (t *traces) markerOf(key storage.Key) (*marker, error) {
-	if !hasStrays(key.Space) {
-		return nil, nil
-	}
-	t.lock()
-	defer t.unlock()
-	if err := t.list(); err != nil || len(t.markers) == 0 {
-		return nil, err
-	}
-	return t.markers[t.hashOf(key)], nil
-}
-
 // commit has apply write commits, and keeps the traces of their records in step.
 func (t *traces) commit(commits []storage.Commit, apply func([]storage.Commit) []error) []error {
 	deleted, suspects, err := t.makeWay(commits)
@@ -240,7 +207,7 @@ func (t *traces) commit(commits []storage.Commit, apply func([]storage.Commit) [
 	}
 	markers := make([]*marker, len(deleted))
 	for i := 0; i < len(deleted) && err == nil; i++ {
-		markers[i], err = t.store.readyDelete(deleted[i].key)
+		markers[i], err = t.store.readyDelete(deleted[i].key, commits[deleted[i].commit].Writes)
 	}
 	if err != nil {
 		return slices.Repeat([]error{failure(err, "saving in", t.store.dir)}, len(commits))
@@ -250,6 +217,9 @@ func (t *traces) commit(commits []storage.Commit, apply func([]storage.Commit) [
 		if results[one.commit] == nil {
 			t.mark(one.key, markers[i])
 		}
+	}
+	if len(deleted) > 0 {
+		t.thinMarkers()
 	}
 	return results
 }
@@ -273,11 +243,11 @@ func (t *traces) makeWay(commits []storage.Commit) (deleted []deletion, suspects
 	for i := range commits {
 		for k := range commits[i].Writes {
 			w := &commits[i].Writes[k]
+			if w.Delete && t.marks(w.Key) {
+				deleted = append(deleted, deletion{i, w.Key})
+			}
 			if !hasStrays(w.Key.Space) {
 				continue
-			}
-			if w.Delete && checkKey(w.Key) == nil {
-				deleted = append(deleted, deletion{i, w.Key})
 			}
 			err = t.list()
 			spares := t.sparesOf(w.Key)
@@ -353,44 +323,6 @@ func (t *traces) empty(one spare) error {
 		return vfs.IgnoreMissing(err)
 	}
 	return t.store.beginFlush(0).finish(file, file.Truncate(0))
-}
-
-// readyDelete returns the marker for a record that is about to be deleted, or nil if
-// there is no version for it to describe.
-func (s *Store) readyDelete(key storage.Key) (*marker, error) {
-	if err := s.removeConflictCopies(key); err != nil {
-		return nil, err
-	}
-	r := s.records.hold(key)
-	defer r.release()
-	d, err := s.look(r, bestCopy)
-	if err != nil || d.deleted || d.unreadable != nil {
-		return nil, err
-	}
-	return &marker{sequence: d.highest, savedAt: savedAt(join(d.pieces, d.size))}, nil
-}
-
-// mark follows a delete, since a marker beside a record that is still there would end
-// it. The delete stands without one.
-func (t *traces) mark(key storage.Key, m *marker) {
-	t.lock()
-	defer t.unlock()
-	delete(t.owed, key)
-	for _, one := range t.sparesOf(key) {
-		_ = t.remove(key, one) // it is empty
-	}
-	if m == nil {
-		return
-	}
-	hash, f := t.hashOf(key), t.store.beginFlush(0)
-	m.path = filepath.Join(t.dir, fmt.Sprintf("deleted-%s-%016x-%016x.sav", hash, m.sequence, uint64(m.savedAt)))
-	if !t.writeNote(f, m.path, "deleted\n") {
-		return
-	}
-	if old := t.markers[hash]; f.sync() == nil && old != nil && old.path != m.path {
-		_ = t.store.fs.Remove(old.path)
-	}
-	t.markers[hash] = m
 }
 
 // replaceSpares follows a fold, while the journal still has its entries.

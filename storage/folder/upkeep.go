@@ -159,6 +159,8 @@ func (s *Store) keepUp() {
 	defer close(u.done)
 	timer := time.NewTimer(trimTime)
 	defer timer.Stop()
+	watch := time.NewTicker(watchTime)
+	defer watch.Stop()
 	for u.ctx.Err() == nil {
 		var kind passKind
 		var at time.Time
@@ -181,6 +183,8 @@ func (s *Store) keepUp() {
 		case <-u.ctx.Done():
 		case <-u.wake:
 		case <-timer.C:
+		case <-watch.C:
+			_ = s.checkFolder() // for Displaced, since a store at rest would not notice
 		case <-s.locals.retry.C:
 			s.locals.putByHeld()
 		}

@@ -139,7 +139,7 @@ func (s *saves) change(first, count int) {
 }
 
 func (s *saves) erase(n int) {
-	check(s.t, s.Queue.Shelf.PurgeErased(account(n), history.Remove(account(n)), s.now()))
+	check(s.t, errors.Join(s.Queue.Shelf.PurgeErased(account(n), history.Remove(account(n)), s.now())))
 }
 
 func (s *saves) contents() contents {

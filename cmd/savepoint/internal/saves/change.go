@@ -105,18 +105,6 @@ func (s *Store) makeNewest(ctx context.Context, slot *messages.SlotHeader) error
 	return err
 }
 
-// RemoveAccount takes an account's key, which is not for strangers, out of a slot's
-// header. The name of an automatic slot holds it too.
-func RemoveAccount(header *messages.Header) {
-	key := header.GetSlot().GetProfileKey()
-	if _, isUser := names.UserKeyOf(names.Local(key)); key == "" || isUser || names.IsNamedKey(key) {
-		return
-	}
-	if header.Slot.ProfileKey = ""; rules.IsAutomatic(header.GetName()) {
-		header.Name = ""
-	}
-}
-
 // Pieces returns a record as it is stored and exported.
 func Pieces(parsed *record.Record) ([][]byte, error) {
 	body, err := parsed.Body.Plain()
@@ -320,6 +308,8 @@ type Erased struct {
 	Versions int `json:"versions"`
 	Letters  int `json:"letters"`
 	Slots    int `json:"slots,omitempty"`
+	// Unmarked says that a full disk had no room for the note that the account was erased.
+	Unmarked bool `json:"unmarked,omitempty"`
 }
 
 // Erase removes a record, its history and its mail, and what lingers of them in a journal.
@@ -356,21 +346,14 @@ func (s *Store) Erase(r Record, change *messages.Change, confirm func(Erased) er
 	if err != nil {
 		return erased, err
 	}
-	// The game may have an Adopt. A full disk, which has no room for the mark, must not stop the erase.
-	if r.Key.Space == storage.Accounts {
-		if err := s.Queue.Write(history.Mark(r.Key)); err != nil && !errors.Is(err, errs.LowStorage) {
-			return erased, err
-		}
-	}
 	// Letters may have arrived while the question waited.
 	writes, err := erasure()
 	if err != nil {
 		return erased, err
 	}
-	if err := s.Queue.Shelf.PurgeErased(r.Key, append(writes, logged...), time.Now()); err != nil {
-		return erased, err
-	}
-	return erased, s.Scrub()
+	unmarked, err := s.Queue.Shelf.PurgeErased(r.Key, append(writes, logged...), time.Now())
+	erased.Unmarked = unmarked != nil
+	return erased, err
 }
 
 // SetAside returns the files of damaged journals that are kept in a folder.

@@ -1,4 +1,4 @@
-package saves
+package rules
 
 import (
 	"testing"

@@ -1,0 +1,248 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/savepoint-runtime/savepoint/internal/names"
+	format "github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
+)
+
+// A sync or a backup can bring back the files of what was deleted. The marker of an
+// account or world ends those, and its history with them.
+//
+// Letters have markers of their own, since one that this machine has never seen must not
+// be lost. Those count only once the account has been erased or moved. Until then its
+// profile knows which letters it has had, also after it has gone back to a backup.
+
+// mostLetterMarkers bounds the files that mail leaves in a game's folder. A server's gets none.
+const mostLetterMarkers = 1000
+
+// marker describes the last version of a record that was deleted.
+type marker struct {
+	path     string
+	sequence uint64
+	savedAt  int64
+	ofLetter bool
+}
+
+// ends reports whether a copy is no later than the deleted version, by either count. The time
+// alone would trust two clocks, and the sequence alone would end a record that another
+// machine has begun anew. m may be nil.
+func (m *marker) ends(c *diskCopy) bool {
+	return m != nil && c.valid() && c.sequence <= m.sequence && savedAt(c.data) <= m.savedAt
+}
+
+func savedAt(data []byte) int64 {
+	head, _, _ := format.ParseHead(data)
+	return head.Header.GetSavedAt()
+}
+
+// cover returns a marker that ends all that either does. Both may be nil.
+func (m *marker) cover(other *marker) *marker {
+	if m == nil || other == nil {
+		return cmp.Or(m, other)
+	}
+	return &marker{sequence: max(m.sequence, other.sequence), savedAt: max(m.savedAt, other.savedAt)}
+}
+
+// marks reports whether the delete of a record leaves a marker.
+func (t *traces) marks(key storage.Key) bool {
+	return (hasStrays(key.Space) || key.Space == storage.Mail && t.keepsSpares()) && checkKey(key) == nil
+}
+
+// markerOf returns the marker that ends older files of a record, or nil.
+func (t *traces) markerOf(key storage.Key) (*marker, error) {
+	found, isInForce, err := t.lastMarker(key)
+	if !isInForce {
+		return nil, err
+	}
+	return found, nil
+}
+
+// lastMarker is markerOf, but also returns that of a letter whose account is still there.
+func (t *traces) lastMarker(key storage.Key) (found *marker, isInForce bool, err error) {
+	owner := key
+	if hasItems(key.Space) {
+		owner = names.Owner(key.Name)
+	}
+	if !hasStrays(owner.Space) {
+		return nil, false, nil
+	}
+	t.lock()
+	defer t.unlock()
+	if err := t.list(); err != nil || len(t.markers) == 0 {
+		return nil, false, err
+	}
+	found = t.markers[t.hashOf(owner)]
+	if isInForce = found != nil; key.Space == storage.Mail {
+		found = t.markers[t.hashOf(key)]
+	}
+	return found, isInForce, nil
+}
+
+// readyDelete returns the marker for a record that is about to be deleted along with
+// some writes, or nil if there is nothing for it to end.
+func (s *Store) readyDelete(key storage.Key, along []storage.Write) (*marker, error) {
+	m, err := s.markerFor(key)
+	if err != nil || key.Space == storage.Mail {
+		return m, err
+	}
+	for _, w := range along {
+		if !w.Delete || !hasItems(w.Key.Space) || w.Key.Name != key.Name || checkKey(w.Key) != nil {
+			continue
+		}
+		item := &marker{} // which ends no file, and puts the letter's own in force
+		if w.Key.Space == storage.History {
+			if item, err = s.markerFor(w.Key); err != nil {
+				return nil, err
+			}
+		}
+		m = m.cover(item)
+	}
+	return m, s.removeConflictCopies(key)
+}
+
+func (s *Store) markerFor(key storage.Key) (*marker, error) {
+	r := s.records.hold(key)
+	defer r.release()
+	d, err := s.look(r, bestCopy)
+	if err != nil || d.deleted || d.unreadable != nil {
+		return nil, err
+	}
+	return &marker{sequence: d.highest, savedAt: savedAt(join(d.pieces, d.size))}, nil
+}
+
+// mark follows a delete, since a marker beside a record that is still there would end
+// it. The delete stands without one.
+func (t *traces) mark(key storage.Key, m *marker) {
+	t.lock()
+	defer t.unlock()
+	delete(t.owed, key)
+	for _, one := range t.sparesOf(key) {
+		_ = t.remove(key, one) // it is empty
+	}
+	if m == nil || t.list() != nil {
+		return
+	}
+	hash, f, kind := t.hashOf(key), t.store.beginFlush(0), "deleted"
+	old := t.markers[hash]
+	m = m.cover(old)
+	if m.ofLetter = key.Space == storage.Mail; m.ofLetter {
+		kind = "delivered"
+	}
+	m.path = filepath.Join(t.dir, fmt.Sprintf("%s-%s-%016x-%016x.sav", kind, hash, m.sequence, uint64(m.savedAt)))
+	if !t.writeNote(f, m.path, kind+"\n") {
+		return
+	}
+	// A sync for each letter would slow mail down, and only a second mishap needs the marker.
+	if (m.ofLetter || f.sync() == nil) && old != nil && old.path != m.path {
+		_ = t.store.fs.Remove(old.path)
+	}
+	t.markers[hash] = m
+}
+
+// thinMarkers removes those of the oldest letters, if there are too many.
+func (t *traces) thinMarkers() {
+	t.lock()
+	defer t.unlock()
+	if !t.keepsSpares() {
+		return
+	}
+	var hashes []string
+	for hash, m := range t.markers {
+		if m.ofLetter {
+			hashes = append(hashes, hash)
+		}
+	}
+	if len(hashes) <= mostLetterMarkers {
+		return
+	}
+	slices.SortFunc(hashes, func(a, b string) int { return cmp.Compare(t.markers[b].savedAt, t.markers[a].savedAt) })
+	for _, hash := range hashes[mostLetterMarkers:] {
+		_ = t.store.fs.Remove(t.markers[hash].path) // or else the next Open finds it again
+		delete(t.markers, hash)
+	}
+}
+
+// endedCopies returns the paths of a record's copies that are from before its delete,
+// and whether it has no others.
+func (s *Store) endedCopies(key storage.Key, m *marker) (paths []string, all bool, err error) {
+	all = true
+	for _, path := range s.layout.paths(key) {
+		c, err := s.readFile(path, 0)
+		if err == nil && c.valid() && c.sequence <= m.sequence {
+			c, err = s.readFile(path, whole)
+		}
+		if err != nil {
+			return nil, false, err
+		} else if m.ends(&c) {
+			paths = append(paths, path)
+		} else if c.exists {
+			all = false
+		}
+	}
+	return paths, all && paths != nil, nil
+}
+
+// dropEnded reports whether all of a record's files are from before its delete. A writer
+// removes any that are.
+func (s *Store) dropEnded(key storage.Key) (all bool, err error) {
+	m, err := s.traces.markerOf(key)
+	if err != nil || m == nil {
+		return false, err
+	} else if s.follower != nil {
+		_, all, err = s.endedCopies(key, m)
+		return all, err
+	}
+	r := s.records.hold(key)
+	defer r.release()
+	if r.generation != 0 || r.writing || r.undo != nil {
+		return false, nil // what this process has written comes first
+	}
+	paths, all, err := s.endedCopies(key, m)
+	for _, path := range paths {
+		r.loaded = false
+		err = cmp.Or(err, s.removeDurably(path))
+	}
+	if paths != nil {
+		s.indexes.doubt(key)
+	}
+	return all, err
+}
+
+// sweepEndedItems removes the history and the letters that have come back after an erasure.
+func (s *Store) sweepEndedItems(ctx context.Context) (err error) {
+	for _, space := range [...]storage.Space{storage.History, storage.Mail} {
+		if !s.traces.hasErasures() {
+			break
+		}
+		failed := walk(s.fs, s.layout.root, space, func(_ string, entries []vfs.Entry) bool {
+			for _, entry := range entries {
+				namespace, name, ok := parseEntry(space, entry)
+				if m, _ := s.traces.markerOf(names.Owner(name)); m != nil && ok && namespace == s.layout.namespace {
+					err = cmp.Or(err, s.listFiles(ctx, scope{space, name}, func(storage.Key) bool { return true }))
+				}
+			}
+			return ctx.Err() == nil
+		})
+		err = cmp.Or(err, failed)
+	}
+	return err
+}
+
+func (t *traces) hasErasures() bool {
+	t.lock()
+	defer t.unlock()
+	for _, m := range t.markers {
+		if !m.ofLetter {
+			return true
+		}
+	}
+	return false
+}
