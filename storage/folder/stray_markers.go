@@ -74,16 +74,31 @@ func (t *traces) lastMarker(key storage.Key) (found *marker, isInForce bool, err
 	if !hasStrays(owner.Space) {
 		return nil, false, nil
 	}
-	t.lock()
-	defer t.unlock()
-	if err := t.list(); err != nil || len(t.markers) == 0 {
+	if err := t.listOnce(); err != nil {
 		return nil, false, err
+	}
+	t.markersMu.RLock()
+	defer t.markersMu.RUnlock()
+	if len(t.markers) == 0 {
+		return nil, false, nil
 	}
 	found = t.markers[t.hashOf(owner)]
 	if isInForce = found != nil; key.Space == storage.Mail {
 		found = t.markers[t.hashOf(key)]
 	}
 	return found, isInForce, nil
+}
+
+func (t *traces) listOnce() error {
+	t.markersMu.RLock()
+	listed := t.markers != nil
+	t.markersMu.RUnlock()
+	if listed {
+		return nil
+	}
+	t.lock()
+	defer t.unlock()
+	return t.list()
 }
 
 // readyDelete returns the marker for a record that is about to be deleted along with
@@ -144,7 +159,14 @@ func (t *traces) mark(key storage.Key, m *marker) {
 	if (m.ofLetter || f.sync() == nil) && old != nil && old.path != m.path {
 		_ = t.store.fs.Remove(old.path)
 	}
-	t.markers[hash] = m
+	t.changeMarkers(func() { t.markers[hash] = m })
+}
+
+// changeMarkers needs the turn.
+func (t *traces) changeMarkers(change func()) {
+	t.markersMu.Lock()
+	defer t.markersMu.Unlock()
+	change()
 }
 
 // thinMarkers removes those of the oldest letters, if there are too many.
@@ -166,7 +188,7 @@ func (t *traces) thinMarkers() {
 	slices.SortFunc(hashes, func(a, b string) int { return cmp.Compare(t.markers[b].savedAt, t.markers[a].savedAt) })
 	for _, hash := range hashes[mostLetterMarkers:] {
 		_ = t.store.fs.Remove(t.markers[hash].path) // or else the next Open finds it again
-		delete(t.markers, hash)
+		t.changeMarkers(func() { delete(t.markers, hash) })
 	}
 }
 

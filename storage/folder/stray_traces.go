@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,12 +43,17 @@ type traces struct {
 	// outgrown is set with it, until the journal has given up the records that it guarded.
 	isServer, outgrown atomic.Bool
 
+	// markers go by hash, as the spares do, and are nil until they have been listed. Whoever changes
+	// them has both the turn and markersMu. Every join looks for one, and waiting in line for the turn
+	// left a processor idle.
+	markersMu sync.RWMutex
+	markers   map[string]*marker
+
 	// turn guards the rest. It is held while files are changed, so it is a channel, which
 	// lets virtual time pass. Hold no record while taking it, except to ask for a marker.
-	turn    chan struct{}
-	listed  bool
-	markers map[string]*marker // by hash, as the spares are
-	spares  map[string][]spare
+	turn   chan struct{}
+	listed bool
+	spares map[string][]spare
 	// unsynced says that the removal of a spare copy may not be durable.
 	unsynced bool
 	// saved has what has been saved since Open, until isServer is set. worlds counts those among it.
@@ -131,7 +137,8 @@ func (t *traces) list() error {
 		return err
 	}
 	t.listed, t.unsynced = true, err == nil
-	t.markers, t.spares = map[string]*marker{}, map[string][]spare{}
+	markers := map[string]*marker{}
+	t.spares = map[string][]spare{}
 	number := func(digits string) uint64 {
 		n, _ := strconv.ParseUint(digits, 16, 64) // the patterns allow nothing else
 		return n
@@ -140,8 +147,8 @@ func (t *traces) list() error {
 		path := filepath.Join(t.dir, entry.Name)
 		if match := markerTrace.FindStringSubmatch(entry.Name); match != nil {
 			found := &marker{path, number(match[3]), int64(number(match[4])), match[1] == "delivered"}
-			if other := t.markers[match[2]]; other == nil || other.sequence < found.sequence {
-				t.markers[match[2]] = found
+			if other := markers[match[2]]; other == nil || other.sequence < found.sequence {
+				markers[match[2]] = found
 			}
 		} else if match := spareTrace.FindStringSubmatch(entry.Name); match != nil {
 			t.spares[match[2]] = append(t.spares[match[2]], spare{
@@ -150,6 +157,7 @@ func (t *traces) list() error {
 			})
 		}
 	}
+	t.changeMarkers(func() { t.markers = markers })
 	return nil
 }
 
