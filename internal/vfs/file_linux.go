@@ -20,6 +20,8 @@ type rawFile struct {
 	writable bool
 	// uncached says that the descriptor has O_DIRECT, and mustCache that it cannot.
 	uncached, mustCache bool
+	// local says that isLocal has been found true.
+	local bool
 }
 
 func openFile(path string, mode Mode) (*rawFile, error) {
@@ -76,9 +78,13 @@ func (f *rawFile) bypassCache(bypass bool) error {
 // isBulk says that a write is many whole blocks, as the journal's are under
 // load. Taking those past the page cache spares a copy, and evicts nothing.
 func isBulk(offset int64, pieces [][]byte) bool {
-	const block, least = 4096, 64 << 10
-	return len(pieces) == 1 && len(pieces[0]) >= least &&
-		(uintptr(offset)|uintptr(len(pieces[0]))|uintptr(unsafe.Pointer(&pieces[0][0])))%block == 0
+	const least = 64 << 10
+	return len(pieces) == 1 && len(pieces[0]) >= least && isWholeBlocks(offset, pieces[0])
+}
+
+func isWholeBlocks(offset int64, data []byte) bool {
+	const block = 4096
+	return len(data) > 0 && (uintptr(offset)|uintptr(len(data))|uintptr(unsafe.Pointer(&data[0])))%block == 0
 }
 
 func (f *rawFile) ReadAt(offset int64, buffer []byte) error {
@@ -140,12 +146,13 @@ func (f *rawFile) WriteAt(offset int64, pieces ...[]byte) error {
 	return nil
 }
 
-// writeDurably does what it can of a bulk write and its sync in one call, which
+// writeDurably does what it can of a write of whole blocks and its sync in one call, which
 // hands the processor over once and not twice. It returns the bytes that it did.
 func (f *rawFile) writeDurably(offset int64, data []byte) (n int, err error) {
-	if !isBulk(offset, [][]byte{data}) || !f.isLocal() {
+	if !isWholeBlocks(offset, data) || !f.local && !f.isLocal() {
 		return 0, nil
 	}
+	f.local = true
 	if err := f.bypassCache(true); err != nil || !f.uncached {
 		return 0, err
 	}
