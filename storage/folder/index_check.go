@@ -129,14 +129,17 @@ func (x *indexes) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	return x.check(ctx, keys, true)
+	return x.check(ctx, keys, true, checkWorkers)
 }
 
 // audit checks every account that the table has, and then those that it lacks.
 func (x *indexes) audit(ctx context.Context, rest int) error {
-	thorough, began := x.isSmall(), time.Now()
+	thorough, began, workers := x.isSmall(), time.Now(), checkWorkers
+	if rest > 0 {
+		workers = 1 // more would take every processor from the saves, if only for moments
+	}
 	check := func(keys []storage.Key) error {
-		if err := x.check(ctx, keys, thorough); err != nil || rest == 0 {
+		if err := x.check(ctx, keys, thorough, workers); err != nil || rest == 0 {
 			return err
 		}
 		sleep(ctx, min(time.Duration(rest)*time.Since(began), time.Second))
@@ -167,14 +170,14 @@ func (x *indexes) audit(ctx context.Context, rest int) error {
 	if err = cmp.Or(err, failed); err != nil {
 		return err
 	}
-	return x.check(ctx, lacking, thorough)
+	return x.check(ctx, lacking, thorough, workers)
 }
 
 // check has the table agree with some records. Unless it is thorough, it verifies
 // only those that have changed.
-func (x *indexes) check(ctx context.Context, keys []storage.Key, thorough bool) error {
+func (x *indexes) check(ctx context.Context, keys []storage.Key, thorough bool, workers int) error {
 	failures := make([]error, len(keys))
-	sideBySide(len(keys), checkWorkers, func(i int) {
+	sideBySide(len(keys), workers, func(i int) {
 		for done := false; !done && failures[i] == nil; {
 			if failures[i] = context.Cause(ctx); failures[i] == nil {
 				done, failures[i] = x.checkOne(keys[i], thorough)
