@@ -135,7 +135,7 @@ type Failed struct {
 }
 
 // JournalDamaged says that the folder store found its journal or sealed log damaged,
-// cut short or gone. Err says what was set aside or lost.
+// cut short or gone, or two servers' files merged. Err says what was set aside or lost.
 type JournalDamaged struct{ Err error }
 
 // LowStorage says that free space has fallen below the warning threshold.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
+	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 )
 
@@ -54,5 +55,33 @@ func TestOpenRefusesAServersFolderThatABackupWasCopiedOver(t *testing.T) {
 		serve(2)
 		backup.CopyOver(f.Disk)
 		f.is(f.Open(f.Context()), savepoint.ErrOlderCopy)
+	})
+}
+
+func TestTwoServersWhoseFoldersAreMergedAreToldAndTwoThatTakeTurnsAreNot(t *testing.T) {
+	onTwoMachines(t, serverConfig(), func(_ *pair, desk, deck *fixture) {
+		serve := func(f *fixture, amount int) {
+			f.pass(time.Minute)
+			f.open()
+			for n := range 65 {
+				f.fundedAccount(fmt.Sprint(n), amount)
+			}
+			f.close()
+		}
+		told := func() int {
+			return len(eventsOf[event.JournalDamaged](desk)) + len(eventsOf[event.JournalDamaged](deck))
+		}
+		for turn := range 2 {
+			serve(desk, 10+turn)
+			rig.Backup(desk.Disk).CopyOver(deck.Disk)
+			serve(deck, 20+turn)
+			rig.Backup(deck.Disk).CopyOver(desk.Disk)
+		}
+		serve(desk, 30)
+		serve(deck, 40)
+		mustMatch(desk, told(), 0)
+		rig.Backup(deck.Disk).CopyOver(desk.Disk)
+		serve(desk, 50)
+		mustMatch(desk, told(), 1)
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // A backup that is copied over a folder replaces files and removes none. So a record that
@@ -23,7 +24,9 @@ import (
 // the folder's era, a number that is kept in the contents of one file and then in the name
 // of another. Only a copy of older files leaves the contents behind the name.
 
-const eraSize = 12
+// The contents also list the eras before. A name that they lack is that of another machine's
+// run, whose files have been merged with these.
+const erasListed = 64
 
 // copyEra is that of a large store which Savepoint has copied or recovered. It is before
 // all others, since the time of a recovery says nothing of its records' age.
@@ -56,9 +59,9 @@ func (l layout) eraNamed(number uint64) string {
 	return l.work(fmt.Sprintf("%s%016x.sav", eraPrefix, number))
 }
 
-// readEra returns 0 for contents that are missing or damaged. It reads them after the
+// readEra returns the latest era first, and nil for contents that are missing or damaged. It reads them after the
 // names, so that a writer at work cannot make them seem behind.
-func (s *Store) readEra() (contents uint64, names []uint64) {
+func (s *Store) readEra() (contents, names []uint64) {
 	entries, _ := s.fs.ReadDir(s.layout.root)
 	for _, entry := range entries {
 		rest, isEra := strings.CutPrefix(entry.Name, s.layout.namespace+workMark+eraPrefix)
@@ -68,10 +71,12 @@ func (s *Store) readEra() (contents uint64, names []uint64) {
 		}
 	}
 	if len(names) == 0 {
-		return 0, nil
+		return nil, nil
 	}
-	if data, _ := vfs.ReadFile(s.fs, s.layout.work(eraName)); isSealed(data, eraSize) {
-		contents = le.Uint64(data)
+	if data, _ := vfs.ReadFile(s.fs, s.layout.work(eraName)); len(data)%8 == 4 && isSealed(data, len(data)) {
+		for word := range slices.Chunk(data[:len(data)-4], 8) {
+			contents = append(contents, le.Uint64(word))
+		}
 	}
 	return contents, names
 }
@@ -83,11 +88,25 @@ func (s *Store) checkEra() error {
 	if len(names) > 1 { // a copy has brought another folder's saves, and not its indexes
 		s.indexes.distrusted.Store(true)
 	}
-	if contents == 0 || contents >= slices.Max(names) && (contents != copyEra || !s.hasSpares()) {
+	if contents == nil {
+		return nil
+	} else if contents[0] >= slices.Max(names) && (contents[0] != copyEra || !s.hasSpares()) {
+		s.reportRivalEras(contents, names)
 		return nil
 	}
 	return errs.New(errs.OlderCopy, "older files have been copied over the saves in %q, so its accounts and worlds are of two times; "+
 		"put the backup into an empty folder instead, or to go on with this one as it is, remove %q", s.dir, s.layout.work(eraName))
+}
+
+func (s *Store) reportRivalEras(contents, names []uint64) {
+	isRival := func(name uint64) bool {
+		return !slices.Contains(contents, name) && (len(contents) < erasListed || name > contents[len(contents)-1])
+	}
+	if slices.ContainsFunc(names, isRival) {
+		s.notify(storage.Notice{Kind: storage.JournalDamaged, Err: errs.New(errs.StorageFailed,
+			"two servers have each saved in a copy of %q, and their files have been merged; where both saved an account, one's progress may be gone, "+
+				"so recover it from a backup, and let only one machine write to a server's folder", s.dir)})
+	}
 }
 
 // hasSpares gives away a folder whose runs were all too small for an era, since a copy gets no spares.
@@ -111,7 +130,7 @@ func (s *Store) retryEra() {
 }
 
 func (s *Store) raiseEra() error {
-	_, names := s.readEra()
+	contents, names := s.readEra()
 	// The time, so that of two machines' files the newer has the higher number.
 	number := uint64(max(time.Now().UnixMicro(), copyEra+1))
 	for _, old := range names {
@@ -120,7 +139,10 @@ func (s *Store) raiseEra() error {
 	if s.options.Copying {
 		number = copyEra
 	}
-	if err := s.writeWhole(s.layout.work(eraName), [][]byte{seal(le.AppendUint64(nil, number))}); err != nil {
+	earlier := slices.Compact(slices.Sorted(slices.Values(append(contents, names...))))
+	slices.Reverse(earlier)
+	listed := append([]uint64{number}, earlier[:min(len(earlier), erasListed-1)]...)
+	if err := s.writeWhole(s.layout.work(eraName), [][]byte{seal(appendWords(nil, listed...))}); err != nil {
 		return err
 	}
 	if err := s.writeWhole(s.layout.eraNamed(number), [][]byte{[]byte("era\n")}); err != nil {
