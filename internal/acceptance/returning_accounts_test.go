@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
@@ -51,33 +52,28 @@ func afterAnnHasGone(t *testing.T, test func(f *fixture, moved bool, before rig.
 	}
 }
 
-func TestTheNextToHaveAKeyGetsNoHistoryNameOrLetterThatComesBack(t *testing.T) {
+func TestTheNextToHaveAKeyGetsNoHistoryOrLetterThatComesBack(t *testing.T) {
 	afterAnnHasGone(t, func(f *fixture, moved bool, before rig.Files) {
+		f.pass(time.Minute)
 		f.playAccount(1)
 		f.bringBack(before)
 		f.open()
 		newcomer := f.account("ann")
 		f.has(newcomer, 1)
 		mustMatch(f, len(f.versionsOfRecord(newcomer)), 0)
-		owner, err := nickname.Owner(f.Context(), f.Runtime, "Zoe")
 		if moved {
-			f.ok(err)
-			mustMatch(f, owner, "bea")
+			f.owns("bea", "Zoe")
 			f.has(f.account("bea"), 115)
-		} else {
-			f.is(err, savepoint.ErrNotFound)
 		}
 
-		// What the newcomer gets is their own, though the clock has not moved.
+		// What the newcomer gets is their own.
 		f.done(goldMail.Send(f.Runtime, "ann", 1000, savepoint.IdempotencyKey("prize")))
 		f.comesToHave(newcomer, 1001)
 		f.done(newcomer.Reset())
 		f.done(nickname.Claim(f.Runtime, "ann", "Newcomer"))
 		f.restart()
 		f.keptFor(f.versionsOfRecord(f.account("ann")), "reset")
-		owner, err = nickname.Owner(f.Context(), f.Runtime, "Newcomer")
-		f.ok(err)
-		mustMatch(f, owner, "ann")
+		f.owns("ann", "Newcomer")
 	})
 }
 
@@ -93,9 +89,7 @@ func TestAnAccountThatMovesBackHasItsHistoryNameAndLetters(t *testing.T) {
 		ann := f.account("ann")
 		f.has(ann, 115)
 		mustMatch(f, len(f.versionsOfRecord(ann)), 2)
-		owner, err := nickname.Owner(f.Context(), f.Runtime, "Zoe")
-		f.ok(err)
-		mustMatch(f, owner, "ann")
+		f.owns("ann", "Zoe")
 	})
 }
 
@@ -124,10 +118,14 @@ func TestAReaderSeesNothingOfAnAccountThatComesBack(t *testing.T) {
 }
 
 func TestOpenRemovesAllThatComesBackOfAnErasedAccount(t *testing.T) {
-	afterAnnHasGone(t, func(f *fixture, _ bool, before rig.Files) {
+	afterAnnHasGone(t, func(f *fixture, moved bool, before rig.Files) {
+		f.playWith("cy")
 		f.bringBack(before)
 		f.open()
 		mustMatch(f, f.files("id_ann"), nil)
+		if !moved {
+			f.done(nickname.Claim(f.Runtime, "cy", "Zoe"))
+		}
 	})
 }
 
@@ -161,5 +159,88 @@ func TestMailLeavesABoundedNumberOfFiles(t *testing.T) {
 		}
 		f.close()
 		mustMatch(f, len(f.files("delivered-")), 1000)
+	})
+}
+
+// playWith opens the game, gives an account 1 gold, and quits.
+func (f *fixture) playWith(account string) {
+	f.Helper()
+	f.open()
+	f.fundedAccount(account, 1)
+	f.close()
+}
+
+func TestAnAccountThatHasMovedThereAndBackOutlastsABackupFromBefore(t *testing.T) {
+	afterAnnHasGone(t, func(f *fixture, moved bool, before rig.Files) {
+		f.open()
+		want := 115
+		if moved {
+			f.done(f.Runtime.Rekey("bea", "ann"))
+		} else {
+			want = 7
+			f.fundedAccount("ann", want)
+		}
+		f.done(f.account("ann").Leave())
+		f.close()
+		before.CopyOver(f.Disk)
+		f.open()
+		f.restart()
+		ann := f.account("ann")
+		if f.has(ann, want); moved {
+			f.keptFor(f.versionsOfRecord(ann), "reset")
+		}
+	})
+}
+
+func TestAMoveOnOneMachineLeavesTheOthersOwnAccountOfThatKeyItsHistoryAndName(t *testing.T) {
+	onTwoMachines(t, serverConfig(), func(_ *pair, desk, deck *fixture) {
+		deck.open()
+		guest := deck.fundedAccount("guest", 5)
+		deck.done(guest.Reset())
+		deck.done(nickname.Claim(deck.Runtime, "guest", "Zoe"))
+		deck.close()
+		desk.pass(time.Minute)
+		desk.playWith("guest")
+		desk.open()
+		desk.done(desk.Runtime.Rekey("guest", "ann"))
+		desk.close()
+		deck.pass(time.Minute)
+		deck.playWith("guest")
+		deck.bringBack(rig.Backup(desk.Disk))
+		deck.open()
+		deck.keptFor(deck.versionsOfRecord(deck.account("guest")), "reset")
+		deck.owns("guest", "Zoe")
+	})
+}
+
+func TestForwardingThatHasEndedDoesNotComeBackWithItsFile(t *testing.T) {
+	runUnopened(t, serverConfig(), func(f *fixture) {
+		f.playWith("ann")
+		f.open()
+		f.done(f.Runtime.Rekey("ann", "bea"))
+		f.close()
+		before := rig.Backup(f.Disk)
+		f.open()
+		f.done(f.Runtime.Erase("ann"))
+		f.close()
+		f.bringBack(before)
+		f.open()
+		f.done(goldMail.Send(f.Runtime, "ann", 10))
+		f.pass(time.Minute)
+		f.has(f.account("bea"), 1)
+		f.has(f.account("ann"), 10)
+	})
+}
+
+func TestAMovedAccountReachesTheOtherMachineThoughACrashFollows(t *testing.T) {
+	onTwoMachines(t, serverConfig(), func(p *pair, desk, deck *fixture) {
+		desk.playWith("ann")
+		p.sync()
+		desk.open()
+		desk.done(desk.Runtime.Rekey("ann", "bea"))
+		desk.Kill()
+		p.sync()
+		deck.open()
+		deck.has(deck.account("bea"), 1)
 	})
 }

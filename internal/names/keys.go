@@ -124,7 +124,7 @@ func ErasedMark(account storage.Key) storage.Key {
 // Forwarding returns the record which says where the account in a record has been moved to.
 func Forwarding(recordName string) storage.Key {
 	key := ErasedMark(storage.Key{Name: recordName})
-	key.Item = "forwarding"
+	key.Item = forwardingItem
 	return key
 }
 
@@ -209,4 +209,11 @@ func IsNamedKey(text string) bool { return namedKey.MatchString(text) }
 func NamedKeyOf(key storage.Key) (string, bool) {
 	profileKey, ok := strings.CutPrefix(key.Name, profilePrefix)
 	return profileKey, ok && IsNamedKey(profileKey)
+}
+
+const forwardingItem = "forwarding"
+
+// IsForwarding reports whether a record is one that Forwarding names.
+func IsForwarding(key storage.Key) bool {
+	return key.Space == storage.History && key.Item == forwardingItem
 }

@@ -52,6 +52,10 @@ func (s *Store) Commit(ctx context.Context, commits []storage.Commit) []error {
 		return slices.Repeat([]error{failure(err, "saving in", s.dir)}, len(commits))
 	}
 	results := s.commit(ctx, commits)
+	// A sync would carry the removal of the old files at once, and after a crash nothing in their place.
+	if s.traces.keepsSpares() && slices.ContainsFunc(commits, moves) {
+		s.foldAllNow(ctx)
+	}
 	// A save counts only if it lies where the next Open will look.
 	if err := s.ensurePlace(ctx); err != nil {
 		for i := range results {

@@ -147,7 +147,11 @@ func (s *Store) recordOf(space storage.Space, entry vfs.Entry) (key storage.Key,
 // It has to count as a commit for the snapshots.
 func (s *Store) takeInStray(key storage.Key, path string, isSpare bool) error {
 	c, isRival, err := s.judgeStray(key, path, isSpare)
-	if err == nil && isRival {
+	var revived bool
+	if err == nil && isRival && isSpare {
+		revived, err = s.revive(key, c)
+	}
+	if err == nil && isRival && !revived {
 		err = s.shelveStray(key, c)
 	}
 	if err != nil || c == nil || !strings.HasSuffix(path, ".sav") { // a person's backup, perhaps

@@ -3,22 +3,26 @@ package folder
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	format "github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
 // A sync or a backup can bring back the files of what was deleted. The marker of an
-// account or world ends those, and its history with them.
+// account or world ends those, and its history with them, unless that may be a living account's.
 //
 // Letters have markers of their own, since one that this machine has never seen must not
 // be lost. Those count only once the account has been erased or moved. Until then its
-// profile knows which letters it has had, also after it has gone back to a backup.
+// profile knows which letters it has had, also after it has gone back to a backup. The
+// record that forwards a moved account's mail has such a marker too, which always counts.
 
 // mostLetterMarkers bounds the files that mail leaves in a game's folder. A server's gets none.
 const mostLetterMarkers = 1000
@@ -53,8 +57,10 @@ func (m *marker) cover(other *marker) *marker {
 
 // marks reports whether the delete of a record leaves a marker.
 func (t *traces) marks(key storage.Key) bool {
-	return (hasStrays(key.Space) || key.Space == storage.Mail && t.keepsSpares()) && checkKey(key) == nil
+	return (hasStrays(key.Space) || isOfMail(key) && t.keepsSpares()) && checkKey(key) == nil
 }
+
+func isOfMail(key storage.Key) bool { return key.Space == storage.Mail || names.IsForwarding(key) }
 
 // markerOf returns the marker that ends older files of a record, or nil.
 func (t *traces) markerOf(key storage.Key) (*marker, error) {
@@ -68,11 +74,13 @@ func (t *traces) markerOf(key storage.Key) (*marker, error) {
 // lastMarker is markerOf, but also returns that of a letter whose account is still there.
 func (t *traces) lastMarker(key storage.Key) (found *marker, isInForce bool, err error) {
 	owner := key
-	if hasItems(key.Space) {
-		owner = names.Owner(key.Name)
-	}
-	if !hasStrays(owner.Space) {
-		return nil, false, nil
+	if !names.IsForwarding(key) {
+		if hasItems(key.Space) {
+			owner = names.Owner(key.Name)
+		}
+		if !hasStrays(owner.Space) {
+			return nil, false, nil
+		}
 	}
 	if err := t.listOnce(); err != nil {
 		return nil, false, err
@@ -105,7 +113,7 @@ func (t *traces) listOnce() error {
 // some writes, or nil if there is nothing for it to end.
 func (s *Store) readyDelete(key storage.Key, along []storage.Write) (*marker, error) {
 	m, err := s.markerFor(key)
-	if err != nil || key.Space == storage.Mail {
+	if err != nil || isOfMail(key) {
 		return m, err
 	}
 	for _, w := range along {
@@ -148,7 +156,7 @@ func (t *traces) mark(key storage.Key, m *marker) {
 	hash, f, kind := t.hashOf(key), t.store.beginFlush(0), "deleted"
 	old := t.markers[hash]
 	m = m.cover(old)
-	if m.ofLetter = key.Space == storage.Mail; m.ofLetter {
+	if m.ofLetter = isOfMail(key); m.ofLetter {
 		kind = "delivered"
 	}
 	m.path = filepath.Join(t.dir, fmt.Sprintf("%s-%s-%016x-%016x.sav", kind, hash, m.sequence, uint64(m.savedAt)))
@@ -193,23 +201,50 @@ func (t *traces) thinMarkers() {
 }
 
 // endedCopies returns the paths of a record's copies that are from before its delete,
-// and whether it has no others.
-func (s *Store) endedCopies(key storage.Key, m *marker) (paths []string, all bool, err error) {
+// and whether it has no others. living is the header of the account that it may belong to, or nil.
+func (s *Store) endedCopies(key storage.Key, m *marker, living *messages.Header) (paths []string, all bool, err error) {
 	all = true
 	for _, path := range s.layout.paths(key) {
 		c, err := s.readFile(path, 0)
 		if err == nil && c.valid() && c.sequence <= m.sequence {
 			c, err = s.readFile(path, whole)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, false, err
-		} else if m.ends(&c) {
+		case m.ends(&c) && !mayBelongTo(living, c.data):
 			paths = append(paths, path)
-		} else if c.exists {
+		case c.exists:
 			all = false
 		}
 	}
 	return paths, all && paths != nil, nil
+}
+
+// mayBelongTo goes by the times of creation, where both are known. Another machine may
+// have had an account of its own under the key that was erased here.
+func mayBelongTo(living *messages.Header, item []byte) bool {
+	head, _, _ := format.ParseHead(item)
+	created := head.Header.GetCreatedAt()
+	return living != nil && (created == 0 || living.GetCreatedAt() == 0 || created == living.GetCreatedAt())
+}
+
+// livingOwner returns the header of the account or world that has some history's name now,
+// or nil if none has. That of one which cannot be read is empty.
+func (s *Store) livingOwner(key storage.Key) (*messages.Header, error) {
+	owner := names.Owner(key.Name)
+	if key.Space != storage.History || !hasStrays(owner.Space) {
+		return nil, nil
+	}
+	if ended, err := s.dropEnded(owner); err != nil || ended {
+		return nil, err
+	}
+	found, err := s.read(owner, s.query(headerPeek))
+	if errors.Is(err, errs.NotFound) {
+		return nil, nil
+	}
+	head, _, _ := format.ParseHead(found.Data)
+	return cmp.Or(head.Header, &messages.Header{}), nil
 }
 
 // dropEnded reports whether all of a record's files are from before its delete. A writer
@@ -218,8 +253,12 @@ func (s *Store) dropEnded(key storage.Key) (all bool, err error) {
 	m, err := s.traces.markerOf(key)
 	if err != nil || m == nil {
 		return false, err
+	}
+	living, err := s.livingOwner(key)
+	if err != nil {
+		return false, err
 	} else if s.follower != nil {
-		_, all, err = s.endedCopies(key, m)
+		_, all, err = s.endedCopies(key, m, living)
 		return all, err
 	}
 	r := s.records.hold(key)
@@ -227,7 +266,7 @@ func (s *Store) dropEnded(key storage.Key) (all bool, err error) {
 	if r.generation != 0 || r.writing || r.undo != nil {
 		return false, nil // what this process has written comes first
 	}
-	paths, all, err := s.endedCopies(key, m)
+	paths, all, err := s.endedCopies(key, m, living)
 	for _, path := range paths {
 		r.loaded = false
 		err = cmp.Or(err, s.removeDurably(path))
@@ -236,6 +275,32 @@ func (s *Store) dropEnded(key storage.Key) (all bool, err error) {
 		s.indexes.doubt(key)
 	}
 	return all, err
+}
+
+// revive makes this machine's spare copy the record again, if that has begun anew since
+// its delete, and older files have taken its place. It reports whether it has.
+func (s *Store) revive(key storage.Key, spare *diskCopy) (bool, error) {
+	if m, err := s.traces.markerOf(key); err != nil || m == nil {
+		return false, err
+	}
+	if _, err := s.read(key, s.query(0)); !errors.Is(err, errs.NotFound) {
+		return false, nil //nolint:nilerr // it goes into history instead
+	}
+	write := storage.Write{Key: key, Base: storage.Absent, Data: [][]byte{spare.data}}
+	err := s.apply([]storage.Commit{{ID: newCommitID(), Writes: []storage.Write{write}}}, false, nil)[0]
+	if errors.Is(err, errs.Conflict) {
+		return false, nil
+	}
+	s.indexes.doubt(key)
+	return err == nil, err
+}
+
+// moves reports whether a commit deletes one account and writes another.
+func moves(commit storage.Commit) bool {
+	has := func(deletes bool) bool {
+		return slices.ContainsFunc(commit.Writes, func(w storage.Write) bool { return w.Key.Space == storage.Accounts && w.Delete == deletes })
+	}
+	return has(true) && has(false)
 }
 
 // sweepEndedItems removes the history and the letters that have come back after an erasure.

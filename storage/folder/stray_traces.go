@@ -115,11 +115,15 @@ func (s *Store) countSaved(ctx context.Context, commits []storage.Commit) {
 	}
 	if t.outgrown.Load() && t.outgrown.Swap(false) {
 		s.beginEra() // a fold may have done the counting
-		_ = s.snapshots.between(func() error {
-			s.runPass(ctx, foldAll)
-			return nil
-		})
+		s.foldAllNow(ctx)
 	}
+}
+
+func (s *Store) foldAllNow(ctx context.Context) {
+	_ = s.snapshots.between(func() error {
+		s.runPass(ctx, foldAll)
+		return nil
+	})
 }
 
 func (t *traces) hashOf(key storage.Key) string {
