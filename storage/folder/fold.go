@@ -156,8 +156,10 @@ func (s *Store) discharge(records []*record, generation uint64) {
 
 // folding is one record on its way to its file.
 type folding struct {
-	record  *record
-	entry   entry // what is being written
+	record *record
+	entry  entry // what is being written
+	// former is the last other version that its file may still hold, if the fold fails.
+	former  storage.Version
 	target  side
 	deletes uint32
 	logged  int64
@@ -268,6 +270,11 @@ func (s *Store) writeFolded(f *flush, one *folding) error {
 		return nil
 	}
 	one.entry, one.target, one.deletes, one.begun = r.entryFor(&r.state), r.kept.other(), r.deletes, true
+	for _, id := range append(r.maybeLeft, r.seen[one.target]) {
+		if id != r.id {
+			one.former = id
+		}
+	}
 	one.logged, r.mustFold, r.hasPartners = r.logged, true, false
 	paths := s.layout.paths(r.key)
 	if r.deleted && r.size > 0 {
@@ -326,6 +333,11 @@ func (s *Store) carry(left []folding) error {
 		entries := make([]*entry, len(chunk))
 		for i := range chunk {
 			entries[i] = &chunk[i].entry
+			// An earlier fold that failed may have left a version whose own entry is about to
+			// retire. If no entry named it, it would pass for a rival after a crash.
+			if e := entries[i]; e.base != storage.AnyVersion && hasStrays(e.key.Space) {
+				e.base = cmp.Or(chunk[i].former, e.base)
+			}
 		}
 		g, err := s.appendEntries(entries, false)
 		if err != nil {

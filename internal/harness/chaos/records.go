@@ -128,7 +128,10 @@ func (j *judge) mayReplace(c *sim.Step, suspects func() []*record, target *recor
 	offered := map[*record]mark{}
 	j.until(c, func() {
 		for _, r := range suspects() {
-			if m, found := offered[r]; !found || r.versions[m.at].lost || r.shown > m.at && (target == nil || j.session.Hooked()) {
+			m, found := offered[r]
+			// With hooks, a trade that was asked for earlier is made at a later Poll, and still comes first.
+			traded := found && j.session.Hooked() && slices.ContainsFunc(r.versions[m.at+1:], func(v version) bool { return v.togetherWith != nil })
+			if !found || traded || r.versions[m.at].lost || r.shown > m.at && (target == nil || j.session.Hooked()) {
 				offered[r] = r.add(v)
 			}
 			r.waiveMail()
