@@ -231,6 +231,19 @@ func (j *judge) savesEverything(c sim.Command) func(*sim.Step) {
 	}
 }
 
+// isSound reports whether a seat, which may be nil, certainly has a record that nothing has damaged.
+func (j *judge) isSound(s *seat) bool {
+	if s == nil {
+		return false
+	}
+	// A sign-out that kept crashing leaves its player the error of the last person's profile.
+	if j.crashes >= fatalCrashes && s.fixed == nil && !j.session.Setup().OneFolder && j.storageOf(s) == "" {
+		return false
+	}
+	r := j.certain(s)
+	return r != nil && !r.damaged && !r.mending
+}
+
 // lookAtRecords checks all that the game can see of its players, worlds and settings.
 func (j *judge) lookAtRecords(calm bool) {
 	holders := map[*record]string{}
@@ -241,7 +254,7 @@ func (j *judge) lookAtRecords(calm bool) {
 				j.object(fmt.Errorf("%s: %w", name, err))
 			} else if calm && errors.Is(err, savepoint.ErrBusy) {
 				j.object(fmt.Errorf("%s is still loading, and nothing is under way", name))
-			} else if s := j.seat(name); errors.Is(err, savepoint.ErrDamaged) && s != nil && j.certain(s) != nil && !j.certain(s).damaged && !j.certain(s).mending {
+			} else if s := j.seat(name); errors.Is(err, savepoint.ErrDamaged) && j.isSound(s) {
 				j.object(fmt.Errorf("nothing has damaged the record of %s since it last loaded: %w", name, err))
 			}
 			return nil
