@@ -59,9 +59,7 @@ func (l layout) eraNamed(number uint64) string {
 	return l.work(fmt.Sprintf("%s%016x.sav", eraPrefix, number))
 }
 
-// readEra returns the latest era first, and nil for contents that are missing or damaged. It reads them after the
-// names, so that a writer at work cannot make them seem behind.
-func (s *Store) readEra() (contents, names []uint64) {
+func (s *Store) eraNames() (names []uint64) {
 	entries, _ := s.fs.ReadDir(s.layout.root)
 	for _, entry := range entries {
 		rest, isEra := strings.CutPrefix(entry.Name, s.layout.namespace+workMark+eraPrefix)
@@ -70,21 +68,27 @@ func (s *Store) readEra() (contents, names []uint64) {
 			names = append(names, number)
 		}
 	}
-	if len(names) == 0 {
-		return nil, nil
-	}
+	return names
+}
+
+// eraContents returns the latest era first, and nil if the file is missing or damaged.
+func (s *Store) eraContents() (contents []uint64) {
 	if data, _ := vfs.ReadFile(s.fs, s.layout.work(eraName)); len(data)%8 == 4 && isSealed(data, len(data)) {
 		for word := range slices.Chunk(data[:len(data)-4], 8) {
 			contents = append(contents, le.Uint64(word))
 		}
 	}
-	return contents, names
+	return contents
 }
 
 // checkEra is part of Open, and changes no file.
 func (s *Store) checkEra() error {
-	contents, names := s.readEra()
+	names := s.eraNames()
 	s.era = &era{found: names != nil}
+	if names == nil {
+		return nil
+	}
+	contents := s.eraContents() // after the names, so that a writer at work cannot make them seem behind
 	if len(names) > 1 { // a copy has brought another folder's saves, and not its indexes
 		s.indexes.distrusted.Store(true)
 	}
@@ -130,16 +134,17 @@ func (s *Store) retryEra() {
 }
 
 func (s *Store) raiseEra() error {
-	contents, names := s.readEra()
+	// Either tells of the last era, should the other be unreadable.
+	contents, names := s.eraContents(), s.eraNames()
 	// The time, so that of two machines' files the newer has the higher number.
 	number := uint64(max(time.Now().UnixMicro(), copyEra+1))
-	for _, old := range names {
+	for _, old := range slices.Concat(contents, names) {
 		number = max(number, old+1)
 	}
 	if s.options.Copying {
 		number = copyEra
 	}
-	earlier := slices.Compact(slices.Sorted(slices.Values(append(contents, names...))))
+	earlier := slices.Compact(slices.Sorted(slices.Values(slices.Concat(contents, names))))
 	slices.Reverse(earlier)
 	listed := append([]uint64{number}, earlier[:min(len(earlier), erasListed-1)]...)
 	if err := s.writeWhole(s.layout.work(eraName), [][]byte{seal(appendWords(nil, listed...))}); err != nil {
