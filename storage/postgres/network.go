@@ -48,6 +48,10 @@ type network struct {
 	sever   context.CancelFunc
 	pools   []*pool
 	sockets sync.WaitGroup
+	// closing is set once close waits for the sockets, after which none may be added to them.
+	// pgx can still dial then, to cancel what an interrupted connection was doing.
+	mu      sync.Mutex
+	closing bool
 	// found is the address that last took a connection. It is tried first.
 	found atomic.Pointer[string]
 }
@@ -83,13 +87,23 @@ func (n *network) adapt(conn *pgx.ConnConfig, callLimit time.Duration, writes bo
 		if err != nil {
 			return nil, err
 		}
-		n.sockets.Add(1)
+		done := n.countSocket()
 		closeOnce := sync.OnceValue(func() error {
-			defer n.sockets.Done()
+			defer done()
 			return socket.Close()
 		})
 		return &severable{socket, closeOnce, context.AfterFunc(n.alive, func() { _ = closeOnce() })}, nil
 	}
+}
+
+func (n *network) countSocket() (done func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.closing {
+		return func() {}
+	}
+	n.sockets.Add(1)
+	return n.sockets.Done
 }
 
 type severable struct {
@@ -152,6 +166,9 @@ func (n *network) close() {
 	for _, pool := range n.pools {
 		pool.conns.Close()
 	}
+	n.mu.Lock()
+	n.closing = true
+	n.mu.Unlock()
 	n.sockets.Wait()
 }
 
