@@ -89,7 +89,7 @@ func (s *Store) checkEra() error {
 		return nil
 	}
 	contents := s.eraContents() // after the names, so that a writer at work cannot make them seem behind
-	if len(names) > 1 { // a copy has brought another folder's saves, and not its indexes
+	if len(names) > 1 {         // a copy has brought another folder's saves, and not its indexes
 		s.indexes.distrusted.Store(true)
 	}
 	if contents == nil {

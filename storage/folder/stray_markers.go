@@ -284,7 +284,7 @@ func (s *Store) revive(key storage.Key, spare *diskCopy) (bool, error) {
 		return false, err
 	}
 	if _, err := s.read(key, s.query(0)); !errors.Is(err, errs.NotFound) {
-		return false, nil //nolint:nilerr // it goes into history instead
+		return false, nil // it goes into history instead
 	}
 	write := storage.Write{Key: key, Base: storage.Absent, Data: [][]byte{spare.data}}
 	err := s.apply([]storage.Commit{{ID: newCommitID(), Writes: []storage.Write{write}}}, false, nil)[0]
