@@ -244,3 +244,18 @@ func TestAMovedAccountReachesTheOtherMachineThoughACrashFollows(t *testing.T) {
 		deck.has(deck.account("bea"), 1)
 	})
 }
+
+func TestAMoveOnOneMachineLeavesTheOthersOlderAccountOfThatKey(t *testing.T) {
+	onTwoMachines(t, serverConfig(), func(_ *pair, desk, deck *fixture) {
+		deck.playAccount(5)
+		desk.pass(time.Minute)
+		desk.playAccount(1, 2, 3)
+		desk.open()
+		desk.done(desk.Runtime.Rekey("ann", "bea"))
+		desk.close()
+		deck.bringBack(rig.Backup(desk.Disk))
+		deck.open()
+		deck.has(deck.account("ann"), 5)
+		deck.has(deck.account("bea"), 3)
+	})
+}

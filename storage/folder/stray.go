@@ -179,7 +179,11 @@ func (s *Store) judgeStray(key storage.Key, path string, isSpare bool) (stray *d
 	if err != nil {
 		return nil, false, err
 	}
-	return &c, !isKnown && !marker.ends(&c), nil
+	ended, err := s.traces.ends(marker, &c)
+	if err != nil {
+		return nil, false, err
+	}
+	return &c, !isKnown && !ended, nil
 }
 
 // recentVersions returns the ids that a record's copies have, or have directly come from.

@@ -1,12 +1,14 @@
 package folder
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -33,18 +35,34 @@ type marker struct {
 	sequence uint64
 	savedAt  int64
 	ofLetter bool
+	// created has the times of creation that a new marker is to list. A stored one has them in its file.
+	created []string
 }
 
 // ends reports whether a copy is no later than the deleted version, by either count. The time
 // alone would trust two clocks, and the sequence alone would end a record that another
-// machine has begun anew. m may be nil.
-func (m *marker) ends(c *diskCopy) bool {
-	return m != nil && c.valid() && c.sequence <= m.sequence && savedAt(c.data) <= m.savedAt
+// machine has begun anew. Nor does it end another machine's own account of that key, which
+// was created at a time that the marker does not list. m may be nil.
+func (t *traces) ends(m *marker, c *diskCopy) (bool, error) {
+	if m == nil || !c.valid() || c.sequence > m.sequence {
+		return false, nil
+	}
+	head, _, _ := format.ParseHead(c.data)
+	if head.Header.GetSavedAt() > m.savedAt {
+		return false, nil
+	}
+	known, err := t.createdIn(m)
+	created := head.Header.GetCreatedAt()
+	return err == nil && (len(known) == 0 || created == 0 || slices.Contains(known, fmt.Sprint(created))), err
 }
 
-func savedAt(data []byte) int64 {
-	head, _, _ := format.ParseHead(data)
-	return head.Header.GetSavedAt()
+// createdIn returns the times that a stored marker lists: none if a full disk had no room for them.
+func (t *traces) createdIn(m *marker) ([]string, error) {
+	text, err := vfs.ReadFile(t.store.fs, m.path)
+	if words := strings.Fields(string(text)); len(words) > 0 && bytes.HasSuffix(text, []byte("\n")) {
+		return words[1:], err
+	}
+	return nil, vfs.IgnoreMissing(err)
 }
 
 // cover returns a marker that ends all that either does. Both may be nil.
@@ -52,7 +70,7 @@ func (m *marker) cover(other *marker) *marker {
 	if m == nil || other == nil {
 		return cmp.Or(m, other)
 	}
-	return &marker{sequence: max(m.sequence, other.sequence), savedAt: max(m.savedAt, other.savedAt)}
+	return &marker{sequence: max(m.sequence, other.sequence), savedAt: max(m.savedAt, other.savedAt), created: slices.Concat(m.created, other.created)}
 }
 
 // marks reports whether the delete of a record leaves a marker.
@@ -138,7 +156,8 @@ func (s *Store) markerFor(key storage.Key) (*marker, error) {
 	if err != nil || d.deleted || d.unreadable != nil {
 		return nil, err
 	}
-	return &marker{sequence: d.highest, savedAt: savedAt(join(d.pieces, d.size))}, nil
+	head, _, _ := format.ParseHead(join(d.pieces, d.size))
+	return &marker{sequence: d.highest, savedAt: head.Header.GetSavedAt(), created: []string{fmt.Sprint(head.Header.GetCreatedAt())}}, nil
 }
 
 // mark follows a delete, since a marker beside a record that is still there would end
@@ -155,12 +174,17 @@ func (t *traces) mark(key storage.Key, m *marker) {
 	}
 	hash, f, kind := t.hashOf(key), t.store.beginFlush(0), "deleted"
 	old := t.markers[hash]
-	m = m.cover(old)
+	if m = m.cover(old); old != nil {
+		earlier, _ := t.createdIn(old) // without them, files of an earlier erasure stay if they come back
+		m.created = append(m.created, earlier...)
+	}
+	created := slices.Compact(slices.Sorted(slices.Values(m.created)))
+	m.created = nil
 	if m.ofLetter = isOfMail(key); m.ofLetter {
 		kind = "delivered"
 	}
 	m.path = filepath.Join(t.dir, fmt.Sprintf("%s-%s-%016x-%016x.sav", kind, hash, m.sequence, uint64(m.savedAt)))
-	if !t.writeNote(f, m.path, kind+"\n") {
+	if !t.writeNote(f, m.path, strings.Join(append([]string{kind}, created...), " ")+"\n") {
 		return
 	}
 	// A sync for each letter would slow mail down, and only a second mishap needs the marker.
@@ -209,10 +233,14 @@ func (s *Store) endedCopies(key storage.Key, m *marker, living *messages.Header)
 		if err == nil && c.valid() && c.sequence <= m.sequence {
 			c, err = s.readFile(path, whole)
 		}
+		var ended bool
+		if err == nil {
+			ended, err = s.traces.ends(m, &c)
+		}
 		switch {
 		case err != nil:
 			return nil, false, err
-		case m.ends(&c) && !mayBelongTo(living, c.data):
+		case ended && !mayBelongTo(living, c.data):
 			paths = append(paths, path)
 		case c.exists:
 			all = false

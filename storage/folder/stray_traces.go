@@ -150,7 +150,7 @@ func (t *traces) list() error {
 	for _, entry := range entries {
 		path := filepath.Join(t.dir, entry.Name)
 		if match := markerTrace.FindStringSubmatch(entry.Name); match != nil {
-			found := &marker{path, number(match[3]), int64(number(match[4])), match[1] == "delivered"}
+			found := &marker{path: path, sequence: number(match[3]), savedAt: int64(number(match[4])), ofLetter: match[1] == "delivered"}
 			if other := markers[match[2]]; other == nil || other.sequence < found.sequence {
 				markers[match[2]] = found
 			}
