@@ -204,8 +204,14 @@ func (p *profile) open(c *actorContext) {
 	p.enqueue(c, c.Envelope)
 }
 
-// oust ends the handle that has the record, after its last hook.
+// oust takes the record from the handle that has it.
 func (p *profile) oust(c *actorContext, reason error) {
+	p.endHandle(c, reason)
+	p.handle = nil
+}
+
+// endHandle ends the handle that has the record as taken over, after its last hook.
+func (p *profile) endHandle(c *actorContext, reason error) {
 	handle, r := p.handle, p.liveRecord
 	if p.inUse() {
 		c.Do(func() {
@@ -215,7 +221,6 @@ func (p *profile) oust(c *actorContext, reason error) {
 			}
 		})
 	}
-	p.handle = nil
 }
 
 func (p *profile) release(c *actorContext) {

@@ -136,6 +136,10 @@ func (p *profile) show(c *actorContext, read *messages.RecordRead) {
 	p.result = nil // a hook that failed has reported that, and is no reason not to load
 	if p.claimLost {
 		c.Do(r.loseClaim) // the notice came while there was no state to lose
+		if failure == nil {
+			// RecordLost would come too late: whoever sees the load fail must find the handle done.
+			p.endHandle(c, r.errClaimLost())
+		}
 	}
 	if read.GetMail() != nil {
 		p.noteMail(c, read.GetMail())

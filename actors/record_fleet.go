@@ -88,10 +88,14 @@ func (r *liveRecord) wouldLoad(ctx context.Context, owner storage.Owner) error {
 
 func (r *liveRecord) loseClaim() { r.loseClaimBy(nil) }
 
+func (r *liveRecord) errClaimLost() error {
+	return errs.New(errs.TakenOver, "another server took %s while this one was out of touch", r.name())
+}
+
 // loseClaimBy takes the state away. cause is nil if the lease had lapsed, and
 // otherwise says how the store went back.
 func (r *liveRecord) loseClaimBy(cause error) {
-	lost := errs.New(errs.TakenOver, "another server took %s while this one was out of touch", r.name())
+	lost := r.errClaimLost()
 	if cause != nil {
 		lost = &commit.Undone{
 			Held: commit.Held{Root: r.Root(), Header: r.Header()},
