@@ -14,6 +14,8 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
+	"github.com/savepoint-runtime/savepoint/internal/rules"
+	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
@@ -116,23 +118,41 @@ func (s *store) moveAccount(from, to storage.Key, toKey string, hasSlots bool) (
 	if err != nil {
 		return nil, err
 	}
-	var profile []storage.Write
 	stored, err := s.vault.Read(s.ctx(), from)
-	if err == nil {
-		profile, err = s.moveProfile(stored, from, to, toKey)
-	} else if (hasValues || hasSlots) && errors.Is(err, errs.NotFound) {
+	if (hasValues || hasSlots) && errors.Is(err, errs.NotFound) {
 		// A guest can have a name or slots, and no profile. But letters that wait under a key
 		// which has been moved before are not that guest's.
 		var earlier history.Forwarding
 		if earlier, err = s.forwardingOf(from.Name); earlier.To != "" {
 			return slices.Concat(values, ending), nil
+		} else if err == nil {
+			stored, err = s.unplayedProfile(toKey)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
+	profile, err := s.moveProfile(stored, from, to, toKey)
+	if err != nil {
+		return nil, err
+	}
 	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
 	return slices.Concat(values, ending, letters, profile), err
+}
+
+// unplayedProfile stands in for a guest's who has none. Only a profile's header can name
+// the keys that an account has had, which its letters and its erasure go by.
+func (s *store) unplayedProfile(key string) (storage.Record, error) {
+	kind := &s.kinds.Profile
+	body, err := new(state.Encoder).Encode(kind.Layout.Defaults(), kind.Limit)
+	if err != nil {
+		return storage.Record{}, err
+	}
+	header := rules.NextHeader(nil, key, "", s.Clock.Now())
+	kind.Stamp(header, nil)
+	header.Revision = 0 // so that the player is still new
+	pieces, err := record.Build(header, nil, body, kind.Limit)
+	return storage.Record{Version: storage.Absent, Data: slices.Concat(pieces...)}, err
 }
 
 // moveProfile returns the writes that move a profile and its history, and have letters

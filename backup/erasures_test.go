@@ -36,6 +36,24 @@ func TestAnErasureReachesBackupsUnderEveryKeyThatTheAccountHasHad(t *testing.T) 
 	})
 }
 
+func TestAnErasureReachesBackupsOfAGuestWhoHadOnlyAName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, place, name := openGame(t, memstore.New()), backup.Folder(t.TempDir()), savepoint.NewUnique("name")
+		check(t, name.Claim(g.Runtime, "guest", "Zoe").Wait(t.Context()))
+		schedule := g.start(place, backup.Options{})
+		before := now(t, schedule)
+		g.rekey("guest", "ann")
+		g.erase("ann")
+		pass(time.Second)
+		now(t, schedule)
+
+		then, _ := recovered(t, place, before.ID, memstore.New())
+		if owner, err := name.Owner(t.Context(), then.Runtime, "Zoe"); !errors.Is(err, savepoint.ErrNotFound) {
+			t.Errorf("her name has come back as %q's: %v", owner, err)
+		}
+	})
+}
+
 func TestNoBackupGivesBackTheSlotsOfAnErasedAccount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var key string

@@ -88,6 +88,22 @@ func TestLettersFollowAMovedAccountUntilItsOldKeyHasAnotherAndAdoptStaysOut(t *t
 	})
 }
 
+func TestLettersFollowAGuestWhoHadOnlyANameAndAdoptStaysOut(t *testing.T) {
+	config := serverConfig()
+	config.Adopt = func(_ context.Context, _ string, s *savepoint.State) error { return giveGold(1)(s) }
+	onBothStores(t, config, func(f *fixture) {
+		f.done(nickname.Claim(f.Runtime, "guest", "Zoë"))
+		f.done(f.Runtime.Rekey("guest", "ann"))
+		f.done(goldMail.Send(f.Runtime, "guest", 10))
+		f.restart()
+		f.has(f.account("guest"), 0)
+		ann := f.account("ann")
+		if f.has(ann, 10); !ann.IsNew() {
+			f.Error("she has never played, and is not new")
+		}
+	})
+}
+
 func TestLetterFollowsAMovedAccountToAnotherServer(t *testing.T) {
 	a, b, _ := twoServers(t, serverConfig(), 0)
 	a.fundedAccount("guest", 1).Leave()
