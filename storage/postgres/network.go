@@ -69,12 +69,17 @@ func newNetwork(config, direct *pgxpool.Config, callLimit time.Duration, writes 
 func (n *network) adapt(conn *pgx.ConnConfig, callLimit time.Duration, writes bool) {
 	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // no named statements, for poolers
 	// The limit counts for each host, and a silent one must leave time for the rest.
-	if hosts := countHosts(&conn.Config); hosts > 1 {
+	hosts := countHosts(&conn.Config)
+	if hosts > 1 {
 		callLimit = min(callLimit/time.Duration(hosts+1), longestSilence)
 	}
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, callLimit)
-	if writes && conn.ValidateConnect == nil {
+	switch {
+	case conn.ValidateConnect != nil: // the URL has chosen
+	case writes:
 		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	case hosts > 1: // a backup of a replica that lags would pass for one of now
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "savepoint")
 	conn.OnNotice = noteUnconfirmed

@@ -40,6 +40,22 @@ func TestURLWithTwoHostsGetsPastWhicheverIsSilent(t *testing.T) {
 	s.save(owned(ann, version, "by the first"))
 }
 
+func TestReaderWithTwoHostsGetsPastAReplicaThatLagsUnlessItAsksForThat(t *testing.T) {
+	t.Parallel()
+	database := pgtest.NewPair(t)
+	writer := start(t, database.URL, longLease)
+	writer.own(ann)
+	version := writer.save(owned(ann, storage.Absent, "old"))
+	database.Lag()
+	writer.save(owned(ann, version, "new"))
+	for setting, want := range map[string]string{"": "new", "&default_transaction_read_only=on": "new", "&target_session_attrs=prefer-standby": "old"} {
+		reader := &server{Store: postgres.New(database.BothHosts + setting), t: t}
+		must(t, reader.Open(t.Context(), storage.Options{ReadOnly: true}))
+		reader.wantData(ann, want)
+		must(t, reader.Close(t.Context()))
+	}
+}
+
 func TestKeepsTheStoreContractBehindAPooler(t *testing.T) {
 	t.Parallel()
 	storagetest.Run(t, func(t *testing.T) storage.Store { return postgres.New(pgtest.Pooled(t, pgtest.Database(t))) })
