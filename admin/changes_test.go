@@ -232,6 +232,43 @@ func TestEraseClearsAnAccountsValuesFromTheLog(t *testing.T) {
 	}))
 }
 
+// The letter would follow the account, and its values would stay in the log of the old key.
+func TestALetterToAMovedKeyIsRefused(t *testing.T) {
+	s := start(t, gameConfig())
+	s.wait(s.join("guest", 5).Leave())
+	s.wait(s.Rekey("guest", "Annabel"))
+	s.get("letter?account=guest").want(http.StatusBadRequest, "has been moved", "Annabel")
+}
+
+func TestEraseClearsTheValuesOfAnAccountsSlotsFromTheLog(t *testing.T) {
+	config := gameConfig()
+	config.ProfileKeys = savepoint.ByProvider
+	config.Profiles.Provider = func(int, string) string { return "ann" }
+	s := start(t, config)
+	ann := s.Join(savepoint.LocalUser(0))
+	s.wait(ann.Loaded())
+	s.wait(s.Game().New("cave"))
+	must(t, s.Game().Update(func(state *savepoint.State) error { doors.Set(state, 3); return nil }))
+	s.wait(s.Game().Save("Day 1"))
+	s.wait(ann.Leave())
+	s.edit(s.get("slots").follow("Day 1").Request.URL.RawQuery, "$levels.cave.doors", "4")
+	s.get("log").want(http.StatusOK, "doors from 3")
+	s.wait(s.Erase("ann"))
+	s.get("log").want(http.StatusOK, "Its values have been erased").lacks("doors from 3")
+}
+
+func TestAWorldIsErasedOnceItIsClosed(t *testing.T) {
+	s := start(t, gameConfig())
+	s.fillWorld("cave", 1)
+	cave := s.OpenWorld("cave")
+	s.wait(cave.Loaded())
+	s.get("erase?world=cave").want(http.StatusConflict, "in use on this server")
+	s.wait(cave.Close())
+	eventually(t, "the world has left memory", func() bool { return s.get("erase?world=cave").StatusCode == http.StatusOK })
+	s.get("erase?world=cave").confirm().want(http.StatusOK, "Edith erased world cave")
+	s.get("record?world=cave").want(http.StatusNotFound)
+}
+
 func TestASlotIsEditedAndRestoredWithTheGamesTypes(t *testing.T) {
 	s := start(t, gameConfig())
 	game := s.Game()

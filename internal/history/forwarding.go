@@ -90,7 +90,8 @@ func (s *Shelf) endForwardings(ctx context.Context, account storage.Key) ([]stor
 	return writes, err
 }
 
-// CheckNotMoved refuses to restore an account that lives on under another key.
+// CheckNotMoved refuses the old key of an account that lives on under another. A restore
+// would make two of it, and a letter would be logged where its erasure does not reach.
 func (s *Shelf) CheckNotMoved(ctx context.Context, key storage.Key) error {
 	if key.Space != storage.Accounts {
 		return nil
@@ -105,5 +106,5 @@ func (s *Shelf) CheckNotMoved(ctx context.Context, key storage.Key) error {
 	if !ok {
 		name = f.To
 	}
-	return errs.New(errs.InvalidInput, "the account has been moved to the key %q, and would exist twice; restore a version of that one", name)
+	return errs.New(errs.InvalidInput, "the account has been moved to the key %q; make the change there", name)
 }

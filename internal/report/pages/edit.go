@@ -164,6 +164,9 @@ func (v *visit) letter() error {
 	case h.key.Space != storage.Accounts || len(v.game.LetterKinds()) == 0:
 		return errs.New(errs.InvalidInput, "only an account takes letters, and only of the kinds in Config.Mail")
 	}
+	if err := v.Shelf.CheckNotMoved(v.ctx, h.key); err != nil {
+		return err
+	}
 	kinds := v.game.LetterKinds()
 	kind := kinds[max(slices.Index(kinds, v.query.Get("kind")), 0)]
 	form := &typing{Question: "Send a letter", Cancel: h.Link("mail")}
