@@ -20,6 +20,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/storage"
+	"github.com/savepoint-runtime/savepoint/storage/memstore"
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
@@ -225,6 +226,33 @@ func TestARecoveryErasesAgainWhoeverWasErasedSince(t *testing.T) {
 		last, _ := recovered(t, place, third.ID, newStore())
 		last.expect(map[string]int{"bob": 30})
 	})
+}
+
+func TestManyAccountsAreUploadedInAFewObjects(t *testing.T) {
+	g, place := openGame(t, memstore.New()), backup.Folder(t.TempDir())
+	g.fund(300)
+	now(t, g.start(place, backup.Options{}))
+	if objects, err := place.List(t.Context(), ""); err != nil || len(objects) > 6 { // of two backups
+		t.Errorf("the place has %v: %v", objects, err)
+	}
+}
+
+func TestReadingOneRecordNamesTheObjectThatIsDamagedOrMissing(t *testing.T) {
+	dir := t.TempDir()
+	g, place := openGame(t, memstore.New()), backup.Folder(dir)
+	g.set("ann", 1)
+	made := now(t, g.start(place, backup.Options{}))
+	packs, _ := filepath.Glob(filepath.Join(dir, "*", "packs", "*"))
+	for _, harm := range []func(string) error{func(path string) error { return os.WriteFile(path, make([]byte, 4<<10), 0o600) }, os.Remove} {
+		check(t, harm(packs[0]))
+		store, err := backup.Open(t.Context(), place, made.ID)
+		if err == nil {
+			_, err = store.Read(t.Context(), names.Account("ann"))
+		}
+		if !errors.Is(err, savepoint.ErrDamaged) || !strings.Contains(err.Error(), filepath.Base(packs[0])) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestTwoStoresLeaveDifferentTracesOfOneKey(t *testing.T) {

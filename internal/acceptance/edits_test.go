@@ -16,6 +16,7 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
 	"github.com/savepoint-runtime/savepoint/storage/postgres"
 )
 
@@ -99,6 +100,9 @@ func TestEditWorldCommitsWithAnyPlayerAndWorldsCanBeListedAndErased(t *testing.T
 		open := f.room("bank")
 		f.ok(bank(ctx, f.Runtime, ann, 1))
 		f.has(open, 4)
+		f.give(open, 40)
+		mustMatch(f, f.bankGold(), 40) // a view sees what is not saved yet
+		f.give(open, 4)
 		f.is(depositGold(open, 1, ann), savepoint.ErrInvalidInput) // an Update still takes only those who have entered
 		f.fails(f.Runtime.EraseWorld("bank"), savepoint.ErrInUse)
 		f.ok(f.Runtime.EditWorld(ctx, "auction", giveGold(0)))
@@ -117,6 +121,25 @@ func TestEditWorldCommitsWithAnyPlayerAndWorldsCanBeListedAndErased(t *testing.T
 		f.done(f.Runtime.EraseWorld("bank"))
 		mustMatch(f, worlds(), []string{"auction"})
 	})
+}
+
+func TestEditWorldAndAPlayerOfAnotherWorldAreSavedAsOneWhereverThePowerIsCut(t *testing.T) {
+	for writes, finished := int64(0), false; !finished && !t.Failed(); writes++ {
+		run(t, serverConfig(), func(f *fixture) {
+			ann := f.fundedAccount("ann", 10)
+			f.done(ann.Enter(f.room("cave")))
+			f.ok(f.Runtime.EditWorld(f.Context(), "bank", giveGold(1)))
+			var tried atomic.Int64
+			f.failDisk(errors.New("no power"), func(call crashfs.Call) bool { return isWrite(call) && tried.Add(1) > writes })
+			err := bank(f.Context(), f.Runtime, ann, 3)
+			f.pass(time.Minute)
+			finished = tried.Load() <= writes
+			f.crash()
+			if purse, vault := f.storedGold("ann"), f.bankGold(); purse+vault != 11 || err == nil && vault != 4 {
+				f.Fatalf("after %d writes Ann has %d gold and the bank %d, and the edit gave %v", writes, purse, vault, err)
+			}
+		})
+	}
 }
 
 func TestEditWhoseSaveFailsStandsAndIsSavedLater(t *testing.T) {
@@ -166,6 +189,7 @@ func TestWhatAnotherServerHasOpenIsInUseAndItsServerIsKnown(t *testing.T) {
 	ann, _ := a.fundedAccount("ann", 1), a.room("bank")
 	b.is(b.Runtime.EditAccount(ctx, "ann", giveGold(1)), savepoint.ErrInUse)
 	b.is(b.Runtime.EditWorld(ctx, "bank", giveGold(1)), savepoint.ErrInUse)
+	b.fails(b.Runtime.EraseWorld("bank"), savepoint.ErrInUse)
 	b.fails(b.Runtime.Rekey("ann", "anne"), savepoint.ErrInUse)
 	a.give(ann, 2)
 

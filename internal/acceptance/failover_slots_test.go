@@ -1,9 +1,11 @@
 package acceptance
 
 import (
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
 )
@@ -64,6 +66,10 @@ func TestAfterARestoreTheSettingsGoBackAndTheGameIsUnsaved(t *testing.T) {
 	a.ok(pgtest.Restore(url, dump))
 	a.awaitReverts(1)
 	a.has(a.Runtime.Settings(), 1)
+	a.until("the dropped settings to be in history", func() bool {
+		versions, _ := a.Runtime.Settings().History(t.Context())
+		return slices.ContainsFunc(versions, func(v savepoint.Version) bool { return v.Reason == "reverted" })
+	})
 	a.close()
 	kept, _ := goldIn(t, url)
 	a.open()

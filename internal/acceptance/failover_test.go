@@ -114,8 +114,10 @@ func TestIdleServerWritesAgainWhatAPlayerDidAloneAndNothingElse(t *testing.T) {
 
 func TestSaveAndCloseWithNothingNewWriteWhatAFailoverTook(t *testing.T) {
 	a, b, database := replicated(t, time.Hour)
-	ann, bob := a.fundedAccount("ann", 1), b.fundedAccount("bob", 1)
+	ann, bob, cave := a.fundedAccount("ann", 1), b.fundedAccount("bob", 1), b.room("bank")
 	database.Lag()
+	b.give(cave, 2)
+	b.done(cave.Save())
 	a.give(ann, 2)
 	b.give(bob, 2)
 	a.done(ann.Save())
@@ -129,6 +131,22 @@ func TestSaveAndCloseWithNothingNewWriteWhatAFailoverTook(t *testing.T) {
 	if stored := a.storedGold("bob"); stored != 2 {
 		t.Errorf("Close gave nil with %d stored", stored)
 	}
+	mustMatch(a, a.bankGold(), 2)
+}
+
+func TestLeaveWithNothingNewWritesWhatAFailoverTook(t *testing.T) {
+	a, b, database := replicated(t, time.Hour)
+	ann := a.fundedAccount("ann", 1)
+	database.Lag()
+	a.give(ann, 2)
+	a.done(ann.Save())
+	database.Failover()
+	if err := a.wait(ann.Leave()); err == nil {
+		mustMatch(b, b.storedGold("ann"), 2)
+	} else {
+		a.is(err, savepoint.ErrStorageFailed) // it may meet a connection to the old primary
+	}
+	b.until("her gold to be stored again", func() bool { return b.storedGold("ann") == 2 })
 }
 
 func TestPlayerWhoseHandoverWasLostCanJoinAgain(t *testing.T) {
@@ -305,8 +323,10 @@ func TestSaveIsNotAcknowledgedWhileTheSynchronousStandbyIsAway(t *testing.T) {
 	ann := a.fundedAccount("ann", 1)
 	database.Lag()
 	a.give(ann, 2)
+	letter := goldMail.Send(a.Runtime, "bob", 1)
 	a.fails(ann.Save(), savepoint.ErrStorageFailed)
 	a.fails(ann.Save(), savepoint.ErrStorageFailed) // though the primary shows it as saved
+	a.fails(letter, savepoint.ErrStorageFailed)
 
 	database.Mend()
 	a.ok(a.savedAtLast(ann))
