@@ -3,6 +3,7 @@ package acceptance
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -138,6 +139,43 @@ func TestACarriedFieldFollowsItsItemWhenAnOlderBuildSwapsTwo(t *testing.T) {
 		for _, h := range f.oneOfEach() {
 			mustMatch(f, get(f, h, newer), newHero{newItem{"stick", 0}, newItem{"sword", 9}})
 		}
+	})
+}
+
+func TestRowsAndPartsOfOneNameThatAreSwappedDoNotTradeTheirCarriedFields(t *testing.T) {
+	type oldItem struct {
+		Name string
+		Wear int
+	}
+	type newItem struct {
+		Name          string
+		Wear, Enchant int
+	}
+	oldHand, oldBag := savepoint.NewPart[oldItem]("hand"), savepoint.NewTable[oldItem]("bag")
+	hand, bag := savepoint.NewPart[newItem]("hand"), savepoint.NewTable[newItem]("bag")
+	runBuilds(t, func(f *fixture) {
+		f.updateTo(0, savepoint.Schema{hand, bag})
+		f.updateOneOfEach(func(s *savepoint.State) {
+			hand.Set(s, newItem{"sword", 9, 9})
+			for i, id := range []string{"a", "b", "c", "d", "e"} {
+				bag.Set(s, id, newItem{"sword", i + 1, i + 1})
+			}
+		})
+		f.updateTo(0, savepoint.Schema{oldHand, oldBag})
+		f.updateOneOfEach(func(s *savepoint.State) {
+			a, b, c, held := oldBag.Edit(s, "a"), oldBag.Edit(s, "b"), oldBag.Edit(s, "c"), oldHand.Edit(s)
+			*a, *b, *c, *held = *b, *a, *held, *c
+			oldBag.Edit(s, "d").Wear++
+			oldBag.Edit(s, "e")
+		})
+		f.updateTo(0, savepoint.Schema{hand, bag})
+		f.updateOneOfEach(func(s *savepoint.State) {
+			mustMatch(f, hand.Get(s), newItem{"sword", 3, 0})
+			mustMatch(f, maps.Collect(bag.All(s)), map[string]newItem{
+				"a": {"sword", 2, 0}, "b": {"sword", 1, 0}, "c": {"sword", 9, 0}, "d": {"sword", 5, 4}, "e": {"sword", 5, 5},
+			})
+		})
+		mustMatch(f, f.keptVersions(), []int{1, 1, 1, 1})
 	})
 }
 

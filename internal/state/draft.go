@@ -15,6 +15,8 @@ type Draft struct {
 	ended    *Root
 	loose    *Migration // in place of base
 	writable bool
+	// rowsCarry says that it has changed a table in which some rows carry fields.
+	rowsCarry bool
 	// failure is why a value could not be copied, or cannot be saved.
 	failure *error
 }
@@ -38,6 +40,9 @@ func (d *Draft) End() *Root {
 		d.ended = &d.next
 		if d.base != nil && d.base.layout.fallible != nil {
 			d.checkEdits()
+		}
+		if d.base != nil && d.failure == nil && (d.rowsCarry || len(d.base.aside.carried) > 0) {
+			d.leaveMovedToHistory()
 		}
 	case d.base != nil:
 		d.ended = d.base
@@ -161,6 +166,7 @@ func (d *Draft) writeRows(def *definition, use use) *rows {
 	i, value, private := d.write(def)
 	if base := (*rows)(value); !private {
 		value = d.put(i, unsafe.Pointer(&rows{base.next(), base.carried.next()}))
+		d.rowsCarry = d.rowsCarry || base.carried.size > 0
 	}
 	return (*rows)(value)
 }
