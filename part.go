@@ -153,7 +153,7 @@ func (t *Table[T]) Name() string { return t.table.Name() }
 
 func (t *Table[T]) definition() (state.Definition, error) {
 	if t == nil {
-		return nil, errs.New(errs.InvalidInput, "a schema holds a nil table")
+		return nil, errs.New(errs.InvalidInput, "a schema holds a nil table; make it with NewTable")
 	}
 	return t.table, t.complaint
 }

@@ -44,7 +44,8 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 	letters := map[string]*actors.Letters{}
 	for _, mail := range c.Mail {
 		if mail == nil || letters[mail.Name()] != nil {
-			return actors.Plan{}, errs.New(errs.InvalidInput, "Config.Mail holds nil, or two kinds with one name")
+			err = errors.Join(err, errs.New(errs.InvalidInput, "Config.Mail holds nil, or two kinds with one name; make each with NewMail, under a name of its own"))
+			continue
 		}
 		contents, apply := mail.letters()
 		letters[mail.Name()] = &actors.Letters{Name: mail.Name(), Schema: compile(event.Letter, "Mail", Schema{contents}, nil), Apply: apply}

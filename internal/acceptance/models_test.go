@@ -133,6 +133,48 @@ func TestADefaultForAStructFillsNewFieldsInElementsAndRows(t *testing.T) {
 	})
 }
 
+func TestADefaultForAnEmbeddedStructFillsItsNewFields(t *testing.T) {
+	type Stats struct {
+		Health, Luck int
+		Charm        *int
+	}
+	type pet struct{ Stats }
+	type hero struct {
+		Stats
+		Pets []pet
+	}
+	type oldPet struct{ Health int }
+	type oldHero struct {
+		Health int
+		Pets   []oldPet
+	}
+	lucky := savepoint.Default(Stats{Health: 10, Luck: 7, Charm: new(1)})
+	runBuilds(t, func(f *fixture) {
+		savedAs(f, oldHero{1, []oldPet{{0}}})
+		pets := []pet{{Stats{0, 7, new(1)}}}
+		loadsAs(f, hero{Stats{1, 7, new(1)}, pets}, lucky)
+		loadsAs(f, hero{Stats{1, 2, nil}, pets}, lucky, savepoint.Default(hero{Stats: Stats{Luck: 2}}))
+	})
+}
+
+func TestADefaultFillsNewFieldsInRowsAndVariants(t *testing.T) {
+	type oldSword struct{ Edge int }
+	type sword struct{ Edge, Durability int }
+	type oldChest struct{ Loot any }
+	type chest struct {
+		Loot  any
+		Locks int
+	}
+	before := savepoint.NewTable[oldChest]("chests", savepoint.Variant[*oldSword]("sword"))
+	after := savepoint.NewTable[chest]("chests", savepoint.Variant[*sword]("sword"), savepoint.Default(chest{Locks: 2}), savepoint.Default(sword{Durability: 100}))
+	runBuilds(t, func(f *fixture) {
+		f.updateTo(0, savepoint.Schema{before})
+		f.updateOneOfEach(func(s *savepoint.State) { before.Set(s, "a", oldChest{&oldSword{3}}) })
+		f.updateTo(0, savepoint.Schema{after})
+		f.updateOneOfEach(func(s *savepoint.State) { mustMatch(f, *after.Peek(s, "a"), chest{&sword{3, 100}, 2}) })
+	})
+}
+
 func TestAnOldSaveIsAdoptedIntoAFreeSlot(t *testing.T) {
 	doors := savepoint.NewPart[int]("doors", savepoint.PerLevel())
 	config := timesTenAtVersionOne

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -276,6 +277,29 @@ func TestOpenReportsEveryFaultOfTheSchemasAtOnce(t *testing.T) {
 	})
 }
 
+func TestNoFaultOfASchemaHidesAnotherOrLacksItsRemedy(t *testing.T) {
+	type pet struct{ Trick any }
+	type hero struct {
+		Mood any
+		Pets []pet
+	}
+	_, err := savepoint.Config{
+		Profile: savepoint.Schema{savepoint.NewPart[hero]("hero", savepoint.Default(hero{Mood: time.Second}), savepoint.Default(pet{time.May}))},
+		World:   savepoint.Schema{(*savepoint.Table[int])(nil)},
+		Mail:    []savepoint.MailKind{nil},
+	}.Check()
+	(&fixture{T: t}).refusedWith(err, savepoint.ErrInvalidInput, "Variant[time.Duration]", "Variant[time.Month]", "NewTable", "NewMail")
+}
+
+func TestAnEmbeddedLockIsRefusedThoughUnexportedFieldsAreSaved(t *testing.T) {
+	type hero struct {
+		sync.Mutex
+		Gold int
+	}
+	_, err := savepoint.Config{Profile: savepoint.Schema{savepoint.NewPart[hero]("hero", savepoint.Unexported())}}.Check()
+	(&fixture{T: t}).refusedWith(err, savepoint.ErrInvalidInput, "field Mutex: sync.Mutex means nothing")
+}
+
 func TestAHookThatSetsAValueThatCannotBeSavedFailsItsSave(t *testing.T) {
 	part := savepoint.NewPart[any]("data")
 	config := savepoint.Config{Game: savepoint.Schema{part}}
@@ -289,4 +313,79 @@ func TestAHookThatSetsAValueThatCannotBeSavedFailsItsSave(t *testing.T) {
 		f.frames(time.Second)
 		f.refusedWith(save.Err(), savepoint.ErrInvalidInput, "Variant[time.Duration]")
 	})
+}
+
+func TestAPointerToAnEmbeddedStructFailsItsUpdate(t *testing.T) {
+	type Entity struct{ Health int }
+	type wolf struct{ Entity }
+	type knight struct {
+		Gold int
+		wolf
+	}
+	type field struct {
+		Knight knight
+		Wolves []*wolf
+		Target *Entity
+	}
+	part := savepoint.NewPart[field]("field")
+	runWithPart(t, part, func(f *fixture, ann *savepoint.Player, reloaded func() field) {
+		for _, aim := range []func(*field){
+			func(v *field) { v.Target = &v.Knight.Entity },
+			func(v *field) { v.Wolves = []*wolf{{}}; v.Target = &v.Wolves[0].Entity },
+		} {
+			f.refusedWith(edit(ann, part, aim), savepoint.ErrInvalidInput, "field Target: it points into")
+		}
+		f.ok(edit(ann, part, func(v *field) { v.Wolves, v.Target = []*wolf{{}}, &Entity{3} }))
+		mustMatch(f, reloaded().Target.Health, 3)
+	})
+}
+
+func TestOnePointerUnderTwoTypesFailsItsUpdateAndNotTheSave(t *testing.T) {
+	type coins int
+	type purses struct {
+		Plain []*int
+		Named []*coins
+	}
+	part := savepoint.NewPart[purses]("purses")
+	runWithPart(t, part, func(f *fixture, ann *savepoint.Player, _ func() purses) {
+		f.refusedWith(edit(ann, part, func(p *purses) {
+			one := new(1)
+			*p = purses{[]*int{one}, []*coins{(*coins)(one)}}
+		}), savepoint.ErrInvalidInput, "field Named[]: it points into")
+	})
+}
+
+func TestARowSharesItsOwnPointersButNoSlicesAndNothingWithAnotherRow(t *testing.T) {
+	type chest struct {
+		Top, Best  *int
+		All, First []int
+	}
+	chests, spare := savepoint.NewTable[chest]("chests"), savepoint.NewPart[*int]("spare")
+	for _, reloads := range []bool{false, true} {
+		runBuilds(t, func(f *fixture) {
+			f.updateTo(0, savepoint.Schema{chests, spare})
+			update := func(change func(*savepoint.State)) {
+				f.ok(f.account("ann").Update(func(s *savepoint.State) error {
+					change(s)
+					return nil
+				}))
+				if reloads {
+					f.restart()
+				}
+			}
+			update(func(s *savepoint.State) {
+				gem, all := new(1), []int{1, 1}
+				*chests.Edit(s, "a"), *chests.Edit(s, "b"), *spare.Edit(s) = chest{gem, gem, all, all[:1]}, chest{Top: gem}, gem
+			})
+			update(func(s *savepoint.State) {
+				a := chests.Edit(s, "a")
+				*a.Top, a.All[0] = 7, 7
+			})
+			update(func(s *savepoint.State) {
+				a, _ := chests.Get(s, "a")
+				mustMatch(f, a.Top == a.Best, true)
+				mustMatch(f, []int{*a.Best, a.First[0], *chests.Peek(s, "b").Top, *spare.Get(s)}, []int{7, 1, 1, 1})
+			})
+		})
+	}
 }

@@ -15,7 +15,7 @@ func (p *planner) checkDefaults(root *Type) (faults *fault) {
 }
 
 // setDefaults gives each type its own copy of its default.
-func (p *planner) setDefaults(root *Type) *fault {
+func (p *planner) setDefaults(root *Type) (faults *fault) {
 	for _, value := range p.Defaults {
 		t := p.plans[value.Type()]
 		t.initial = t.New()
@@ -24,21 +24,21 @@ func (p *planner) setDefaults(root *Type) *fault {
 			err = t.Check(t.initial)
 		}
 		if err != nil {
-			return refuse("its Default[%v] cannot be saved: %w", t.typ, err)
+			faults = faults.and(refuse("its Default[%v] cannot be saved: %w", t.typ, err))
 		}
 	}
 	for _, t := range p.plans {
 		t.defaulted = t != root && t.hasDefault()
 	}
 	root.nestsDefault = root.kind == kindStruct && root.initial != nil && root.count == many
-	return nil
+	return faults
 }
 
 func (t *Type) hasDefault() bool {
 	if t.kind != kindStruct && t.kind != kindArray {
 		return false
 	}
-	return t.initial != nil || slices.ContainsFunc(t.inner(), (*Type).hasDefault)
+	return t.initial != nil || slices.ContainsFunc(t.addressable(), (*Type).hasDefault)
 }
 
 // Initial returns a new copy of the value that the part or row starts with, or
@@ -60,6 +60,11 @@ func (t *Type) Initial() (unsafe.Pointer, error) {
 func (t *Type) fillIn(p unsafe.Pointer, memory *Allowance) *fault {
 	if t.initial != nil {
 		if err := t.copyIfZero(p, t.initial, memory); err != nil {
+			return err
+		}
+	}
+	for i := range t.embeds {
+		if err := t.embeds[i].fillIn(t.embeds[i].in(p), memory); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ const embeddedMark = "*"
 
 func (p *planner) structure(t *Type) *fault {
 	t.kind, t.byName, t.dropped = kindStruct, map[string]int{}, p.dropped
-	if t.typ.PkgPath() == "sync" {
+	if isLock(t.typ) {
 		return refuse("%s means nothing outside the running program; keep it elsewhere, %s", t.typ, orMarkIt)
 	}
 	faults := p.addFields(t, t.typ, 0, "").and(t.checkEarlierNames())
@@ -62,6 +62,10 @@ func (p *planner) addFields(t *Type, typ reflect.Type, offset uintptr, prefix st
 		promoted := err == nil && name == "" && declared.Anonymous
 		if promoted && isOrdinaryStruct(declared.Type) {
 			faults = faults.and(p.addFields(t, declared.Type, f.offset, f.goName+"."))
+			if typ == t.typ {
+				f.Type, _ = p.plan(declared.Type) // its faults have just been named
+				t.embeds = append(t.embeds, f)
+			}
 			continue
 		}
 		if err == nil {
@@ -130,8 +134,10 @@ func earlierNames(f reflect.StructField) (names []string) {
 }
 
 func isOrdinaryStruct(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && !isMessage(t) && marshallerOf(t) == nil
+	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && !isMessage(t) && !isLock(t) && marshallerOf(t) == nil
 }
+
+func isLock(t reflect.Type) bool { return t.PkgPath() == "sync" }
 
 // declaredName returns the field's name in the struct that declares it.
 func (f *field) declaredName() string { return f.goName[strings.LastIndexByte(f.goName, '.')+1:] }

@@ -61,8 +61,10 @@ type Type struct {
 
 	fields  []field // those that are saved
 	unsaved []field
-	byName  map[string]int
-	naming  naming
+	// embeds has the structs that it embeds by value. Their fields are among its own.
+	embeds []field
+	byName map[string]int
+	naming naming
 	// dropped has the names of stored fields that the game removed on purpose.
 	dropped map[string]bool
 	// initial, unless nil, is the default that the game gave for this struct type.

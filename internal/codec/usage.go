@@ -59,12 +59,24 @@ func (t *Type) addressable() []*Type {
 	if t.kind == kindPointer || t.kind == kindMap || t.kind == kindInterface {
 		return nil
 	}
-	return t.inner()
+	types := t.inner()
+	for _, e := range t.embeds {
+		types = append(types, e.Type)
+	}
+	return types
 }
 
 // analyse sets the usage of root, and of every type in it.
 func analyse(root *Type) {
 	types := root.tally(false, nil)
+	// An embedded struct is no place of its own, but its default is copied by its plan.
+	for i := 0; i < len(types); i++ {
+		for _, e := range types[i].embeds {
+			if !slices.Contains(types, e.Type) {
+				types = append(types, e.Type)
+			}
+		}
+	}
 	var targets []*Type // of the pointers that intrude
 	for _, t := range types {
 		switch t.kind {
@@ -122,8 +134,10 @@ func (t *Type) analysePointer(types []*Type) {
 		return // all empty values may have one address
 	}
 	t.intrudes = slices.ContainsFunc(types, func(host *Type) bool { return host.canHost(t.elem) })
-	converts := slices.ContainsFunc(types, func(other *Type) bool { return other != t.elem && sameMemory(other, t.elem) })
-	t.intrudes = t.intrudes || converts && t.elem.kind == kindStruct
+	// Converted, it may have the target of another type of pointer, or the part itself.
+	converts := func(other *Type) bool { return other != t.elem && sameMemory(other, t.elem) }
+	t.intrudes = t.intrudes || converts(types[0]) ||
+		slices.ContainsFunc(types, func(other *Type) bool { return other.kind == kindPointer && converts(other.elem) })
 	t.shared = t.elem.count == many || t.intrudes || t.pointsAtReference()
 }
 
