@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
@@ -81,16 +82,27 @@ func TestDroppedOrAMigrationThatSetsThePartEndsTheCarrying(t *testing.T) {
 			f.updateOneOfEach(func(s *savepoint.State) { plain.Edit(s).Gold++ })
 		},
 	} {
-		runBuilds(t, func(f *fixture) {
-			savedAs(f, older{1, 500})
-			end(f)
-			mustMatch(f, f.diagnosed(event.FieldUnplaced) > 0, reported)
-			part := savepoint.NewPart[older]("hero")
-			f.updateTo(1, savepoint.Schema{part})
-			for _, h := range f.oneOfEach() {
-				mustMatch(f, get(f, h, part), older{Gold: 2})
-			}
-		})
+		for _, carried := range []bool{false, true} {
+			runBuilds(t, func(f *fixture) {
+				savedAs(f, older{0, 500})
+				if carried {
+					savedAs(f, newer{1})
+					loadsAs(f, older{1, 500})
+				} else {
+					savedAs(f, older{1, 500})
+				}
+				synctest.Wait()
+				f.TakeEvents()
+				end(f)
+				// The game has been told of a carried field already.
+				mustMatch(f, f.diagnosed(event.FieldUnplaced) > 0, reported && !carried)
+				part := savepoint.NewPart[older]("hero")
+				f.updateTo(1, savepoint.Schema{part})
+				for _, h := range f.oneOfEach() {
+					mustMatch(f, get(f, h, part), older{Gold: 2})
+				}
+			})
+		}
 	}
 }
 
