@@ -289,12 +289,9 @@ func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
 	return err
 }
 
-// The inner query bounds the work of a page, however few of its entries are wanted.
 const mendedSQL = `
-WITH page AS MATERIALIZED (SELECT * FROM savepoint_entries WHERE key > $2 AND key < $3 AND index = $1 ORDER BY key LIMIT $4)
-SELECT key, mended AND version = $5, version, value, coalesce(long_account, account),
-	coalesce((SELECT r.version FROM savepoint_records r WHERE r.key = page.key), 0)
-FROM page WHERE mended OR key = (SELECT max(key) FROM page) ORDER BY key`
+SELECT key, version, value, coalesce(long_account, account), coalesce((SELECT r.version FROM savepoint_records r WHERE r.key = e.key), 0)
+FROM savepoint_entries e WHERE index = $1 AND key > $2 AND mended AND version = $3 ORDER BY key LIMIT $4`
 
 // Mended implements storage.Indexer.
 func (s *Store) Mended(ctx context.Context, index storage.IndexID) iter.Seq2[storage.Mend, error] {
@@ -305,25 +302,21 @@ func (s *Store) Mended(ctx context.Context, index storage.IndexID) iter.Seq2[sto
 			return
 		}
 		all, err := open.declared(ctx)
-		x, rest := find(all, index), open.keys.span(storage.Accounts, "")
+		x, key := find(all, index), ""
 		for more := x != nil; more && err == nil; {
 			var page []storage.Mend
-			var key string
-			var mended bool
 			var version, stored int64
 			var value, account []byte
-			err = open.eachRow(ctx, func() { page, more = nil, false }, func() {
-				if more = true; mended {
-					values := storage.NewIndexValues(version).With(index, storage.IndexValue(value), value != nil)
-					page = append(page, storage.Mend{Key: open.keys.decode(key), Version: storage.Version(stored), Account: string(account), Values: values})
-				}
-			}, []any{&key, &mended, &version, &value, &account, &stored}, mendedSQL, x.id, rest.after, rest.before, 5*pageSize, x.Version)
+			err = open.eachRow(ctx, func() { page = nil }, func() {
+				values := storage.NewIndexValues(version).With(index, storage.IndexValue(value), value != nil)
+				page = append(page, storage.Mend{Key: open.keys.decode(key), Version: storage.Version(stored), Account: string(account), Values: values})
+			}, []any{&key, &version, &value, &account, &stored}, mendedSQL, x.id, key, x.Version, pageSize)
 			for _, mend := range page {
 				if !yield(mend, nil) {
 					return
 				}
 			}
-			rest.after = key
+			more = len(page) == pageSize
 		}
 		if err != nil {
 			yield(storage.Mend{}, err)

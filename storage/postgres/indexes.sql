@@ -40,11 +40,20 @@ CREATE TABLE savepoint_entries (
     value        bytea,
     account      bytea,
     long_account bytea,
-    skipped      bigint NOT NULL DEFAULT 0,
-    PRIMARY KEY (key, index)
+    skipped      bigint NOT NULL DEFAULT 0
 ) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_insert_scale_factor = 0.01);
+ALTER TABLE savepoint_entries REPLICA IDENTITY FULL;
+
+-- A changed value is a new row in each index of this table, and with a primary key in
+-- place of this one, such saves took an eighth longer. A key still has only one entry
+-- for each index, since whoever writes entries has locked their keys.
+--
+-- Writers look keys up one by one, with no LIMIT and no bitmap. Only such a scan marks the
+-- rows that are dead, and without those marks this index would grow until the next vacuum.
+CREATE INDEX savepoint_entries_by_key ON savepoint_entries USING hash (key);
 CREATE INDEX savepoint_entries_in_order ON savepoint_entries (index, value DESC, account) WHERE value IS NOT NULL;
 CREATE INDEX savepoint_entries_due ON savepoint_entries (index, skipped) WHERE stale OR behind;
+CREATE INDEX savepoint_entries_mended ON savepoint_entries (index, key) WHERE mended;
 
 -- Whoever writes entries shares this lock, and whoever changes the list of indexes
 -- takes it alone. So no commit that has missed a new index is still to land.
@@ -58,60 +67,77 @@ CREATE OR REPLACE FUNCTION savepoint_account_order(account bytea) RETURNS bytea 
         ELSE substring(account FOR 1024) || substring(sha256(account) FOR 16) END
 $$;
 
--- Follows the writes of savepoint_commit, whose keys are locked. The values that the
--- records hold are a grid, with a column for each key. Each row has an index as
--- "name type", a data version, and a byte of marks for each cell: 0 if the record has
--- no such value, and 2 if it repeats what the same server sent with the version that
--- this write replaces. encoded has the cells row after row, and accounts goes by column.
+-- The values that some records hold are a grid, with a column for each key. Each row has
+-- an index as "name type", a data version, and a byte of marks for each cell: 0 if the
+-- record has no such value, and 2 if it repeats what the same server sent with the version
+-- that this write replaces. encoded has the cells row after row, and accounts goes by column.
+--
+-- This returns the entries that some columns of row r stand for, in an index at a data version.
+CREATE OR REPLACE FUNCTION savepoint_cells(
+    index_id integer, wanted bigint, r integer, columns integer[], keys text[], versions bigint[], encoded bytea[], accounts bytea[]
+) RETURNS SETOF savepoint_entries LANGUAGE sql STABLE AS $$
+    SELECT versions[r], index_id, false, versions[r] <> wanted, false, keys[w] COLLATE "C", encoded[(r - 1) * cardinality(keys) + w],
+        savepoint_account_order(accounts[w]), CASE WHEN length(accounts[w]) > 1024 THEN accounts[w] END, 0::bigint
+    FROM unnest(columns) w
+$$;
+
+-- Marks entries stale, and makes those that are missing. They keep their values.
+CREATE OR REPLACE FUNCTION savepoint_outdate(index_id integer, keys text[], skipped_in bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE savepoint_entries e SET stale = true, mended = false, skipped = skipped_in
+    FROM unnest(keys) k WHERE e.key = k AND e.index = index_id AND (NOT e.stale OR e.skipped <> skipped_in);
+    INSERT INTO savepoint_entries (index, key, skipped)
+    SELECT index_id, k, skipped_in FROM unnest(keys) k WHERE NOT EXISTS (SELECT FROM savepoint_entries WHERE key = k AND index = index_id);
+END $$;
+
+-- Follows the writes of savepoint_commit, whose keys are locked.
 CREATE OR REPLACE FUNCTION savepoint_index(
     keys text[], commits integer[], sizes integer[], failed integer[],
     labels text[], versions bigint[], marks bytea[], encoded bytea[], accounts bytea[]
-) RETURNS void LANGUAGE plpgsql AS $$
+) RETURNS void LANGUAGE plpgsql SET enable_bitmapscan = off AS $$
 DECLARE
     x savepoint_indexes;
     own integer[]; -- the rows of an index
     r integer;
     own_marks bytea;
-    above integer; -- the cells before the row
+    given integer[]; -- the columns that may change their entries
+    changed integer;
     trusts_repeats boolean;
     has_all boolean;
-    lacking text[];
 BEGIN
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
     FOR x IN SELECT * FROM savepoint_indexes WHERE namespace = split_part(keys[1], '/', 1) LOOP
         IF own IS NULL AND -1 = ANY (sizes) THEN
-            DELETE FROM savepoint_entries WHERE key = ANY (ARRAY(
-                SELECT k FROM unnest(keys, commits, sizes) w (k, c, size) WHERE size < 0 AND c <> ALL (failed)));
+            DELETE FROM savepoint_entries USING unnest(keys, commits, sizes) w (k, c, size) WHERE key = k AND size < 0 AND c <> ALL (failed);
         END IF;
         own := coalesce(array_positions(labels, x.name || ' ' || x.type), '{}');
         has_all := false;
         FOREACH r IN ARRAY own LOOP
             own_marks := marks[r];
-            above := (r - 1) * cardinality(keys);
             has_all := has_all OR position(decode('00', 'hex') IN own_marks) = 0;
             -- A repeated value is in its entry already, unless the index is being built or is of another version.
             trusts_repeats := versions[r] = x.version AND x.built_to IS NULL;
             CONTINUE WHEN trusts_repeats AND position(decode('01', 'hex') IN own_marks) = 0;
-            INSERT INTO savepoint_entries AS e
-            SELECT versions[r], x.id, false, versions[r] <> x.version, false, keys[w], encoded[above + w],
-                savepoint_account_order(accounts[w]), CASE WHEN length(accounts[w]) > 1024 THEN accounts[w] END
-            FROM generate_subscripts(keys, 1) w
-            WHERE get_byte(own_marks, w - 1) BETWEEN 1 AND CASE WHEN trusts_repeats THEN 1 ELSE 2 END AND commits[w] <> ALL (failed)
-            ON CONFLICT (key, index) DO UPDATE
-            SET version = excluded.version, stale = false, behind = excluded.behind, mended = false, skipped = 0,
-                value = excluded.value, account = excluded.account, long_account = excluded.long_account
-            WHERE e.value IS DISTINCT FROM excluded.value OR e.version <> excluded.version OR e.behind <> excluded.behind OR e.stale OR e.mended;
+            given := ARRAY(SELECT w FROM generate_series(1, cardinality(keys)) w
+                WHERE get_byte(own_marks, w - 1) BETWEEN 1 AND CASE WHEN trusts_repeats THEN 1 ELSE 2 END AND commits[w] <> ALL (failed));
+
+            UPDATE savepoint_entries e
+            SET version = n.version, stale = false, behind = n.behind, mended = false, skipped = 0,
+                value = n.value, account = n.account, long_account = n.long_account
+            FROM savepoint_cells(x.id, x.version, r, given, keys, versions, encoded, accounts) n
+            WHERE e.key = n.key AND e.index = x.id
+                AND (e.value IS DISTINCT FROM n.value OR e.version <> n.version OR e.behind <> n.behind OR e.stale OR e.mended);
+            GET DIAGNOSTICS changed = ROW_COUNT;
+            CONTINUE WHEN changed = cardinality(given);
+            INSERT INTO savepoint_entries SELECT * FROM savepoint_cells(x.id, x.version, r, given, keys, versions, encoded, accounts) n
+            WHERE NOT EXISTS (SELECT FROM savepoint_entries WHERE key = n.key AND index = x.id);
         END LOOP;
         CONTINUE WHEN has_all;
 
-        lacking := ARRAY(
-            SELECT keys[w] FROM generate_subscripts(keys, 1) w
-            WHERE sizes[w] >= 0 AND starts_with(keys[w], x.namespace || '/accounts/') AND commits[w] <> ALL (failed)
-                AND NOT EXISTS (SELECT FROM unnest(own) o WHERE get_byte(marks[o], w - 1) > 0));
-        IF cardinality(lacking) > 0 THEN
-            INSERT INTO savepoint_entries AS e (index, key) SELECT x.id, unnest(lacking)
-            ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = 0 WHERE NOT e.stale OR e.skipped > 0;
-        END IF;
+        PERFORM savepoint_outdate(x.id, array_agg(keys[w]), 0) FROM generate_subscripts(keys, 1) w
+        WHERE sizes[w] >= 0 AND starts_with(keys[w], x.namespace || '/accounts/') AND commits[w] <> ALL (failed)
+            AND NOT EXISTS (SELECT FROM unnest(own) o WHERE get_byte(marks[o], w - 1) > 0)
+        HAVING count(*) > 0;
     END LOOP;
 END $$;
 
@@ -169,35 +195,44 @@ CREATE OR REPLACE FUNCTION savepoint_unbuilt(
         FROM savepoint_entries WHERE key = r.key AND index = index_id LIMIT 1) e ON true
 $$;
 
--- The arrays are as for savepoint_index, and read is the version of each record
+-- The arrays are as for savepoint_cells, and read is the version of each record
 -- that its values were worked out from, or -1 for any. skips is as in storage.Mend.
 CREATE OR REPLACE PROCEDURE savepoint_mend(
     keys text[], read bigint[], skips boolean[], labels text[], versions bigint[], marks bytea[], encoded bytea[], accounts bytea[]
 ) LANGUAGE plpgsql AS $$
+DECLARE
+    x record;
+    as_read boolean[]; -- by column; null where the record has gone
+    same boolean;
+    given integer[];
 BEGIN
     CALL savepoint_begin();
+    SET LOCAL enable_bitmapscan = off;
     PERFORM savepoint_lock(0, keys, '{}');
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
-    INSERT INTO savepoint_entries AS e
-    SELECT v.version, x.id, NOT r.same, v.version <> x.version, r.same, keys[w], encoded[(v.n - 1) * cardinality(keys) + w],
-        savepoint_account_order(accounts[w]), CASE WHEN length(accounts[w]) > 1024 THEN accounts[w] END
-    FROM unnest(labels, versions, marks) WITH ORDINALITY v (label, version, own_marks, n)
-    JOIN savepoint_indexes x ON x.namespace = split_part(keys[1], '/', 1) AND v.label = x.name || ' ' || x.type
-    JOIN generate_subscripts(keys, 1) w ON get_byte(own_marks, w - 1) > 0 AND NOT skips[w]
-    CROSS JOIN LATERAL (SELECT read[w] IN (-1, version) AS same FROM savepoint_records WHERE key = keys[w] LIMIT 1) r
-    ON CONFLICT (key, index) DO UPDATE
-    SET version = excluded.version, stale = excluded.stale, behind = excluded.behind, mended = excluded.mended, skipped = 0,
-        value = excluded.value, account = excluded.account, long_account = excluded.long_account
-    WHERE e.stale OR NOT excluded.behind AND (e.behind OR e.version <> excluded.version);
+    as_read := ARRAY(SELECT (SELECT read[w] IN (-1, version) FROM savepoint_records WHERE key = keys[w]) FROM generate_subscripts(keys, 1) w ORDER BY w);
+    FOR x IN SELECT i.*, r FROM generate_subscripts(labels, 1) r
+        JOIN savepoint_indexes i ON i.namespace = split_part(keys[1], '/', 1) AND labels[r] = i.name || ' ' || i.type
+    LOOP
+        -- The entry of a record that has been written since takes the value, and stays stale.
+        FOR same, given IN SELECT as_read[w], array_agg(w) FROM generate_subscripts(keys, 1) w
+            WHERE get_byte(marks[x.r], w - 1) > 0 AND NOT skips[w] AND as_read[w] IS NOT NULL GROUP BY 1
+        LOOP
+            UPDATE savepoint_entries e
+            SET version = n.version, stale = NOT same, behind = n.behind, mended = same, skipped = 0,
+                value = n.value, account = n.account, long_account = n.long_account
+            FROM savepoint_cells(x.id, x.version, x.r, given, keys, versions, encoded, accounts) n
+            WHERE e.key = n.key AND e.index = x.id AND (e.stale OR NOT n.behind AND (e.behind OR e.version <> n.version));
+            INSERT INTO savepoint_entries SELECT version, index, NOT same, behind, same, key, value, account, long_account
+            FROM savepoint_cells(x.id, x.version, x.r, given, keys, versions, encoded, accounts) n
+            WHERE NOT EXISTS (SELECT FROM savepoint_entries WHERE key = n.key AND index = x.id);
+        END LOOP;
 
-    INSERT INTO savepoint_entries AS e (index, key, skipped)
-    SELECT x.id, keys[w], x.round
-    FROM unnest(labels, versions, marks) v (label, version, own_marks)
-    JOIN savepoint_indexes x ON x.namespace = split_part(keys[1], '/', 1) AND v.label = x.name || ' ' || x.type AND v.version = x.version
-    JOIN generate_subscripts(keys, 1) w ON get_byte(own_marks, w - 1) > 0 AND skips[w]
-    CROSS JOIN LATERAL (SELECT FROM savepoint_records WHERE key = keys[w] AND read[w] IN (-1, version) LIMIT 1) r
-    ON CONFLICT (key, index) DO UPDATE SET stale = true, mended = false, skipped = excluded.skipped
-    WHERE e.stale OR e.behind OR e.version <> (SELECT version FROM savepoint_indexes WHERE id = e.index);
+        PERFORM savepoint_outdate(x.id, array_agg(keys[w]), x.round) FROM generate_subscripts(keys, 1) w
+        WHERE get_byte(marks[x.r], w - 1) > 0 AND skips[w] AND as_read[w] AND versions[x.r] = x.version AND NOT EXISTS (
+            SELECT FROM savepoint_entries WHERE key = keys[w] AND index = x.id AND NOT (stale OR behind) AND version = x.version)
+        HAVING count(*) > 0;
+    END LOOP;
     PERFORM savepoint_tidy(keys);
     COMMIT;
 END $$;

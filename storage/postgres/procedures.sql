@@ -75,7 +75,7 @@ END $$;
 --
 -- A write is a delta unless its element of logs is null. That is the length of the
 -- log that it builds on, and totals has the size of the record that it makes.
--- The arrays of entries are for savepoint_index.
+-- The arrays of entries are as for savepoint_cells.
 -- Servers of the first release give nothing after mailed.
 CREATE OR REPLACE PROCEDURE savepoint_commit(
     me bigint, my_lane integer, my_turn bigint,

@@ -13,6 +13,7 @@ CREATE TABLE savepoint_milestones (
 -- What commits have added to a milestone's count since the last survey. They only
 -- insert here, so that none waits for another's lock on a milestone.
 CREATE TABLE savepoint_passings (milestone bigint NOT NULL, change bigint NOT NULL);
+ALTER TABLE savepoint_passings REPLICA IDENTITY FULL;
 
 -- The fewest entries between two milestones, when they are laid.
 CREATE OR REPLACE FUNCTION savepoint_stride() RETURNS bigint LANGUAGE sql IMMUTABLE AS $$

@@ -18,6 +18,11 @@ CREATE TABLE savepoint_era (
     grace_until timestamptz NOT NULL
 );
 
+-- Without this, PostgreSQL refuses to change a table that has no primary key, once
+-- somebody publishes all tables for logical replication.
+ALTER TABLE savepoint_schema REPLICA IDENTITY FULL;
+ALTER TABLE savepoint_era REPLICA IDENTITY FULL;
+
 -- The servers that wait for a key, which they get in the order of since. One
 -- keeps its place by asking again before until.
 CREATE TABLE savepoint_waiters (

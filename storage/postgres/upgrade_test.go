@@ -81,3 +81,17 @@ func TestRunningServerUpgradesARestoredDumpOfTheFirstRelease(t *testing.T) {
 	eventually(t, "a lease", func() bool { return s.Leased() == nil })
 	s.save(owned(ann, s.own(ann).Version, "gold"))
 }
+
+// Tools that feed a warehouse publish all tables, and PostgreSQL then refuses to change rows that it cannot name.
+func TestEveryTableCanChangeWhileAllArePublished(t *testing.T) {
+	t.Parallel()
+	url := releasedDatabase(t, pgtest.New(t))
+	must(t, pgtest.Exec(url, `CREATE PUBLICATION warehouse FOR ALL TABLES`))
+	s := start(t, url)
+	s.save(owned(bob, s.own(bob).Version, "gold"))
+	must(t, pgtest.Exec(url, `DO $$ DECLARE name text; BEGIN
+		FOR name IN SELECT tablename FROM pg_tables WHERE tablename LIKE 'savepoint%' AND tablename <> 'savepoint_origin' LOOP
+			EXECUTE format('DELETE FROM %I WHERE false', name);
+		END LOOP;
+	END $$`))
+}
