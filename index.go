@@ -12,10 +12,12 @@ import (
 	"slices"
 
 	"github.com/savepoint-runtime/savepoint/actors"
+	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/backup/dump"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/schema"
+	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -33,7 +35,8 @@ type Index[K cmp.Ordered] struct {
 // IndexKind is an [*Index] of any type, as Config.Indexes lists them.
 type IndexKind interface {
 	Name() string
-	index() actors.Index
+	identity() (id storage.IndexID, usable bool)
+	appendValue(storage.IndexValues, *State) (storage.IndexValues, error)
 }
 
 // Entry is an account's value in an [Index].
@@ -56,15 +59,26 @@ func NewIndex[K cmp.Ordered](name string, of func(*State) (K, bool)) *Index[K] {
 // Name returns the index's name.
 func (x *Index[K]) Name() string { return x.id.Name }
 
-func (x *Index[K]) index() actors.Index {
+func (x *Index[K]) identity() (id storage.IndexID, usable bool) {
 	if x == nil || x.of == nil {
-		return actors.Index{}
+		return id, false
 	}
-	return actors.Index{IndexID: x.id, Of: func(s *live.Scope) (storage.IndexValue, bool) {
-		value, has := x.of(asState(s))
-		encoded, isNumber := encodeIndexed(value)
-		return encoded, has && isNumber
-	}}
+	return x.id, true
+}
+
+// appendValue appends a profile's value. After an error, it has appended that there is none.
+func (x *Index[K]) appendValue(values storage.IndexValues, s *State) (storage.IndexValues, error) {
+	var value K
+	var has bool
+	err := errs.Guard(errs.InvalidInput, "its function", func() error {
+		value, has = x.of(s)
+		return nil
+	})
+	encoded, isNumber := encodeIndexed(value)
+	if has && len(encoded) > storage.MaxIndexValue {
+		has, err = false, fmt.Errorf("its function gave %d bytes, and the most is %d", len(encoded), storage.MaxIndexValue)
+	}
+	return values.With(x.id, encoded, has && isNumber), err
 }
 
 // encodeIndexed gives false for NaN.
@@ -175,23 +189,51 @@ func (x *Index[K]) RangeAfter(ctx context.Context, rt *Runtime, last Entry[K], t
 	}
 }
 
-// indexes checks Config.Indexes.
-func (c *Config) indexes() (all []actors.Index, err error) {
-	for _, kind := range c.Indexes {
-		var index actors.Index
-		if kind != nil {
-			index = kind.index()
+// addIndexes checks Config.Indexes, and gives them to the kind of the profiles.
+func (c *Config) addIndexes(profile *actors.Kind) error {
+	for _, index := range c.Indexes {
+		var id storage.IndexID
+		var usable bool
+		if index != nil {
+			id, usable = index.identity()
 		}
-		if index.Of == nil {
-			return nil, errs.New(errs.InvalidInput, "Config.Indexes holds nil, or an index with no function")
-		} else if err := names.CheckIndex("Index", index.Name); err != nil {
-			return nil, err
-		} else if slices.ContainsFunc(all, func(other actors.Index) bool { return other.Name == index.Name }) {
-			return nil, errs.New(errs.InvalidInput, "Config.Indexes has two indexes named %q; rename one", index.Name)
+		if !usable {
+			return errs.New(errs.InvalidInput, "Config.Indexes holds nil, or an index with no function")
+		} else if err := names.CheckIndex("Index", id.Name); err != nil {
+			return err
+		} else if slices.ContainsFunc(profile.Indexes, func(other storage.IndexID) bool { return other.Name == id.Name }) {
+			return errs.New(errs.InvalidInput, "Config.Indexes has two indexes named %q; rename one", id.Name)
 		}
-		all = append(all, index)
+		profile.Indexes = append(profile.Indexes, id)
 	}
-	return all, nil
+	if len(c.Indexes) > 0 {
+		profile.IndexValues = indexList(slices.Clone(c.Indexes)).valuesOf
+	}
+	return nil
+}
+
+type indexList []IndexKind
+
+// valuesOf is schema.Schema.IndexValues.
+func (indexes indexList) valuesOf(profile *schema.Schema, root *state.Root) []byte {
+	values := storage.NewIndexValues(profile.Version)
+	if root == nil {
+		for _, index := range indexes {
+			id, _ := index.identity()
+			values = values.With(id, "", false)
+		}
+		return values
+	}
+	s := newState()
+	s.scope.BeginBare(root, false)
+	defer s.draft().End()
+	for _, index := range indexes {
+		var err error
+		if values, err = index.appendValue(values, s); err != nil {
+			profile.Diagnose(event.IndexFailed, index.Name(), "an account is left out of the index %q, and saved as usual: %v", index.Name(), err)
+		}
+	}
+	return values
 }
 
 // Unique is a kind of value that only one account can have, on all servers, such

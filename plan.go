@@ -58,8 +58,7 @@ func (c *Config) plan(f *findings) (actors.Plan, error) {
 		Ledger:       actors.Kind{Schema: compile(event.Ledger, "ledger", nil, nil), Quiet: true},
 		Outbox:       actors.Kind{Schema: compile(event.Letter, "Mail", nil, nil), Quiet: true},
 	}
-	indexes, unusable := c.indexes()
-	kinds.Profile.Indexes, err = indexes, errors.Join(err, unusable)
+	err = errors.Join(err, c.addIndexes(&kinds.Profile))
 	// The ledger holds none of the game's data, so every build must read it.
 	kinds.Ledger.Version, kinds.Ledger.ReadableBy = 0, nil
 	if adopt := c.Adopt; adopt != nil {

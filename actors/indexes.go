@@ -8,58 +8,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
-	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
-	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/supervisors"
 )
 
 // These are the calls that find accounts: by an index, or by a unique value.
-
-// Index is an index of the game's.
-type Index struct {
-	storage.IndexID
-	// Of is the game's function. The scope can only be read.
-	Of func(*live.Scope) (storage.IndexValue, bool)
-}
-
-// indexValues works out a profile's values. With nil for a root, it has none.
-func (k *Kind) indexValues(root *state.Root) storage.IndexValues {
-	values := storage.NewIndexValues(k.Version)
-	var scope *live.Scope
-	if root != nil {
-		scope = live.Bare(root, false)
-		defer scope.Draft().End()
-	}
-	for i := range k.Indexes {
-		var value storage.IndexValue
-		var has bool
-		if root != nil {
-			value, has = k.indexValue(&k.Indexes[i], scope)
-		}
-		values = values.With(k.Indexes[i].IndexID, value, has)
-	}
-	return values
-}
-
-func (k *Kind) indexValue(index *Index, scope *live.Scope) (value storage.IndexValue, has bool) {
-	err := errs.Guard(errs.InvalidInput, "its function", func() error {
-		if value, has = index.Of(scope); has && len(value) > storage.MaxIndexValue {
-			return fmt.Errorf("its function gave %d bytes, and the most is %d", len(value), storage.MaxIndexValue)
-		}
-		return nil
-	})
-	if err != nil {
-		k.Diagnose(event.IndexFailed, index.Name, "an account is left out of the index %q, and saved as usual: %v", index.Name, err)
-		return "", false
-	}
-	return value, has
-}
 
 // firstLookPatience is how long a query waits to hear whether a new index needs a build.
 const firstLookPatience = 5 * time.Second
@@ -70,7 +27,7 @@ func (s *System) query(ctx context.Context, id storage.IndexID, run func() error
 	if err := s.Err(); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(s.kinds.Profile.Indexes, func(index Index) bool { return index.IndexID == id }) {
+	if !slices.Contains(s.kinds.Profile.Indexes, id) {
 		return errs.New(errs.InvalidInput, "the index %q is not in Config.Indexes; list it there", id.Name)
 	}
 	looked := &s.machine.mender.looked

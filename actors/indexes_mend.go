@@ -50,11 +50,7 @@ func (s *store) startMender(ctx context.Context) {
 }
 
 func (m *mender) declare(ctx context.Context) error {
-	var ids []storage.IndexID
-	for _, index := range m.kind.Indexes {
-		ids = append(ids, index.IndexID)
-	}
-	return m.store.vault.Indexing(ctx, func(indexer storage.Indexer) error { return indexer.Declare(ctx, m.kind.Version, ids...) })
+	return m.store.vault.Indexing(ctx, func(indexer storage.Indexer) error { return indexer.Declare(ctx, m.kind.Version, m.kind.Indexes...) })
 }
 
 // await returns once the work has ended, after the store has been shut.
@@ -95,11 +91,11 @@ func (m *mender) round(ctx context.Context) error {
 	}
 	var due []storage.IndexID
 	for _, index := range m.kind.Indexes {
-		keys, err := m.stale(ctx, index.IndexID, 1)
+		keys, err := m.stale(ctx, index, 1)
 		if err != nil {
 			return err
 		} else if len(keys) > 0 {
-			due = append(due, index.IndexID)
+			due = append(due, index)
 		}
 	}
 	m.looked.Finish(nil)
@@ -192,14 +188,14 @@ func (m *mender) mendOf(key storage.Key, stored storage.Record, err error) stora
 		var root *state.Root
 		if root, parsed, err = m.kind.Load(stored.Data); err == nil {
 			if mend.Account, err = names.AccountKey(key, parsed.Header.GetName()); err == nil {
-				mend.Values = m.kind.indexValues(root)
+				mend.Values = m.kind.WorkOutIndexes(root)
 				return mend
 			}
 		} else {
 			mend.Skip = parsed != nil
 		}
 	}
-	mend.Values, mend.Skip = m.kind.indexValues(nil), mend.Skip || errors.Is(err, errs.NewerVersion)
+	mend.Values, mend.Skip = m.kind.WorkOutIndexes(nil), mend.Skip || errors.Is(err, errs.NewerVersion)
 	if mend.Skip {
 		m.kind.Diagnose(event.IndexFailed, "", "%v keeps its old index entries, if any, until a build that can load it runs, as do any others like it: %v", key, err)
 	} else {

@@ -170,7 +170,7 @@ func (s *store) moveProfile(stored storage.Record, from, to storage.Key, toKey s
 	if kind := &s.kinds.Profile; kind.IndexValues != nil {
 		// Its entries may be ones that the header lacks. If it does not load, they are stale.
 		if root, _, err := kind.Load(stored.Data); err == nil {
-			record.SetIndexed(profile.Header, kind.IndexValues(root), profile.Body)
+			record.SetIndexed(profile.Header, kind.WorkOutIndexes(root), profile.Body)
 		}
 	}
 	pieces, err := record.Build(profile.Header, profile.Thumbnail, profile.Body, s.kinds.Profile.Limit)

@@ -55,7 +55,7 @@ type Kind struct {
 	// Mail are the letters that it takes, by name.
 	Mail map[string]*Letters
 	// Indexes are those of the accounts among its records.
-	Indexes []Index
+	Indexes []storage.IndexID
 }
 
 // GamePlan describes the game that goes into slots.
@@ -105,11 +105,8 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 	stores := &storeMaker{host: h, values: context.WithoutCancel(ctx), kinds: s.kinds, game: s.Game, coordinator: &s.coordinator}
 	stores.perUser, _ = plan.Store.(storage.PerUser)
 	s.machine = stores.forMachine(plan.Store)
-	if profile := &s.kinds.Profile; len(profile.Indexes) > 0 {
-		if !s.machine.vault.HasIndexes() {
-			return nil, fmt.Errorf("Config.Indexes is not empty: %w", vault.ErrNoIndexes)
-		}
-		profile.IndexValues = func(root *state.Root) []byte { return profile.indexValues(root) }
+	if len(s.kinds.Profile.Indexes) > 0 && !s.machine.vault.HasIndexes() {
+		return nil, fmt.Errorf("Config.Indexes is not empty: %w", vault.ErrNoIndexes)
 	}
 	if err := openMachine(ctx, s.machine.vault); err != nil {
 		return nil, fmt.Errorf("opening the storage: %w", err)

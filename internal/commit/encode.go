@@ -112,7 +112,7 @@ func (j *Job) encodePin(p *pin) error {
 	}
 	p.heavy = e.encoder.HeavyPart()
 	if e.Schema.IndexValues != nil && e.Key.Space == storage.Accounts {
-		record.SetIndexed(p.header, e.Schema.IndexValues(p.root), body)
+		record.SetIndexed(p.header, e.Schema.WorkOutIndexes(p.root), body)
 	}
 	p.pieces, err = e.builder.Build(p.header, nil, body, e.Schema.Limit)
 	return err

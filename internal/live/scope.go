@@ -110,9 +110,15 @@ func (s *Scope) Update(access Access, change func() error) error {
 
 // Bare returns open state that belongs to no holder.
 func Bare(root *state.Root, writable bool) *Scope {
-	s := &Scope{base: root}
-	s.draft.Begin(root, writable)
+	s := &Scope{}
+	s.BeginBare(root, writable)
 	return s
+}
+
+// BeginBare makes a new scope what Bare returns.
+func (s *Scope) BeginBare(root *state.Root, writable bool) {
+	s.base = root
+	s.draft.Begin(root, writable)
 }
 
 // Detached calls use with Bare state, and returns the state as use left it.

@@ -22,8 +22,8 @@ type Schema struct {
 	ReadableBy *int64
 	Migrations []Migration // by rising To
 	Limit      int64
-	// IndexValues, unless nil, works out what an account's header holds for the indexes.
-	IndexValues func(*state.Root) []byte
+	// IndexValues is nil if there are no indexes. Call it through WorkOutIndexes.
+	IndexValues func(*Schema, *state.Root) []byte
 	// Diagnose, unless nil, hears of stored fields that a load found no place for.
 	Diagnose func(code event.Code, subject, format string, args ...any)
 }
@@ -33,6 +33,10 @@ type Migration struct {
 	To   int64
 	Step state.Step
 }
+
+// WorkOutIndexes returns what an account's header holds for the indexes. With nil
+// for a root, that says that it has no values.
+func (s *Schema) WorkOutIndexes(root *state.Root) []byte { return s.IndexValues(s, root) }
 
 // Parse verifies a record, and that this build can read it.
 func (s *Schema) Parse(data []byte) (*record.Record, error) {
