@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -153,7 +154,7 @@ func splitStem(stem string) (namespace, name string) {
 // parseStem undoes joinStem, and refuses anything else.
 func parseStem(stem string) (namespace, name string, ok bool) {
 	namespace, name = splitStem(stem)
-	return namespace, name, isNamespace(namespace) && isName(name, maxName) && joinStem(namespace, name) == stem
+	return namespace, name, isNamespace(namespace) && names.IsPlain(name, maxName) && joinStem(namespace, name) == stem
 }
 
 func cutSide(entry vfs.Entry) (stem string, ok bool) {
@@ -171,26 +172,17 @@ const (
 	maxItem      = 60
 )
 
-func isName(text string, limit int) bool {
-	for _, c := range []byte(text) {
-		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' && c != '-' {
-			return false
-		}
-	}
-	return text != "" && len(text) <= limit
-}
-
 func isNamespace(text string) bool {
 	lower := strings.ToLower(text)
-	return len(lower) == len(text) && isName(lower, maxNamespace)
+	return len(lower) == len(text) && names.IsPlain(lower, maxNamespace)
 }
 
 func checkKey(key storage.Key) error {
 	itemFits := key.Item == ""
 	if hasItems(key.Space) {
-		itemFits = isName(key.Item, maxItem)
+		itemFits = names.IsPlain(key.Item, maxItem)
 	}
-	if !isSpace(key.Space) || !isName(key.Name, maxName) || !itemFits {
+	if !isSpace(key.Space) || !names.IsPlain(key.Name, maxName) || !itemFits {
 		return errs.New(errs.InvalidInput, "%.200q in space %d is not a record's key; see storage.Key", key, key.Space)
 	}
 	return nil
@@ -274,7 +266,7 @@ func UserDirs(ctx context.Context, dir string) ([]string, error) {
 	entries, err := vfs.From(ctx).ReadDir(dir)
 	var dirs []string
 	for _, entry := range entries {
-		if person, ok := strings.CutPrefix(entry.Name, personPrefix); ok && entry.IsDir && isName(person, maxName) {
+		if person, ok := strings.CutPrefix(entry.Name, personPrefix); ok && entry.IsDir && names.IsPlain(person, maxName) {
 			dirs = append(dirs, filepath.Join(dir, entry.Name))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -39,7 +40,7 @@ func (s *Store) list(ctx context.Context, c scope, yield func(storage.Key) bool)
 	}
 	switch {
 	case err != nil:
-	case !isSpace(c.space) || c.name != "" && !isName(c.name, maxName):
+	case !isSpace(c.space) || c.name != "" && !names.IsPlain(c.name, maxName):
 		err = errs.New(errs.InvalidInput, "%.200q in space %d is not a record's name; see storage.Key", c.name, c.space)
 	case c.space == storage.Local:
 		return s.locals.list(c, yield)
@@ -122,7 +123,7 @@ func (s *Store) listName(key storage.Key, yield func(storage.Key) bool) (bool, e
 	}
 	seen := map[string]bool{}
 	for _, entry := range entries {
-		if item, ok := cutSide(entry); ok && isName(item, maxItem) && !seen[item] {
+		if item, ok := cutSide(entry); ok && names.IsPlain(item, maxItem) && !seen[item] {
 			seen[item], key.Item = true, item
 			if !yield(key) {
 				return false, nil

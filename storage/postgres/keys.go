@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -32,7 +33,7 @@ func newKeyspace(namespace string) (keyspace, error) {
 
 // checkKey keeps a bad key from passing for another, or failing its whole batch.
 func checkKey(key storage.Key) error {
-	if !knownSpace(key.Space) || key.Name == "" || !plain(key.Name, 120) || !plain(key.Item, 60) {
+	if !knownSpace(key.Space) || !names.IsPlain(key.Name, 120) || key.Item != "" && !names.IsPlain(key.Item, 60) {
 		return errs.New(errs.InvalidInput, "%q in space %d is not a valid key; see storage.Key", key, key.Space)
 	}
 	return nil
@@ -40,18 +41,12 @@ func checkKey(key storage.Key) error {
 
 func knownSpace(space storage.Space) bool { return space > 0 && int(space) < len(spaceNames) }
 
-func plain(text string, limit int) bool {
-	return len(text) <= limit && !strings.ContainsFunc(text, func(c rune) bool {
-		return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' && c != '-'
-	})
-}
-
 func (k keyspace) prefix(space storage.Space) string {
 	return string(k) + "/" + spaceNames[space] + "/"
 }
 
 func (k keyspace) encode(key storage.Key) string {
-	return k.prefix(key.Space) + key.Name + "/" + key.Item
+	return string(k) + "/" + spaceNames[key.Space] + "/" + key.Name + "/" + key.Item
 }
 
 func (k keyspace) encodeAll(keys []storage.Key) []string {

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -217,7 +218,7 @@ func (r *reader) fetchRows(ctx context.Context, limit time.Duration, wantedSQL s
 // List holds no connection while it yields, so its caller can use the store.
 func (r *reader) List(ctx context.Context, space storage.Space, name string) iter.Seq2[storage.Key, error] {
 	return func(yield func(storage.Key, error) bool) {
-		if !knownSpace(space) || !plain(name, 120) {
+		if !knownSpace(space) || name != "" && !names.IsPlain(name, 120) {
 			yield(storage.Key{}, checkKey(storage.Key{Space: space, Name: name}))
 			return
 		}
