@@ -22,8 +22,9 @@ type MailKind interface {
 
 // NewMail defines a kind of letter. apply runs as an Update of the recipient, on
 // a goroutine of the runtime's. If it fails, the letter waits for the next join.
-func NewMail[T any](name string, apply func(recipient *State, letter T) error) *Mail[T] {
-	return &Mail[T]{NewPart[T](name), apply}
+// A letter is stored as a part is, and takes the same options, such as [Variant].
+func NewMail[T any](name string, apply func(recipient *State, letter T) error, opts ...PartOption) *Mail[T] {
+	return &Mail[T]{NewPart[T](name, opts...), apply}
 }
 
 // Name returns the name under which the letters are stored.

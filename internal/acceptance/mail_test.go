@@ -247,3 +247,17 @@ func TestAResetForgetsNoIdempotencyKey(t *testing.T) {
 		f.has(ann, 0)
 	})
 }
+
+func TestLetterCanHoldVariantsAndUnexportedFields(t *testing.T) {
+	parcel := savepoint.NewMail("parcel", func(s *savepoint.State, items []rpgItem) error {
+		gold.Set(s, items[0].(rpgPotion).heals+items[1].(*rpgSword).wear)
+		return nil
+	}, savepoint.Unexported(), savepoint.Variant[rpgPotion]("potion"), savepoint.Variant[*rpgSword]("sword"))
+	config := serverConfig()
+	config.Mail = []savepoint.MailKind{parcel}
+	onBothStores(t, config, func(f *fixture) {
+		f.done(parcel.Send(f.Runtime, "ann", []rpgItem{rpgPotion{heals: 20}, &rpgSword{wear: 3}}))
+		f.restart()
+		f.has(f.account("ann"), 23)
+	})
+}
