@@ -9,6 +9,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/live"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/state"
 	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -132,34 +133,39 @@ func (r *liveRecord) fetch(ctx context.Context, how claiming) (none storage.Reco
 // startNew installs the defaults, or what the game adopts in their place.
 func (r *liveRecord) startNew() error {
 	defaults := r.kind.Layout.Defaults()
-	adopted := defaults
-	adopt, err := r.mayAdopt()
+	adopted, err := r.store.adopt(r.kind, r.address)
 	if err != nil {
 		return err
 	}
-	if adopt {
-		err := errs.Guard(errs.MigrationFailed, "Adopt", func() (err error) {
-			adopted, err = live.Detached(defaults, true, func(s *live.Scope) error { return r.kind.Adopt(r.store.ctx(), r.Name, s) })
-			return err
-		})
-		if err != nil {
-			return errs.New(errs.MigrationFailed, "adopting its existing data: %w", err)
-		}
-	}
 	r.Install(commit.Stored{Root: defaults, Stale: true})
-	if adopted != defaults && r.Publish(defaults, adopted) {
+	if adopted != nil && r.Publish(defaults, adopted) {
 		r.Changed(r.Shared.Clock.Now())
 	}
 	return nil
 }
 
-// mayAdopt is false for an account that was erased, which Adopt would bring back.
-func (r *liveRecord) mayAdopt() (bool, error) {
-	if r.kind.Adopt == nil || !r.address.GetAccount() {
-		return r.kind.Adopt != nil, nil
+// adopt returns the game's existing data for a record that is not stored, or nil if it has none.
+func (s *store) adopt(kind *Kind, at *messages.Address) (adopted *state.Root, err error) {
+	if kind.Adopt == nil {
+		return nil, nil
 	}
-	erased, err := r.store.vault.Exists(r.store.ctx(), names.ErasedMark(r.Key))
-	return !erased, err
+	if at.GetAccount() {
+		// Adopt would bring back an account that was erased.
+		if erased, err := s.vault.Exists(s.ctx(), names.ErasedMark(keyOf(at))); erased || err != nil {
+			return nil, err
+		}
+	}
+	defaults := kind.Layout.Defaults()
+	err = errs.Guard(errs.MigrationFailed, "Adopt", func() (err error) {
+		adopted, err = live.Detached(defaults, true, func(scope *live.Scope) error { return kind.Adopt(s.ctx(), at.GetName(), scope) })
+		return err
+	})
+	if err != nil {
+		return nil, errs.New(errs.MigrationFailed, "adopting its existing data: %w", err)
+	} else if adopted == defaults {
+		return nil, nil
+	}
+	return adopted, nil
 }
 
 // unload frees the state and gives up its claim, unless some of it is unsaved.

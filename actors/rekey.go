@@ -78,6 +78,12 @@ func (s *store) rekey(fromKey, toKey string, more func() ([]storage.Write, error
 	} else if taken {
 		return errs.New(errs.InUse, "that key has an account already; erase it first")
 	}
+	// An account under that key would keep its owner's old progress from ever being adopted.
+	if old, err := s.adopt(&s.kinds.Profile, AccountAt(toKey)); err != nil {
+		return err
+	} else if old != nil {
+		return errs.New(errs.InUse, "that key has an account already, which Config.Adopt brings in when it joins")
+	}
 	// Letters to the new key's last owner are theirs.
 	if err := cmp.Or(s.storeLetters(from.Name), s.storeLetters(to.Name), s.forwardMail(to.Name)); err != nil {
 		return err

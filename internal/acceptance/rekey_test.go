@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -90,7 +91,12 @@ func TestLettersFollowAMovedAccountUntilItsOldKeyHasAnotherAndAdoptStaysOut(t *t
 
 func TestLettersFollowAGuestWhoHadOnlyANameAndAdoptStaysOut(t *testing.T) {
 	config := serverConfig()
-	config.Adopt = func(_ context.Context, _ string, s *savepoint.State) error { return giveGold(1)(s) }
+	config.Adopt = func(_ context.Context, key string, s *savepoint.State) error {
+		if key == "guest" {
+			gold.Set(s, 1)
+		}
+		return nil
+	}
 	onBothStores(t, config, func(f *fixture) {
 		f.done(nickname.Claim(f.Runtime, "guest", "Zoë"))
 		f.done(f.Runtime.Rekey("guest", "ann"))
@@ -222,5 +228,26 @@ func TestRekeyMovesAnAccountsSlotsWithTheirHistory(t *testing.T) {
 		f.saveGold("hers", 1)
 		f.done(dee.Leave()) // she has slots, and no profile
 		f.fails(f.Runtime.Rekey("bea", "dee"), savepoint.ErrInUse)
+	})
+}
+
+func TestRekeyDoesNotBuryOldDataThatHasYetToBeAdopted(t *testing.T) {
+	config := serverConfig()
+	config.Adopt = func(_ context.Context, key string, s *savepoint.State) error {
+		switch key {
+		case "veteran":
+			gold.Set(s, 900)
+		case "unreadable":
+			return io.ErrUnexpectedEOF
+		}
+		return nil
+	}
+	onBothStores(t, config, func(f *fixture) {
+		f.fundedAccount("guest", 5).Leave()
+		f.fails(f.Runtime.Rekey("guest", "veteran"), savepoint.ErrInUse)
+		f.fails(f.Runtime.Rekey("guest", "unreadable"), savepoint.ErrMigrationFailed)
+		f.has(f.account("veteran"), 900)
+		f.done(f.Runtime.Rekey("guest", "newcomer"))
+		f.has(f.account("newcomer"), 5)
 	})
 }
