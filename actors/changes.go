@@ -186,7 +186,7 @@ func (m *making) publish(save func(*live.Holder)) (err error) {
 		return errs.New(errs.Busy, "%s was replaced just then, so nothing was done; try again", m.name())
 	}
 	m.Expose(change.Root)
-	m.Changed(m.Shared.Clock.Now())
+	m.Changed(m.Shared.Uptime())
 	save(&m.Holder)
 	return nil
 }

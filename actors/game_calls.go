@@ -84,7 +84,7 @@ func (*Game) Refusal() error { return nil }
 func (*Game) Absence() error { return errNoGame }
 
 // Changed implements live.Keeper. The slot writer looks for changes when a save is due.
-func (*Game) Changed(time.Time) {}
+func (*Game) Changed(live.Uptime) {}
 
 // Has reports whether a part is one of the game's.
 func (g *Game) Has(part state.Definition) bool { return g.plan.Layout.Has(part) }

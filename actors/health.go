@@ -36,7 +36,7 @@ func (s *System) Count() (c Census) {
 		depth, _ := store.queue.Backlog()
 		c.QueueDepth += depth
 	}
-	now := s.Clock.Now()
+	now := s.Uptime()
 	for r := range s.records {
 		switch {
 		case r.Root() == nil:
@@ -46,7 +46,7 @@ func (s *System) Count() (c Census) {
 			c.Worlds++
 		}
 		if since := r.unsavedSince.Load(); since != 0 && r.Unsaved() {
-			c.OldestUnsaved = max(c.OldestUnsaved, now.Sub(time.Unix(0, since)))
+			c.OldestUnsaved = max(c.OldestUnsaved, time.Duration(now)-time.Duration(since))
 		}
 	}
 	return c

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
@@ -33,7 +32,7 @@ type liveRecord struct {
 	atRest atomic.Bool
 	// changeTold spares the actor a message for each Update after the first.
 	changeTold   atomic.Bool
-	unsavedSince atomic.Int64
+	unsavedSince atomic.Int64          // a live.Uptime
 	failure      atomic.Pointer[error] // of the last save
 	absence      atomic.Pointer[error] // what took the state away, or kept it from loading
 }
@@ -229,12 +228,12 @@ func (r *liveRecord) mishap() error { return cmp.Or(r.store.vault.Err(), loadErr
 var recordChanged = &messages.RecordChanged{}
 
 // Changed implements live.Keeper.
-func (r *liveRecord) Changed(at time.Time) {
+func (r *liveRecord) Changed(at live.Uptime) {
 	if r.Queue == nil {
 		return
 	}
 	if r.unsavedSince.Load() == 0 {
-		r.unsavedSince.Store(at.UnixNano())
+		r.unsavedSince.Store(int64(at))
 	}
 	if r.kind.Kind == event.Settings {
 		r.saveInTurn(event.Request)
@@ -267,7 +266,7 @@ func (r *liveRecord) Saved(outcome commit.Outcome) {
 	}
 	r.unsavedSince.Store(0)
 	if r.Unsaved() {
-		r.unsavedSince.Store(outcome.PinnedAt.UnixNano())
+		r.unsavedSince.Store(int64(r.Shared.UptimeAt(outcome.PinnedAt)))
 	}
 	recovered := r.failure.Load() != nil && r.failure.Swap(nil) != nil
 	if outcome.Cause == event.Timer && !outcome.Asked && !r.Hooked() {

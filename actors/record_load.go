@@ -139,7 +139,7 @@ func (r *liveRecord) startNew() error {
 	}
 	r.Install(commit.Stored{Root: defaults, Stale: true})
 	if adopted != nil && r.Publish(defaults, adopted) {
-		r.Changed(r.Shared.Clock.Now())
+		r.Changed(r.Shared.Uptime())
 	}
 	return nil
 }

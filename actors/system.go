@@ -95,7 +95,8 @@ func Start(ctx context.Context, plan Plan) (*System, error) {
 	}
 	probes := probe.From(ctx)
 	h := &host{Settings: plan.Settings}
-	h.Clock, h.Report, h.Published = plan.Clock, plan.Report, probes.Published
+	h.UseClock(plan.Clock)
+	h.Report, h.Published = plan.Report, probes.Published
 	h.Polls = live.NewPollQueue(h.Clock, h.Report)
 	s := &System{host: h, kinds: &plan.Kinds, roster: new(atomic.Pointer[roster])}
 	h.closing, s.beginClosing = context.WithCancel(context.Background())

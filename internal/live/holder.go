@@ -34,6 +34,7 @@ type Shared struct {
 	// Tests watch it for changes from outside an Update.
 	Published func(holder event.Record, root *state.Root)
 
+	began    time.Time
 	closed   atomic.Bool
 	moment   atomic.Uint32
 	watchdog watchdog
@@ -81,7 +82,7 @@ type Keeper interface {
 	// Absence returns why the holder has no state.
 	Absence() error
 	// Changed follows each change, before the holder's turn is given up.
-	Changed(at time.Time)
+	Changed(at Uptime)
 }
 
 // Holder is state that Updates change, one at a time. Whoever may change it has its turn.
@@ -96,7 +97,7 @@ type Holder struct {
 	mu       sync.Mutex
 	after    []func()
 	borrower func()
-	began    time.Time // of the running Update
+	began    Uptime // of the running Update
 	watched  bool
 
 	position int32 // in the Index, under its lock
@@ -120,7 +121,7 @@ func (h *Holder) Exit() {
 	for {
 		h.mu.Lock()
 		calls, borrower := h.after, h.borrower
-		h.after, h.began = nil, time.Time{}
+		h.after, h.began = nil, 0
 		if len(calls) == 0 {
 			if h.borrower = nil; borrower == nil {
 				h.turn.Unlock()

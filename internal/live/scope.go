@@ -3,7 +3,6 @@ package live
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/state"
@@ -19,7 +18,7 @@ type Scope struct {
 	access   Access
 	base     *state.Root
 	writable bool
-	began    time.Time
+	began    Uptime
 	tx       *Tx // nil while there is one holder and nothing else to commit
 }
 
@@ -50,7 +49,7 @@ func (s *Scope) open(access Access, held *Holder) (moved bool, err error) {
 	s.holder, s.access, s.base = h, access, base
 	s.draft.Begin(base, s.writable)
 	if s.writable {
-		s.began = h.Shared.Clock.Now()
+		s.began = h.Shared.Uptime()
 		h.watch(s.began)
 	}
 	return false, nil

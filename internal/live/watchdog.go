@@ -20,7 +20,7 @@ type watchdog struct {
 }
 
 // watch notes the start of an Update.
-func (h *Holder) watch(now time.Time) {
+func (h *Holder) watch(now Uptime) {
 	h.mu.Lock()
 	watched := h.watched
 	h.began, h.watched = now, true
@@ -44,7 +44,7 @@ func (r *Shared) checkStuckIn(delay time.Duration) {
 }
 
 func (r *Shared) checkStuck() {
-	w, now, next := &r.watchdog, r.Clock.Now(), rules.StuckAfter
+	w, now, next := &r.watchdog, r.Uptime(), rules.StuckAfter
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.holders = slices.DeleteFunc(w.holders, func(h *Holder) bool {
@@ -61,11 +61,11 @@ func (r *Shared) checkStuck() {
 
 // untilStuck returns how much longer the running Update may take. Unless that
 // is positive, the holder is no longer watched.
-func (h *Holder) untilStuck(now time.Time) (left time.Duration) {
+func (h *Holder) untilStuck(now Uptime) (left time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.began.IsZero() {
-		if left = rules.StuckAfter - now.Sub(h.began); left <= 0 {
+	if h.began != 0 {
+		if left = rules.StuckAfter - time.Duration(now-h.began); left <= 0 {
 			name := report.Name(h.Record())
 			h.Shared.Report.Diagnose(event.UpdateStuck, name,
 				"an Update of %s has run for %v; do not block, wait for an Op or nest an Update inside one", name, rules.StuckAfter)
