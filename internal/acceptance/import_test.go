@@ -290,7 +290,7 @@ func TestContinuePassesOverAnImportUntilItIsLoaded(t *testing.T) {
 			f.has(f.game(), amount)
 		}
 		f.beginWithSave("friend", 7)
-		theirs, err := f.game().ExportBytes(t.Context(), "friend")
+		theirs, err := f.game().ExportBytes(f.Context(), "friend")
 		f.ok(err)
 		f.done(f.game().Delete("friend"))
 		f.beginWithSave("mine", 1)
