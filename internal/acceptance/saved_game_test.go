@@ -62,10 +62,8 @@ func TestAGameThatNoSlotHoldsIsAutosaved(t *testing.T) {
 	config := savepoint.Config{Game: savepoint.Schema{gold, diary}, History: everySaveKept}
 	atEveryAutosaveOccasion(t, config, map[string]func(*fixture){
 		"a delete cancelled the retry": func(f *fixture) {
-			mend := f.oweSaveOf777()
-			deleted := f.game().Delete("main")
-			mend()
-			f.done(deleted)
+			f.oweSaveOf777()()
+			f.done(f.game().Delete("main"))
 		},
 		"a rename cancelled the retry": func(f *fixture) {
 			f.oweSaveOf777()()
