@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/commit"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
@@ -132,8 +131,7 @@ func (r *liveRecord) followMoves() error {
 		return err
 	}
 	f.Version = storage.AnyVersion
-	r.Queue.Publish(commit.Change{Entry: &r.Entry, Writes: []storage.Write{f.End()}, Amend: func(*messages.Header) {}})
-	return r.commitNow(event.Request)
+	return r.saveAside(func(*messages.Header) {}, f.End())
 }
 
 // endForwarding precedes an account's erasure. Afterwards no forwarding leads from it

@@ -111,9 +111,14 @@ func (r *liveRecord) relabel(label string) error {
 	if err := r.ensureLoaded(r.store.ctx(), taking); err != nil {
 		return err
 	}
+	return r.saveAside(func(header *messages.Header) { header.Label = label })
+}
+
+// saveAside saves the record for something other than play. If nobody has played it, its player stays new.
+func (r *liveRecord) saveAside(amend commit.Amend, along ...storage.Write) error {
 	unplayed := r.Header().GetRevision() == 0 && !r.Unsaved()
-	r.Queue.Publish(commit.Change{Entry: &r.Entry, Amend: func(header *messages.Header) {
-		if header.Label = label; unplayed && r.Root().IsDefaults() {
+	r.Queue.Publish(commit.Change{Entry: &r.Entry, Writes: along, Amend: func(header *messages.Header) {
+		if amend(header); unplayed && r.Root().IsDefaults() {
 			header.Revision = 0
 		}
 	}})

@@ -94,7 +94,7 @@ func (s *store) rekey(fromKey, toKey string, more func() ([]storage.Write, error
 				return nil, err
 			}
 		}
-		writes, err := s.moveAccount(from, to, toKey, len(others) > 0)
+		writes, err := s.moveAccount(fromKey, toKey, len(others) > 0)
 		return append(writes, others...), err
 	}, along...)
 	if err == nil {
@@ -115,7 +115,8 @@ func (s *store) borrowKey(key storage.Key) (release func(), err error) {
 }
 
 // moveAccount returns the commit that moves all that is kept by account, but for its slots.
-func (s *store) moveAccount(from, to storage.Key, toKey string, hasSlots bool) ([]storage.Write, error) {
+func (s *store) moveAccount(fromKey, toKey string, hasSlots bool) ([]storage.Write, error) {
+	from, to := names.Account(fromKey), names.Account(toKey)
 	values, hasValues, err := unique.Move(s.ctx(), s.vault, from, toKey)
 	if err != nil {
 		return nil, err
@@ -124,39 +125,52 @@ func (s *store) moveAccount(from, to storage.Key, toKey string, hasSlots bool) (
 	if err != nil {
 		return nil, err
 	}
+	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
 	stored, err := s.vault.Read(s.ctx(), from)
-	if (hasValues || hasSlots) && errors.Is(err, errs.NotFound) {
-		// A guest can have a name or slots, and no profile. But letters that wait under a key
-		// which has been moved before are not that guest's.
+	if errors.Is(err, errs.NotFound) {
+		// A key can have a name, slots or letters, and no profile. But letters that wait
+		// under a key which has been moved before are for the account that it was moved to.
 		var earlier history.Forwarding
-		if earlier, err = s.forwardingOf(from.Name); earlier.To != "" {
+		switch earlier, err = s.forwardingOf(from.Name); {
+		case err != nil:
+		case earlier.To == "":
+			stored, err = s.firstProfile(fromKey, hasValues || hasSlots || len(letters) > 0)
+		case hasValues || hasSlots:
 			return slices.Concat(values, ending), nil
-		} else if err == nil {
-			stored, err = s.unplayedProfile(toKey)
+		default:
+			err = errs.New(errs.NotFound, "that account has been moved already")
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	profile, err := s.moveProfile(stored, from, to, toKey)
-	if err != nil {
-		return nil, err
-	}
-	letters, err := s.moveLetters(from.Name, to.Name, math.MaxInt)
 	return slices.Concat(values, ending, letters, profile), err
 }
 
-// unplayedProfile stands in for a guest's who has none. Only a profile's header can name
-// the keys that an account has had, which its letters and its erasure go by.
-func (s *store) unplayedProfile(key string) (storage.Record, error) {
+// firstProfile returns the profile that a key with none would get at its first join, with
+// the old data that Adopt finds. With no such data it is made only if needed: a profile's
+// header alone names the keys that an account has had, which its letters and its erasure go by.
+func (s *store) firstProfile(key string, needed bool) (storage.Record, error) {
 	kind := &s.kinds.Profile
-	body, err := new(state.Encoder).Encode(kind.Layout.Defaults(), kind.Limit)
+	header := rules.NextHeader(nil, key, "", s.Clock.Now())
+	kind.Stamp(header, nil)
+	root, err := s.adopt(kind, AccountAt(key))
+	switch {
+	case err != nil:
+		return storage.Record{}, err
+	case root == nil && !needed:
+		return storage.Record{}, errs.New(errs.NotFound, "nothing is stored under that key")
+	case root == nil:
+		root, header.Revision = kind.Layout.Defaults(), 0 // so that the player is still new
+	}
+	body, err := new(state.Encoder).Encode(root, kind.Limit)
 	if err != nil {
 		return storage.Record{}, err
 	}
-	header := rules.NextHeader(nil, key, "", s.Clock.Now())
-	kind.Stamp(header, nil)
-	header.Revision = 0 // so that the player is still new
 	pieces, err := record.Build(header, nil, body, kind.Limit)
 	return storage.Record{Version: storage.Absent, Data: slices.Concat(pieces...)}, err
 }

@@ -89,15 +89,48 @@ func TestLettersFollowAMovedAccountUntilItsOldKeyHasAnotherAndAdoptStaysOut(t *t
 	})
 }
 
-func TestLettersFollowAGuestWhoHadOnlyANameAndAdoptStaysOut(t *testing.T) {
+func TestRekeyTakesAlongOldDataThatHasYetToBeAdopted(t *testing.T) {
 	config := serverConfig()
 	config.Adopt = func(_ context.Context, key string, s *savepoint.State) error {
-		if key == "guest" {
-			gold.Set(s, 1)
+		if strings.HasPrefix(key, "old:") {
+			gold.Set(s, 5000)
 		}
 		return nil
 	}
 	onBothStores(t, config, func(f *fixture) {
+		f.done(nickname.Claim(f.Runtime, "old:ann", "Zoë"))
+		for _, account := range []string{"ann", "bob"} {
+			f.done(f.Runtime.Rekey("old:"+account, account))
+			f.fails(f.Runtime.Rekey("old:"+account, "twin"), savepoint.ErrNotFound)
+			f.restart()
+			f.has(f.account(account), 5000)
+			f.has(f.account("old:"+account), 0)
+		}
+	})
+}
+
+func TestRekeyMovesTheLettersOfAGuestWhoHasNothingElse(t *testing.T) {
+	onBothStores(t, serverConfig(), func(f *fixture) {
+		f.done(goldMail.Send(f.Runtime, "guest", 10))
+		f.done(f.Runtime.Rekey("guest", "ann"))
+		f.has(f.account("ann"), 10)
+	})
+}
+
+func TestAPlayerWhoOnlyJoinsUnderAMovedKeyStaysNew(t *testing.T) {
+	onBothStores(t, serverConfig(), func(f *fixture) {
+		f.fundedAccount("guest", 5).Leave()
+		f.done(f.Runtime.Rekey("guest", "ann"))
+		f.done(f.account("guest").Leave())
+		f.restart()
+		if !f.account("guest").IsNew() {
+			f.Error("nobody has played under the old key, and it is not new")
+		}
+	})
+}
+
+func TestLettersFollowAGuestWhoHadOnlyAName(t *testing.T) {
+	onBothStores(t, serverConfig(), func(f *fixture) {
 		f.done(nickname.Claim(f.Runtime, "guest", "Zoë"))
 		f.done(f.Runtime.Rekey("guest", "ann"))
 		f.done(goldMail.Send(f.Runtime, "guest", 10))
