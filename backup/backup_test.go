@@ -163,6 +163,36 @@ func TestTwoServersThatBackUpAtOnceUnderTradesGiveThemWhole(t *testing.T) {
 	})
 }
 
+func TestAfterARecoveryAdoptPassesOverTheErasedAndStillRunsForTheMoved(t *testing.T) {
+	onEachStore(t, func(t *testing.T, newStore func() storage.Store) {
+		g, place := openGame(t, newStore()), backup.Folder(t.TempDir())
+		g.set("cid", 2)
+		schedule := g.start(place, backup.Options{})
+		first := now(t, schedule)
+		g.set("erased later", 1)
+		g.set("moved later", 1)
+		check(t, g.Erase("erased later").Wait(t.Context()))
+		check(t, g.Erase("never joined").Wait(t.Context()))
+		check(t, g.Rekey("moved later", "dee").Wait(t.Context()))
+		now(t, schedule)
+
+		then, _ := recovered(t, place, first.ID, newStore(), func(c *savepoint.Config) {
+			c.Adopt = func(_ context.Context, _ string, s *savepoint.State) error {
+				gold.Set(s, 500)
+				return nil
+			}
+		})
+		for account, want := range map[string]int{"erased later": 0, "never joined": 0, "moved later": 500} {
+			check(t, then.join(account).View(func(s *savepoint.State) error {
+				if got := gold.Get(s); got != want {
+					t.Errorf("%q has %d gold, want %d", account, got, want)
+				}
+				return nil
+			}))
+		}
+	})
+}
+
 func TestARecoveryErasesAgainWhoeverWasErasedSince(t *testing.T) {
 	onEachStore(t, func(t *testing.T, newStore func() storage.Store) {
 		adopt := func(c *savepoint.Config) {

@@ -414,6 +414,38 @@ func TestAnErasedAccountStaysErasedWhenItsFilesComeBack(t *testing.T) {
 	})
 }
 
+func TestANewAccountUnderAKeyGetsNoUniqueValueFromFilesThatComeBack(t *testing.T) {
+	for name, end := range map[string]func(*savepoint.Runtime) *savepoint.Op{
+		"erased": func(rt *savepoint.Runtime) *savepoint.Op { return rt.Erase("ann") },
+		"moved":  func(rt *savepoint.Runtime) *savepoint.Op { return rt.Rekey("ann", "steam") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onTwoMachines(t, noAutosave, func(_ *pair, desk, _ *fixture) {
+				desk.playAccount(1)
+				desk.open()
+				desk.done(nickname.Claim(desk.Runtime, "ann", "Zoë"))
+				desk.close()
+				before := rig.Backup(desk.Disk)
+				desk.open()
+				desk.done(end(desk.Runtime))
+				desk.done(nickname.Claim(desk.Runtime, "steam", "Other"))
+				desk.close()
+				desk.playAccount(7)
+				before.CopyOver(desk.Disk)
+				desk.open()
+				_, err := nickname.Of(desk.Context(), desk.Runtime, "ann")
+				desk.is(err, savepoint.ErrNotFound)
+				desk.done(nickname.Claim(desk.Runtime, "bob", "Zoë"))
+				desk.done(nickname.Claim(desk.Runtime, "ann", "Anna"))
+				desk.restart()
+				value, err := nickname.Of(desk.Context(), desk.Runtime, "ann")
+				desk.ok(err)
+				mustMatch(desk, value, "Anna")
+			})
+		})
+	}
+}
+
 func TestAnEraseLeavesNoConflictCopyOrSpareCopy(t *testing.T) {
 	runUnopened(t, noAutosave, func(f *fixture) {
 		f.playAccount(1)

@@ -47,7 +47,7 @@ func TestACommitOfUniqueValuesIsRefusedIfAListThatItReadHasChanged(t *testing.T)
 				return writes, err
 			}
 			without := func(account string) halfSeen {
-				return halfSeen{store, storage.Key{Space: storage.History, Name: names.Account(account).Name, Item: unique.Item}}
+				return halfSeen{store, storage.Key{Space: storage.History, Name: names.Account(account).Name, Item: names.UniquesItem}}
 			}
 
 			f.ok(commit(unique.Claim(ctx, store, "nickname", "guest", "Zoë")))

@@ -9,17 +9,9 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
-	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
-	"github.com/savepoint-runtime/savepoint/messages"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
-
-// PutTrace returns the write that stores the trace of an erasure.
-func PutTrace(erasure names.Erasure) storage.Write {
-	empty, _ := record.Build(&messages.Header{}, nil, record.Body{}, 0) // nothing in it can be unfit
-	return Put(erasure.Key(), empty...)
-}
 
 // PurgeErased is Purge for the writes that Erase gave, and then scrubs the store. An
 // account leaves its traces in the same commit, so that a backup has a trace exactly if it
@@ -71,14 +63,14 @@ func (s *Shelf) traces(account storage.Key, now time.Time) ([]storage.Write, err
 	}
 	var writes []storage.Write
 	for name := range recordNames {
-		trace := names.Erasure{Salt: salt, Hash: names.ErasureHash(salt, name), UnixMilli: now.UnixMilli()}
+		trace := names.Erasure{Salt: salt, Hash: names.ErasureHash(salt, names.ErasedMark(storage.Key{Name: name})), UnixMilli: now.UnixMilli()}
 		if name == account.Name && !sure {
-			writes = append(writes, PutTrace(trace))
+			writes = append(writes, PutEmpty(trace.Key()))
 			continue
 		}
 		for at := range created {
 			trace.Account = names.AccountHash(salt, name, at)
-			writes = append(writes, PutTrace(trace))
+			writes = append(writes, PutEmpty(trace.Key()))
 		}
 	}
 	return writes, nil

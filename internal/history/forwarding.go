@@ -13,9 +13,12 @@ import (
 
 // Mark returns the write that notes that an account is erased or moved, so that Adopt
 // does not bring it back.
-func Mark(account storage.Key) storage.Write {
+func Mark(account storage.Key) storage.Write { return PutEmpty(names.ErasedMark(account)) }
+
+// PutEmpty returns the write of a record whose key says all, such as a mark or a trace.
+func PutEmpty(key storage.Key) storage.Write {
 	empty, _ := record.Build(&messages.Header{}, nil, record.Body{}, 0) // nothing in it can be unfit
-	return Put(names.ErasedMark(account), empty...)
+	return Put(key, empty...)
 }
 
 // Forwarding says where an account has been moved to. Accounts go by the names of

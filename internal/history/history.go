@@ -16,6 +16,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history/unique"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/rules"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
@@ -55,7 +56,7 @@ type Version struct {
 
 // IsVersion reports whether an item of a record's history is a version of the record.
 func IsVersion(key storage.Key) bool {
-	return key.Item != PartnersItem && key.Item != unique.Item && !isOfLog(key)
+	return key.Item != PartnersItem && key.Item != names.UniquesItem && !isOfLog(key)
 }
 
 // Keep puts what is stored at key into history, if there is anything, and prunes
@@ -275,7 +276,7 @@ func (s *Shelf) Erase(key storage.Key) ([]storage.Write, error) {
 		}
 	}
 	writes, err := s.Clear(key)
-	writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return w.Key.Item == unique.Item }) // Free has that
+	writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return w.Key.Item == names.UniquesItem }) // Free has that
 	last := max(len(writes)-1, 0)
 	return slices.Concat(Remove(letters...), Remove(slots...), writes[:last], values, forwardings, writes[last:]), err
 }
@@ -289,7 +290,7 @@ func (s *Shelf) Move(from, to storage.Key) ([]storage.Write, error) {
 	}
 	var writes []storage.Write
 	for _, key := range keys {
-		if key.Item == unique.Item {
+		if key.Item == names.UniquesItem {
 			continue
 		}
 		stored, err := s.Vault.Read(s.Vault.Context(), key)

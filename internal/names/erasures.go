@@ -24,9 +24,10 @@ type Erasure struct {
 	Account string
 }
 
-// ErasureHash returns the hash of the name of an account's record.
-func ErasureHash(salt, name string) string {
-	sum := sha256.Sum256([]byte(salt + name))
+// ErasureHash returns the hash by which a trace names an account. It is made from the
+// account's ErasedMark, so that a recovery can tell which marks belong to traces.
+func ErasureHash(salt string, mark storage.Key) string {
+	sum := sha256.Sum256([]byte(salt + mark.Name))
 	return hex.EncodeToString(sum[:8])
 }
 

@@ -118,8 +118,13 @@ var MendingTurn = storage.Key{Space: storage.History, Name: "indexes", Item: "tu
 // name is a hash, so that not even the account's key is left.
 func ErasedMark(account storage.Key) storage.Key {
 	sum := sha256.Sum256([]byte(account.Name))
-	return storage.Key{Space: storage.History, Name: "erased_" + hex.EncodeToString(sum[:hashBytes]), Item: "mark"}
+	return storage.Key{Space: storage.History, Name: "erased_" + hex.EncodeToString(sum[:hashBytes]), Item: markItem}
 }
+
+const markItem = "mark"
+
+// IsErasedMark reports whether a record is one that ErasedMark gives.
+func IsErasedMark(key storage.Key) bool { return key.Space == storage.History && key.Item == markItem }
 
 // Forwarding returns the record which says where the account in a record has been moved to.
 func Forwarding(recordName string) storage.Key {
@@ -209,6 +214,14 @@ func IsNamedKey(text string) bool { return namedKey.MatchString(text) }
 func NamedKeyOf(key storage.Key) (string, bool) {
 	profileKey, ok := strings.CutPrefix(key.Name, profilePrefix)
 	return profileKey, ok && IsNamedKey(profileKey)
+}
+
+// UniquesItem is that of the record, among an account's history, that lists its unique values.
+const UniquesItem = "uniques"
+
+// IsUniqueList reports whether a record is such a list.
+func IsUniqueList(key storage.Key) bool {
+	return key.Space == storage.History && key.Item == UniquesItem
 }
 
 const forwardingItem = "forwarding"

@@ -23,8 +23,10 @@ import (
 //
 // Letters have markers of their own, since one that this machine has never seen must not
 // be lost. Those count only once the account has been erased or moved. Until then its
-// profile knows which letters it has had, also after it has gone back to a backup. The
-// record that forwards a moved account's mail has such a marker too, which always counts.
+// profile knows which letters it has had, also after it has gone back to a backup.
+//
+// Two records of an account's have no time of creation to say whose they are: the list of its
+// unique values, and the forwarding of its mail. Each has a marker of its own, which always counts.
 
 // mostLetterMarkers bounds the files that mail leaves in a game's folder. A server's gets none.
 const mostLetterMarkers = 1000
@@ -75,10 +77,11 @@ func (m *marker) cover(other *marker) *marker {
 
 // marks reports whether the delete of a record leaves a marker.
 func (t *traces) marks(key storage.Key) bool {
-	return (hasStrays(key.Space) || isOfMail(key) && t.keepsSpares()) && checkKey(key) == nil
+	return (hasStrays(key.Space) || standsAlone(key) || key.Space == storage.Mail && t.keepsSpares()) && checkKey(key) == nil
 }
 
-func isOfMail(key storage.Key) bool { return key.Space == storage.Mail || names.IsForwarding(key) }
+// standsAlone reports whether a record in History goes by its own marker, and not by its account's.
+func standsAlone(key storage.Key) bool { return names.IsForwarding(key) || names.IsUniqueList(key) }
 
 // markerOf returns the marker that ends older files of a record, or nil.
 func (t *traces) markerOf(key storage.Key) (*marker, error) {
@@ -92,7 +95,7 @@ func (t *traces) markerOf(key storage.Key) (*marker, error) {
 // lastMarker is markerOf, but also returns that of a letter whose account is still there.
 func (t *traces) lastMarker(key storage.Key) (found *marker, isInForce bool, err error) {
 	owner := key
-	if !names.IsForwarding(key) {
+	if !standsAlone(key) {
 		if hasItems(key.Space) {
 			owner = names.Owner(key.Name)
 		}
@@ -131,7 +134,7 @@ func (t *traces) listOnce() error {
 // some writes, or nil if there is nothing for it to end.
 func (s *Store) readyDelete(key storage.Key, along []storage.Write) (*marker, error) {
 	m, err := s.markerFor(key)
-	if err != nil || isOfMail(key) {
+	if err != nil || !hasStrays(key.Space) {
 		return m, err
 	}
 	for _, w := range along {
@@ -180,7 +183,7 @@ func (t *traces) mark(key storage.Key, m *marker) {
 	}
 	created := slices.Compact(slices.Sorted(slices.Values(m.created)))
 	m.created = nil
-	if m.ofLetter = isOfMail(key); m.ofLetter {
+	if m.ofLetter = key.Space == storage.Mail; m.ofLetter {
 		kind = "delivered"
 	}
 	m.path = filepath.Join(t.dir, fmt.Sprintf("%s-%s-%016x-%016x.sav", kind, hash, m.sequence, uint64(m.savedAt)))
@@ -261,7 +264,7 @@ func mayBelongTo(living *messages.Header, item []byte) bool {
 // or nil if none has. That of one which cannot be read is empty.
 func (s *Store) livingOwner(key storage.Key) (*messages.Header, error) {
 	owner := names.Owner(key.Name)
-	if key.Space != storage.History || !hasStrays(owner.Space) {
+	if key.Space != storage.History || !hasStrays(owner.Space) || standsAlone(key) {
 		return nil, nil
 	}
 	if ended, err := s.dropEnded(owner); err != nil || ended {
@@ -303,32 +306,6 @@ func (s *Store) dropEnded(key storage.Key) (all bool, err error) {
 		s.indexes.doubt(key)
 	}
 	return all, err
-}
-
-// revive makes this machine's spare copy the record again, if that has begun anew since
-// its delete, and older files have taken its place. It reports whether it has.
-func (s *Store) revive(key storage.Key, spare *diskCopy) (bool, error) {
-	if m, err := s.traces.markerOf(key); err != nil || m == nil {
-		return false, err
-	}
-	if _, err := s.read(key, s.query(0)); !errors.Is(err, errs.NotFound) {
-		return false, nil // it goes into history instead
-	}
-	write := storage.Write{Key: key, Base: storage.Absent, Data: [][]byte{spare.data}}
-	err := s.apply([]storage.Commit{{ID: newCommitID(), Writes: []storage.Write{write}}}, false, nil)[0]
-	if errors.Is(err, errs.Conflict) {
-		return false, nil
-	}
-	s.indexes.doubt(key)
-	return err == nil, err
-}
-
-// moves reports whether a commit deletes one account and writes another.
-func moves(commit storage.Commit) bool {
-	has := func(deletes bool) bool {
-		return slices.ContainsFunc(commit.Writes, func(w storage.Write) bool { return w.Key.Space == storage.Accounts && w.Delete == deletes })
-	}
-	return has(true) && has(false)
 }
 
 // sweepEndedItems removes the history and the letters that have come back after an erasure.

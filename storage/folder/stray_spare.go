@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -71,4 +72,30 @@ func (t *traces) writeNote(f *flush, path, text string) bool {
 		_ = errors.Join(file.WriteAt(0, []byte(text)), file.Close())
 	}
 	return err == nil
+}
+
+// revive makes this machine's spare copy the record again, if that has begun anew since
+// its delete, and older files have taken its place. It reports whether it has.
+func (s *Store) revive(key storage.Key, spare *diskCopy) (bool, error) {
+	if m, err := s.traces.markerOf(key); err != nil || m == nil {
+		return false, err
+	}
+	if _, err := s.read(key, s.query(0)); !errors.Is(err, errs.NotFound) {
+		return false, nil // it goes into history instead
+	}
+	write := storage.Write{Key: key, Base: storage.Absent, Data: [][]byte{spare.data}}
+	err := s.apply([]storage.Commit{{ID: newCommitID(), Writes: []storage.Write{write}}}, false, nil)[0]
+	if errors.Is(err, errs.Conflict) {
+		return false, nil
+	}
+	s.indexes.doubt(key)
+	return err == nil, err
+}
+
+// moves reports whether a commit deletes one account and writes another.
+func moves(commit storage.Commit) bool {
+	has := func(deletes bool) bool {
+		return slices.ContainsFunc(commit.Writes, func(w storage.Write) bool { return w.Key.Space == storage.Accounts && w.Delete == deletes })
+	}
+	return has(true) && has(false)
 }

@@ -73,11 +73,38 @@ func (e erased) add(item string) {
 }
 
 // under returns the erasures of the accounts whose records have had a name.
-func (e erased) under(name string) (found []names.Erasure) {
+func (e erased) under(name string) []names.Erasure {
+	if len(e) == 0 {
+		return nil
+	}
+	return e.markedBy(names.ErasedMark(storage.Key{Name: name}))
+}
+
+func (e erased) markedBy(mark storage.Key) (found []names.Erasure) {
 	for salt, hashes := range e {
-		found = append(found, hashes[names.ErasureHash(salt, name)]...)
+		found = append(found, hashes[names.ErasureHash(salt, mark)]...)
 	}
 	return found
+}
+
+// laterMarks returns the marks that later erasures have left, which keep Adopt from bringing those
+// accounts back. This backup may have nothing under their names, so they are found in the newest.
+// That also has the marks of keys that were only moved since, and whose old data has to stay adoptable.
+func (o *Opened) laterMarks(ctx context.Context) (marks []storage.Key, err error) {
+	if len(o.later) == 0 {
+		return nil, nil
+	}
+	newest, err := o.series.readIndex(ctx, o.newest.manifest, o.newest.manifest.Storages[0], "")
+	if errors.Is(err, errs.Damaged) {
+		o.Skipped = errors.Join(o.Skipped, err) // such damage is a common reason for recovering an older backup
+		return nil, nil
+	}
+	for key := range newest {
+		if names.IsErasedMark(key) && len(o.erased.markedBy(key)) > 0 {
+			marks = append(marks, key)
+		}
+	}
+	return marks, err
 }
 
 // erasureOf returns the later erasure of the account that the backup has under a

@@ -201,7 +201,7 @@ func (s *source) doomSlotOwners(to *bare.Store) error {
 }
 
 // eraseAgain erases accounts as Erase does, which alone knows all that is kept for
-// one. It also stores the later traces, for the backups of the recovered store.
+// one. It also stores the later traces, for the backups of the recovered store, and their marks.
 func (s *source) eraseAgain(to *bare.Store) error {
 	if err := s.doomSlotOwners(to); err != nil {
 		return err
@@ -217,10 +217,17 @@ func (s *source) eraseAgain(to *bare.Store) error {
 			return fmt.Errorf("erasing an account again: %w", err)
 		}
 	}
+	marks, err := s.laterMarks(to.Context())
+	if err != nil {
+		return err
+	}
 	var traces []storage.Write
+	for _, mark := range marks {
+		traces = append(traces, history.PutEmpty(mark))
+	}
 	for item := range s.later {
 		erasure, _ := names.ParseErasure(item)
-		traces = append(traces, history.PutTrace(erasure))
+		traces = append(traces, history.PutEmpty(erasure.Key()))
 	}
 	for some := range slices.Chunk(traces, 1000) {
 		if err := to.Queue.Write(some...); err != nil {

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -28,6 +29,8 @@ type Opened struct {
 	// is committed with its erasure, so no two servers' clocks need to agree.
 	own, later erasureList
 	erased     erased
+	// newest is the backup whose list of erasures counts.
+	newest *Backup
 }
 
 // Open readies one of the catalog's backups for reading.
@@ -39,7 +42,7 @@ func (c *Catalog) Open(ctx context.Context, b *Backup) (*Opened, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Opened{Backup: b, ErasuresUntil: b.Began(), Skipped: known.skipped, later: erasureList{}, erased: erased{}}
+	o := &Opened{Backup: b, ErasuresUntil: b.Began(), Skipped: known.skipped, later: erasureList{}, erased: erased{}, newest: cmp.Or(known.from, b)}
 	if known.from != nil && known.from.Time.After(b.Time) {
 		o.ErasuresUntil = known.from.Began()
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/savepoint-runtime/savepoint/internal/backup/bare"
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/history"
-	"github.com/savepoint-runtime/savepoint/internal/history/unique"
+	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/internal/record"
 	"github.com/savepoint-runtime/savepoint/internal/state/document"
 	"github.com/savepoint-runtime/savepoint/internal/vault"
@@ -56,7 +56,7 @@ func kindOf(key storage.Key, header *messages.Header) string {
 		return "world"
 	case key.Space == storage.Mail:
 		return "letter"
-	case key.Item == unique.Item:
+	case key.Item == names.UniquesItem:
 		return "uniques"
 	case isKindless:
 		return "other"

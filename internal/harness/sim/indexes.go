@@ -95,7 +95,7 @@ func checkNicknames(ctx context.Context, stored storage.Reader) error {
 	for key, err := range stored.List(ctx, storage.History, "") {
 		if err != nil {
 			return err
-		} else if key.Item != unique.Item {
+		} else if key.Item != names.UniquesItem {
 			continue
 		}
 		values, err := unique.Listed(ctx, stored, key)

@@ -34,8 +34,6 @@ import (
 )
 
 const (
-	// Item is that of an account's list.
-	Item = "uniques"
 	// MaxValue is the most characters in a value.
 	MaxValue = 256
 
@@ -51,7 +49,7 @@ type Reader interface {
 
 // IsKey reports whether a record is one of this package's.
 func IsKey(key storage.Key) bool {
-	return key.Space == storage.History && (key.Item == Item || key.Name == register || strings.HasPrefix(key.Name, deedPrefix))
+	return key.Space == storage.History && (key.Item == names.UniquesItem || key.Name == register || strings.HasPrefix(key.Name, deedPrefix))
 }
 
 // Check refuses a bad name or value.
@@ -78,7 +76,7 @@ func deedKey(name, value string) storage.Key {
 }
 
 func listKey(recordName string) storage.Key {
-	return storage.Key{Space: storage.History, Name: recordName, Item: Item}
+	return storage.Key{Space: storage.History, Name: recordName, Item: names.UniquesItem}
 }
 
 // note is one of the package's records, which are all header.
