@@ -122,3 +122,21 @@ func TestObjectsThatMissedALetterAreNotDroppedUnseen(t *testing.T) {
 		})
 	}
 }
+
+// A second hook could run after the discard, and put the objects back into the state.
+func TestLeavingWithoutSavingRunsNoHookButThatOfAnEarlierSave(t *testing.T) {
+	hooks := 0
+	run(t, savepoint.Config{Hooks: savepoint.Hooks{BeforeProfileSave: func(_ *savepoint.Player, s *savepoint.State, _ event.Cause) error {
+		hooks++
+		gold.Set(s, hooks)
+		return nil
+	}}}, func(f *fixture) {
+		p := f.account("ann")
+		f.pass(0)
+		saved, left := p.Save(), p.LeaveWithoutSaving()
+		f.frames(time.Second)
+		f.ok(errors.Join(saved.Err(), left.Err()))
+		mustMatch(f, hooks, 1)
+		mustMatch(f, f.storedGold("ann"), 1)
+	})
+}

@@ -260,7 +260,8 @@ func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
 	if holder.objects.of.Load() != h {
 		return succeeded
 	}
-	if !holder.Hooked() || discard && !holder.objects.wanted.Load() {
+	isNeedless := func() bool { return discard && !holder.objects.wanted.Load() }
+	if !holder.Hooked() || isNeedless() {
 		holder.Unhook()
 		return succeeded
 	}
@@ -270,6 +271,9 @@ func (h *Handle) lastHook(holder *Holder, discard bool) *Op {
 			return nil
 		}
 		defer holder.Unhook()
+		if isNeedless() {
+			return nil // that save has had its own hook, and the state may have been discarded since
+		}
 		err := holder.Capture(event.Leave)
 		if err != nil {
 			holder.objects.lost.Store(&err)
