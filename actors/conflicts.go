@@ -239,18 +239,10 @@ func (s *store) noticeOfFolder(notice storage.Notice) {
 		s.Report.Send(event.Vanished{Person: s.person, Err: notice.Err})
 		s.Report.Notify(event.NoticeFilesMissing)
 	case storage.Returned:
-		kind := event.Profile
-		if isSlot(notice.Key) {
-			kind = event.Slot
-		}
-		about := s.about(kind, notice.Name)
+		about := s.about(kindOf(notice.Key), notice.Name)
 		s.Report.Warn("the files of a deleted record have come back; they are kept in its history", about, event.Forked{Record: about})
 	case storage.Outdone:
-		kind := event.Profile
-		if notice.Key.Space == storage.Worlds {
-			kind = event.World
-		}
-		s.reportFork(s.about(kind, notice.Name))
+		s.reportFork(s.about(kindOf(notice.Key), notice.Name))
 	case storage.Retaken:
 		s.Report.Log.Warn("the save folder's lock or journal was removed or replaced, and has been made again")
 		if s.slots != nil {
@@ -259,6 +251,17 @@ func (s *store) noticeOfFolder(notice storage.Notice) {
 		go s.requests.Begin("save again", "").Run(s.saveWhatHasGone)
 	default:
 	}
+}
+
+// kindOf tells slots and worlds from profiles.
+func kindOf(key storage.Key) event.Kind {
+	switch {
+	case isSlot(key):
+		return event.Slot
+	case key.Space == storage.Worlds:
+		return event.World
+	}
+	return event.Profile
 }
 
 // saveWhatHasGone writes again the records in memory that the storage has lost.

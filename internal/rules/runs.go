@@ -48,9 +48,8 @@ func RecordPayment(id uint64) func(*messages.Header) {
 	}
 }
 
-// MergeRuns gives a header what a rival's, from another machine, knows of runs, and
-// reports whether that was anything. Ledgers merge. A run that both have played
-// counts the saves of the further one, so that the merged ledger lets either load.
+// MergeRuns gives a ledger what a rival, from another machine, knows of runs, and
+// reports whether that was anything.
 func MergeRuns(header, rival *messages.Header) (changed bool) {
 	for id, run := range rival.GetRuns() {
 		was := header.GetRuns()[id]
@@ -58,10 +57,6 @@ func MergeRuns(header, rival *messages.Header) (changed bool) {
 			RecordRun(id, run)(header)
 			changed = true
 		}
-	}
-	own, theirs := header.GetSlot(), rival.GetSlot()
-	if own.GetRunSave() > 0 && own.GetPlaythrough() == theirs.GetPlaythrough() && own.GetRunSave() < theirs.GetRunSave() {
-		own.RunSave, changed = theirs.GetRunSave(), true
 	}
 	return changed
 }

@@ -110,6 +110,14 @@ func (v *Vault) HasVanished(key storage.Key) (vanished bool) {
 	return vanished
 }
 
+// HasRivals reports whether the sides of a conflict have each changed a record.
+func (v *Vault) HasRivals(key storage.Key) (has bool) {
+	if synced, ok := v.store.(storage.Synced); ok {
+		_ = v.WhileOpen(v.ctx, func() { has = synced.HasRivals(key) }) // a store that is shut takes no more saves
+	}
+	return has
+}
+
 // CatchUp says that play goes on from what reads give now.
 func (v *Vault) CatchUp() {
 	if synced, ok := v.store.(storage.Synced); ok {

@@ -134,15 +134,34 @@ func (l *locals) shelveReturned(r *local) error {
 			return err
 		}
 	}
-	if start, err := l.startOf(r, r.Versions[at]); err == nil && r.shelved[r.Versions[at].ID] {
+	l.tellOfShelved(storage.Returned, r, r.Versions[at])
+	return nil
+}
+
+// shelveLate puts into History a slot's saves on a side that had lost before they
+// arrived. Whoever chose has not seen them, and no list shows them, so somebody is told.
+func (l *locals) shelveLate(r *local) error {
+	for _, late := range l.outcome.Late[r.key.Name] {
+		isNew := !r.shelved[late.ID] && !l.store.isShelved(r.key, publicID(late))
+		if err := l.shelve(r, late); err != nil {
+			return err
+		}
+		if isNew {
+			l.tellOfShelved(storage.Outdone, r, late)
+		}
+	}
+	return nil
+}
+
+func (l *locals) tellOfShelved(kind storage.NoticeKind, r *local, v *lineage.Version) {
+	if start, err := l.startOf(r, v); err == nil && r.shelved[v.ID] {
 		head, _, _ := format.ParseHead(start)
 		name := head.Header.GetName()
 		if r.Kind == lineage.Slot {
 			name = names.SlotID(r.key, name)
 		}
-		l.store.notify(storage.Notice{Kind: storage.Returned, Key: r.key, Name: name})
+		l.store.notify(storage.Notice{Kind: kind, Key: r.key, Name: name})
 	}
-	return nil
 }
 
 // putAway readies the folder for a sync.
@@ -192,10 +211,8 @@ func (l *locals) clearAway(r *local) error {
 	if err := l.shelveReturned(r); err != nil {
 		return err
 	}
-	for _, late := range l.outcome.Late[r.key.Name] {
-		if err := l.shelve(r, late); err != nil {
-			return err
-		}
+	if err := l.shelveLate(r); err != nil {
+		return err
 	}
 	inUse, rivals := l.inUse(r), l.outcome.Rivals[r.key.Name]
 	if inUse == nil {

@@ -112,7 +112,7 @@ func (l *locals) readVersion(r *local, v *lineage.Version, bytes int, top storag
 		head, _, _ := format.ParseHead(found.Data)
 		found.Recovered = top.Version == storage.AnyVersion && head.Header.GetSlot().GetRunSave() == 0
 	}
-	if err != nil || len(l.outcome.Rivals[r.key.Name]) == 0 {
+	if err != nil || !l.differs(r) {
 		return found, err
 	}
 	data, changed, err := l.reconciled(r, v)
@@ -156,15 +156,31 @@ func (l *locals) contents(r *local, v *lineage.Version) ([]byte, error) {
 	return found.Data[lineage.Size(found.Data):], err
 }
 
-// reconciled returns a version's contents, with what its rivals know of runs and of chosen profiles.
+// differs reports whether a record has rivals, or is not the same on all sides.
+func (l *locals) differs(r *local) bool {
+	return len(l.outcome.Rivals[r.key.Name]) > 0 || slices.ContainsFunc(l.outcome.Sides, func(side lineage.Side) bool { return side.Versions[r.key.Name] != nil })
+}
+
+// newestSave returns the number of a run's last save on any side, or 0. The other
+// side may have renamed or deleted the run's slot, so all records are asked.
+func (l *locals) newestSave(run uint64) (number uint64) {
+	for _, r := range l.records {
+		for _, v := range r.Versions {
+			number = max(number, v.RunSaves[run])
+		}
+	}
+	return number
+}
+
+// reconciled returns a version's contents, with what other sides know of runs and of chosen profiles.
 func (l *locals) reconciled(r *local, v *lineage.Version) (data []byte, changed bool, err error) {
 	if data, err = l.contents(r, v); err != nil {
 		return nil, false, err
 	}
-	// A run that was put back from a backup stays an older copy until it is chosen.
-	rivals := slices.DeleteFunc(slices.Clone(l.outcome.Rivals[r.key.Name]), func(rival *lineage.Version) bool {
-		return rival.ID == v.ID || r.Kind == lineage.Slot && rival.Has(v.Own)
-	})
+	if r.Kind == lineage.Slot && r.IsFollowed(v) {
+		return data, false, nil // a run that was put back from a backup stays an older copy until it is chosen
+	}
+	rivals := slices.DeleteFunc(slices.Clone(l.outcome.Rivals[r.key.Name]), func(rival *lineage.Version) bool { return rival.ID == v.ID })
 	return l.reconcile(r, data, rivals)
 }
 
@@ -172,6 +188,11 @@ func (l *locals) reconcile(r *local, data []byte, rivals []*lineage.Version) (_ 
 	parsed, err := format.Parse(data, 0)
 	if err != nil {
 		return data, false, nil //nolint:nilerr // whoever decodes it says what is wrong
+	}
+	// A run counts the saves of the side that went further, so that the merged ledger lets either load.
+	if slot := parsed.Header.GetSlot(); slot.GetRunSave() > 0 {
+		newest := l.newestSave(slot.GetPlaythrough())
+		slot.RunSave, changed = max(slot.GetRunSave(), newest), newest > slot.GetRunSave()
 	}
 	for _, rival := range rivals {
 		theirs, err := l.contents(r, rival)
@@ -301,7 +322,7 @@ func (l *locals) correct(saved map[storage.Key]*verdict) error {
 	}
 	for _, r := range l.records {
 		v := l.inUse(r)
-		if len(r.Versions) == 0 || r.top == publicID(v) && len(l.outcome.Rivals[r.key.Name]) == 0 {
+		if len(r.Versions) == 0 || r.top == publicID(v) && !l.differs(r) {
 			continue
 		}
 		d := &verdict{state: state{deleted: true}}

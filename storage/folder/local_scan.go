@@ -318,12 +318,16 @@ func describe(v *lineage.Version, start []byte) {
 	slot := head.Header.GetSlot()
 	v.SavedAt, v.PlayTime, v.Counter, v.Owner = head.Header.GetSavedAt(), slot.GetPlayTime(), slot.GetCounter(), slot.GetProfileKey()
 	v.IsChoice, v.PaidRuns, v.EndedRuns = len(head.Header.GetChoices()) > 0, head.Header.GetPaidRuns(), nil
+	v.IsOwn, v.RunSaves = slot.GetOwn(), map[uint64]uint64{}
 	if slot.GetRunSave() > 0 {
 		v.Run = slot.GetPlaythrough()
+		v.RunSaves[v.Run] = slot.GetRunSave()
 	}
 	for id, run := range head.Header.GetRuns() {
 		if run.GetEnded() {
 			v.EndedRuns = append(v.EndedRuns, id)
+		} else {
+			v.RunSaves[id] = run.GetNewestSave()
 		}
 	}
 }

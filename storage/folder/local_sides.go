@@ -84,6 +84,17 @@ func (l *locals) sides() (sides []storage.Side, err error) {
 	return sides, nil
 }
 
+// HasRivals implements storage.Synced.
+func (s *Store) HasRivals(key storage.Key) bool {
+	l := s.locals
+	if s.usable() != nil || key.Space != storage.Local {
+		return false
+	}
+	l.lock()
+	defer l.unlock()
+	return len(l.outcome.Rivals[key.Name]) > 0 && l.records[key.Name].Kind != lineage.Merged
+}
+
 // startOf reads a version as far as the end of its thumbnail.
 func (l *locals) startOf(r *local, v *lineage.Version) ([]byte, error) {
 	for want := headSize; isPresent(v); {
@@ -158,7 +169,6 @@ func (l *locals) choose(id storage.Version, sideID string) ([]storage.Write, err
 		if isPresent(v) {
 			data, err := l.contents(r, v)
 			if err == nil {
-				// All rivals count, so that a run from a backup is no older copy once it is chosen.
 				data, _, err = l.reconcile(r, data, l.outcome.Rivals[name])
 			}
 			if err != nil {

@@ -105,7 +105,7 @@ func (l *locals) successorOf(w storage.Write) (n successor, err error) {
 	switch {
 	case w.Base != storage.AnyVersion && r.top == storage.AnyVersion && (len(r.Versions) == 0 || !wasGiven):
 		return n, errs.Conflict // what cannot be read is replaced only on purpose
-	case w.Base == storage.AnyVersion && !w.Delete:
+	case w.Base == storage.AnyVersion && (!w.Delete || l.hasBeenOvertaken(r)):
 		n.parent = r.seen
 	case wasGiven:
 		n.parent = given
@@ -128,6 +128,13 @@ func (l *locals) successorOf(w storage.Write) (n successor, err error) {
 		n.write.Data = [][]byte{data}
 	}
 	return n, err
+}
+
+// hasBeenOvertaken reports whether another machine's save of a record has arrived since
+// play here last went on from it. A delete or a rename must not end that save unseen.
+func (l *locals) hasBeenOvertaken(r *local) bool {
+	inUse := l.inUse(r)
+	return r.seen != nil && !r.seen.Deleted && isPresent(inUse) && inUse.Own.Machine != l.here
 }
 
 // stamp returns the writes of successors that are committed together. First it
@@ -197,7 +204,7 @@ func described(w storage.Write) (v lineage.Version) {
 
 // tie ties a version to the others of its commit, and passes on its parent's ties.
 // A slot that is saved during a conflict is tied to the side in use: by its profile if
-// that is a rival, and else by all the rivals.
+// that is a rival, and else by all the rivals that Continue could take in its place.
 func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, inConflict bool) {
 	name := n.record.key.Name
 	a.TieTo(slices.DeleteFunc(slices.Clone(together), func(t lineage.Tie) bool { return t.Record == name })...)
@@ -211,7 +218,9 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 	}
 	if a.Placed = inConflict && n.record.Kind == lineage.Slot; a.Placed && l.outcome.Rivals[names.Local(saved.Owner).Name] == nil {
 		for _, other := range slices.Sorted(maps.Keys(l.outcome.Rivals)) {
-			if r := l.records[other]; other != name && r.Kind != lineage.Merged && l.inUse(r) != nil {
+			r := l.records[other]
+			concerns := !saved.IsOwn || slices.ContainsFunc(r.Versions, func(v *lineage.Version) bool { return v.Owner == saved.Owner })
+			if other != name && r.Kind != lineage.Merged && l.inUse(r) != nil && concerns {
 				a.TieTo(lineage.Tie{Record: other, Save: l.inUse(r).Own})
 			}
 		}
@@ -221,8 +230,14 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 	}
 	for _, t := range n.parent.Ties {
 		// Another machine would wait for ever for a record that is gone.
+		r := l.records[t.Record]
+		if r == nil || t.Record == name || !r.Knows(t.Save) {
+			continue
+		}
 		// A slot that is saved over keeps nothing of the profiles that it was saved with.
-		if r := l.records[t.Record]; r != nil && t.Record != name && r.Knows(t.Save) && (n.record.Kind != lineage.Slot || n.isRepeat) {
+		// It stays tied to the delete of its former name, under which another machine may play on.
+		isRename := r.Kind == lineage.Slot && slices.ContainsFunc(r.Versions, func(v *lineage.Version) bool { return v.Deleted && v.Own == t.Save })
+		if n.record.Kind != lineage.Slot || n.isRepeat || isRename {
 			a.TieTo(t)
 		}
 	}

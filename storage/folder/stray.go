@@ -109,7 +109,7 @@ func (s *Store) reportOverwritten() {
 		if !found {
 			continue
 		}
-		if c, isRival, _ := s.judgeStray(key, path, true); isRival && !s.isShelved(key, c) {
+		if c, isRival, _ := s.judgeStray(key, path, true); isRival && !s.isShelved(key, c.id) {
 			s.notify(storage.Notice{Kind: storage.JournalDamaged, Key: key, Err: errs.New(errs.StorageFailed,
 				"a sync has overwritten this machine's last save of %q, which is only in %q; start the game once, which puts it into history", key, path)})
 		}
@@ -206,13 +206,13 @@ func (s *Store) recentVersions(key storage.Key) ([]storage.Version, error) {
 	return known, err
 }
 
-func (s *Store) isShelved(key storage.Key, c *diskCopy) bool {
-	_, err := s.read(forkKey(key, c.id), s.query(0))
+func (s *Store) isShelved(key storage.Key, id storage.Version) bool {
+	_, err := s.read(forkKey(key, id), s.query(0))
 	return err == nil
 }
 
 func (s *Store) shelveStray(key storage.Key, c *diskCopy) error {
-	if s.isShelved(key, c) {
+	if s.isShelved(key, c.id) {
 		return nil // and somebody was told then
 	}
 	if err := s.shelve(key, new(c.state())); err != nil {

@@ -21,10 +21,14 @@ type Version struct {
 	SavedAt, PlayTime int64
 	Counter           uint64
 	Owner             string
+	// IsOwn says that the slot is its owner's alone.
+	IsOwn bool
 	// Run is the run that a slot holds, or 0. EndedRuns are those that a ledger has as
 	// ended, and PaidRuns those whose rewards a profile has had.
 	Run                 uint64
 	EndedRuns, PaidRuns []uint64
+	// RunSaves has the number of the newest save of each run that it holds or is the ledger of.
+	RunSaves map[uint64]uint64
 	// IsChoice says that it is a user's record that serves to choose a named profile.
 	IsChoice bool
 }
