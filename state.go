@@ -83,7 +83,8 @@ func init() {
 // With returns a player's state inside another Update or View: that of the game,
 // of a world that the player has entered, or of [Runtime.EditWorld]. Either all the
 // changes take effect, or none does. Players and a world that change together are
-// saved in one commit.
+// saved in one commit. The game is saved only to its slots, so a player's change may
+// last while a load or a crash takes back the game's.
 func (s *State) With(p *Player) (*State, error) {
 	if !s.draft().Open() {
 		panic("savepoint: With on a State whose callback has returned")

@@ -83,7 +83,7 @@ func (s *store) forwardMail(from string) error {
 		if len(writes) == 0 {
 			return nil, err
 		}
-		return append(writes, f.PointTo(f.To)), err
+		return append(writes, f.PointTo(f.To, s.Clock.Now())), err
 	})
 }
 
@@ -102,7 +102,7 @@ func (s *store) redirect(earlier []string, from, to string) (writes []storage.Wr
 	leading, err := s.queue.Shelf.StillForwarding(s.ctx(), earlier, from)
 	for _, f := range append(leading, history.Forwarding{From: from, Version: storage.AnyVersion}) {
 		if f.From != to {
-			writes = append(writes, f.PointTo(to))
+			writes = append(writes, f.PointTo(to, s.Clock.Now()))
 		}
 	}
 	movedFrom = slices.DeleteFunc(slices.Concat(earlier, []string{from}), func(name string) bool { return name == to })

@@ -87,7 +87,7 @@ func (s *System) Claim(name, account, value string) *Op {
 func (r *liveRecord) claimValue(m *messages.ClaimValue) error {
 	s := r.store
 	err := s.writeAfresh(func() ([]storage.Write, error) {
-		return unique.Claim(s.ctx(), s.vault, m.GetName(), r.Name, m.GetValue())
+		return unique.Claim(s.ctx(), s.vault, m.GetName(), r.Name, m.GetValue(), s.Clock.Now())
 	})
 	return r.explain(fmt.Sprintf("claiming a value of %q for", m.GetName()), err)
 }

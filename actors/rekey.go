@@ -117,7 +117,7 @@ func (s *store) borrowKey(key storage.Key) (release func(), err error) {
 // moveAccount returns the commit that moves all that is kept by account, but for its slots.
 func (s *store) moveAccount(fromKey, toKey string, hasSlots bool) ([]storage.Write, error) {
 	from, to := names.Account(fromKey), names.Account(toKey)
-	values, hasValues, err := unique.Move(s.ctx(), s.vault, from, toKey)
+	values, hasValues, err := unique.Move(s.ctx(), s.vault, from, toKey, s.Clock.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -185,6 +185,10 @@ func (s *store) moveProfile(stored storage.Record, from, to storage.Key, toKey s
 	writes, movedFrom, err := s.redirect(profile.Header.GetMovedFrom(), from.Name, to.Name)
 	if err != nil {
 		return nil, err
+	}
+	writes = append(writes, history.PutEmpty(names.MovedNote(from.Name, profile.Header.GetCreatedAt())))
+	if slices.Contains(profile.Header.GetMovedFrom(), to.Name) { // it moves back
+		writes = append(writes, history.Remove(names.MovedNote(to.Name, profile.Header.GetCreatedAt()))...)
 	}
 	profile.Header.Name, profile.Header.MovedFrom, profile.Header.Stint = toKey, movedFrom, 0
 	if kind := &s.kinds.Profile; kind.IndexValues != nil {

@@ -29,8 +29,8 @@ type Indexer interface {
 	// from 1. It gives ErrNotFound if the account has no value.
 	Rank(ctx context.Context, index IndexID, account Key) (int, IndexEntry, error)
 
-	// Declare makes the indexes that do not exist yet. Entries that are missing,
-	// or were worked out at another data version, are stale from then on. Among
+	// Declare makes the indexes that do not exist yet. All their entries, and those of
+	// others that were worked out at another data version, are stale from then on. Among
 	// the servers of a Shared store, the highest version of a live one counts.
 	Declare(ctx context.Context, version int64, indexes ...IndexID) error
 
@@ -108,6 +108,10 @@ type Mend struct {
 	// out until the record is written or the store is opened again. A Shared store
 	// gives them again whenever a server with the index comes or goes.
 	Skip bool
+	// Carried says that the record has been copied from a store whose Mended gave these
+	// values. They replace the entries, stale or not, whatever the record's version is.
+	// Its header may have values from before its index was dropped and built again.
+	Carried bool
 }
 
 // orderedBytes, with MaxIndexValue, keeps an entry within what a database's index takes.

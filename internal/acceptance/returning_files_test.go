@@ -10,6 +10,9 @@ import (
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
 	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
+	"github.com/savepoint-runtime/savepoint/internal/vfs/crashfs"
+	"github.com/savepoint-runtime/savepoint/storage/folder"
 )
 
 // These tests show what becomes of files that were removed on purpose, when a sync brings them back.
@@ -115,4 +118,67 @@ func TestAnErasedAccountIsNotAdoptedWhoeverErasedItOnAFullDiskOrNot(t *testing.T
 			f.has(f.account("ann"), 0)
 		})
 	}
+}
+
+func TestABackupThatIsCopiedOverLeavesNoAccountWithoutItsName(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		claim := func(account, value string) { f.done(nickname.Claim(f.Runtime, account, value)) }
+		f.fundedAccount("ann", 1)
+		f.fundedAccount("bob", 2)
+		claim("ann", "Zoë")
+		claim("bob", "Yan")
+		f.close()
+		before := rig.Backup(f.Disk)
+		f.open()
+		claim("ann", "Between")
+		claim("bob", "Zoë")
+		claim("ann", "Yan")
+		f.close()
+		before.CopyOver(f.Disk)
+		f.open()
+		for _, account := range []string{"ann", "bob"} {
+			value, err := nickname.Of(f.Context(), f.Runtime, account)
+			f.ok(err)
+			f.fails(nickname.Claim(f.Runtime, "stranger", value), savepoint.ErrInUse)
+		}
+	})
+}
+
+func TestABackupThatIsCopiedOverKeepsTheLetterOfAnAccountUnderAKeyThatWasErased(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		f.done(f.fundedAccount("ann", 1).Leave())
+		f.done(f.Runtime.Erase("ann"))
+		f.pass(time.Second)
+		f.done(f.fundedAccount("ann", 2).Leave())
+		f.done(goldMail.Send(f.Runtime, "ann", 100))
+		f.close()
+		before := rig.Backup(f.Disk)
+		f.open()
+		f.has(f.account("ann"), 102)
+		f.close()
+		before.CopyOver(f.Disk)
+		f.open()
+		f.has(f.account("ann"), 102)
+	})
+}
+
+func TestSavepointsOwnCopyPutOverTheFolderKeepsTheNameAndForwardingOfAKeyThatWasUsedBefore(t *testing.T) {
+	run(t, serverConfig(), func(f *fixture) {
+		for _, key := range []string{"ann", "bob"} {
+			f.done(f.fundedAccount("guest", 1).Leave())
+			f.done(f.Runtime.Rekey("guest", key))
+			f.done(nickname.Claim(f.Runtime, "cy", "Before "+key))
+			f.done(f.Runtime.Erase("cy"))
+			f.pass(time.Second)
+		}
+		f.done(nickname.Claim(f.Runtime, "cy", "Zoë"))
+		elsewhere := crashfs.New()
+		f.ok(f.Runtime.Backup(vfs.With(f.Context(), elsewhere), folder.New(rig.Dir)))
+		f.close()
+		rig.Backup(elsewhere).CopyOver(f.Disk)
+		f.open()
+		f.owns("cy", "Zoë")
+		f.done(goldMail.Send(f.Runtime, "guest", 100))
+		f.has(f.account("bob"), 101)
+	})
 }

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/internal/harness/pgtest"
@@ -43,21 +44,21 @@ func TestACommitOfUniqueValuesIsRefusedIfAListThatItReadHasChanged(t *testing.T)
 				return store.Commit(ctx, []storage.Commit{{ID: id, Writes: writes}})[0]
 			}
 			move := func(from unique.Reader, account, to string) ([]storage.Write, error) {
-				writes, _, err := unique.Move(ctx, from, names.Account(account), to)
+				writes, _, err := unique.Move(ctx, from, names.Account(account), to, time.Now())
 				return writes, err
 			}
 			without := func(account string) halfSeen {
 				return halfSeen{store, storage.Key{Space: storage.History, Name: names.Account(account).Name, Item: names.UniquesItem}}
 			}
 
-			f.ok(commit(unique.Claim(ctx, store, "nickname", "guest", "Zoë")))
-			f.is(commit(unique.Claim(ctx, without("guest"), "nickname", "rival", "Zoë")), storage.ErrConflict)
+			f.ok(commit(unique.Claim(ctx, store, "nickname", "guest", "Zoë", time.Now())))
+			f.is(commit(unique.Claim(ctx, without("guest"), "nickname", "rival", "Zoë", time.Now())), storage.ErrConflict)
 			f.is(commit(move(without("guest"), "guest", "ann")), storage.ErrConflict)
 			f.ok(commit(move(store, "guest", "ann")))
-			f.is(commit(unique.Claim(ctx, without("ann"), "nickname", "rival", "Zoë")), storage.ErrConflict)
+			f.is(commit(unique.Claim(ctx, without("ann"), "nickname", "rival", "Zoë", time.Now())), storage.ErrConflict)
 
 			erasure, err := unique.Free(ctx, store, names.Account("ann"))
-			f.ok(commit(unique.Claim(ctx, store, "clan", "ann", "Owls")))
+			f.ok(commit(unique.Claim(ctx, store, "clan", "ann", "Owls", time.Now())))
 			f.is(commit(erasure, err), storage.ErrConflict)
 			held, err := unique.Owner(ctx, store, "nickname", "Zoë")
 			f.ok(err)

@@ -123,12 +123,18 @@ func (t *transfer) declareIndexes(ctx context.Context, list []byte) error {
 	if err != nil || t.indexes != nil || json.Unmarshal(content, &t.indexes) != nil || !t.to.HasIndexes() {
 		return nil //nolint:nilerr // as above
 	}
-	return t.to.Indexing(ctx, func(indexer storage.Indexer) (err error) {
-		for _, index := range t.indexes {
+	return t.to.Indexing(ctx, func(indexer storage.Indexer) error { return t.declare(ctx, indexer, true) })
+}
+
+// declare makes the indexes that are whole, or the others. Those wait until the accounts are
+// there, and so take nothing from headers that may be of a dropped index with the same name.
+func (t *transfer) declare(ctx context.Context, indexer storage.Indexer, whole bool) (err error) {
+	for _, index := range t.indexes {
+		if index.Whole == whole {
 			err = errors.Join(err, indexer.Declare(ctx, index.Version, index.IndexID))
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // finishIndexes takes in the carried entries, once all the records are there.
@@ -139,6 +145,9 @@ func (t *transfer) finishIndexes(ctx context.Context) error {
 	}
 	if t.to.HasIndexes() {
 		err = t.to.Indexing(ctx, func(indexer storage.Indexer) error {
+			if err := t.declare(ctx, indexer, false); err != nil {
+				return err
+			}
 			for _, key := range slices.DeleteFunc(slices.Clone(keys), func(key storage.Key) bool { return key == IndexList }) {
 				stored, err := t.to.Read(ctx, key)
 				if err == nil {
@@ -180,7 +189,7 @@ func mendsIn(data []byte) (mends []storage.Mend) {
 			rest = rest[n:]
 		}
 		key := storage.Key{Space: storage.Accounts, Name: string(fields[0])}
-		mends = append(mends, storage.Mend{Key: key, Version: storage.AnyVersion, Account: string(fields[1]), Values: fields[2]})
+		mends = append(mends, storage.Mend{Key: key, Carried: true, Account: string(fields[1]), Values: fields[2]})
 	}
 	return mends
 }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
@@ -42,9 +43,10 @@ func (s *Shelf) ForwardingOf(ctx context.Context, from string) (Forwarding, erro
 	return Forwarding{from, head.Header.GetLabel(), stored.Version}, err
 }
 
-// PointTo returns the write that has letters go on to an account.
-func (f Forwarding) PointTo(to string) storage.Write {
-	data, _ := record.Build(&messages.Header{Label: to}, nil, record.Body{}, 0) // a record's name is always fit to store
+// PointTo returns the write that has letters go on to an account. By the time, a folder
+// tells it from a forwarding under the same key that has ended.
+func (f Forwarding) PointTo(to string, now time.Time) storage.Write {
+	data, _ := record.Build(&messages.Header{Label: to, SavedAt: now.UnixNano()}, nil, record.Body{}, 0) // a record's name is always fit to store
 	return storage.Write{Key: names.Forwarding(f.From), Base: f.Version, Data: data}
 }
 
@@ -91,6 +93,19 @@ func (s *Shelf) endForwardings(ctx context.Context, account storage.Key) ([]stor
 		writes = append(writes, f.End())
 	}
 	return writes, err
+}
+
+// CheckRestorable is CheckNotMoved for a version from a backup. The forwarding may have
+// ended since, so it also looks for the note that the version's own account has left.
+func (s *Shelf) CheckRestorable(ctx context.Context, key storage.Key, version *messages.Header) error {
+	if err := s.CheckNotMoved(ctx, key); err != nil || key.Space != storage.Accounts {
+		return err
+	}
+	moved, err := s.Vault.Exists(ctx, names.MovedNote(key.Name, version.GetCreatedAt()))
+	if moved {
+		return errs.New(errs.InvalidInput, "that version is of an account which has since been moved to another key; make the change there")
+	}
+	return err
 }
 
 // CheckNotMoved refuses the old key of an account that lives on under another. A restore

@@ -126,6 +126,13 @@ const markItem = "mark"
 // IsErasedMark reports whether a record is one that ErasedMark gives.
 func IsErasedMark(key storage.Key) bool { return key.Space == storage.History && key.Item == markItem }
 
+// MovedNote returns the record which says that the account that was created at a time has left a record.
+func MovedNote(recordName string, createdAt int64) storage.Key {
+	key := ErasedMark(storage.Key{Name: recordName})
+	key.Item = "moved-" + AccountHash("", recordName, createdAt)
+	return key
+}
+
 // Forwarding returns the record which says where the account in a record has been moved to.
 func Forwarding(recordName string) storage.Key {
 	key := ErasedMark(storage.Key{Name: recordName})

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
+	"github.com/savepoint-runtime/savepoint/internal/history/unique"
 	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
@@ -46,6 +48,25 @@ func (s *Store) writeSecondCopy(folded *entry, pieces [][]byte) error {
 	}
 	r.seen[other] = folded.id
 	return s.writeWhole(path, pieces)
+}
+
+// mendDeeds gives an account back the unique values that a copy has left with no owner.
+// A folder with an era needs none of this, since it refuses the copy.
+func (s *Store) mendDeeds(ctx context.Context, key storage.Key) error {
+	if key.Space != storage.Accounts || s.era.found {
+		return nil
+	}
+	// The first look only spares the commits a wait.
+	if writes, _ := unique.LostDeeds(ctx, s, key); writes == nil {
+		return nil
+	}
+	return s.snapshots.between(func() error {
+		writes, err := unique.LostDeeds(ctx, s, key)
+		if err != nil || writes == nil {
+			return err
+		}
+		return s.apply([]storage.Commit{{ID: newCommitID(), Writes: writes}}, true, nil)[0]
+	})
 }
 
 // era is what a writer knows of its folder's era.

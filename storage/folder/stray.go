@@ -75,7 +75,7 @@ func (s *Store) sweep(ctx context.Context) error {
 				case !ok:
 				case isCopy:
 					_, failed := s.dropEnded(key)
-					err = cmp.Or(err, failed)
+					err = cmp.Or(err, failed, s.mendDeeds(ctx, key))
 					for _, path := range s.traces.ownSpares(key) {
 						delete(orphans, path)
 						takeIn(key, path, true)

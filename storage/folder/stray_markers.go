@@ -22,7 +22,7 @@ import (
 // account or world ends those, and its history with them, unless that may be a living account's.
 //
 // Letters have markers of their own, since one that this machine has never seen must not
-// be lost. Those count only once the account has been erased or moved. Until then its
+// be lost. Those count only once the account that had the letter has been erased or moved. Until then its
 // profile knows which letters it has had, also after it has gone back to a backup.
 //
 // Two records of an account's have no time of creation to say whose they are: the list of its
@@ -86,10 +86,26 @@ func standsAlone(key storage.Key) bool { return names.IsForwarding(key) || names
 // markerOf returns the marker that ends older files of a record, or nil.
 func (t *traces) markerOf(key storage.Key) (*marker, error) {
 	found, isInForce, err := t.lastMarker(key)
-	if !isInForce {
+	if !isInForce || found == nil {
 		return nil, err
+	} else if !found.ofLetter {
+		return found, nil
+	}
+	words, err := t.createdIn(found)
+	if successor, failed := t.successorWord(key); err != nil || failed != nil || slices.Contains(words, successor) {
+		return nil, cmp.Or(err, failed)
 	}
 	return found, nil
+}
+
+// successorWord is what a letter's marker says if it went to the account that has begun
+// since the last one under its key was erased or moved. It is "" if none has been.
+func (t *traces) successorWord(letter storage.Key) (string, error) {
+	erased, _, err := t.lastMarker(names.Owner(letter.Name))
+	if erased == nil {
+		return "", err
+	}
+	return fmt.Sprintf("after-%x", erased.sequence), nil
 }
 
 // lastMarker is markerOf, but also returns that of a letter whose account is still there.
@@ -134,6 +150,13 @@ func (t *traces) listOnce() error {
 // some writes, or nil if there is nothing for it to end.
 func (s *Store) readyDelete(key storage.Key, along []storage.Write) (*marker, error) {
 	m, err := s.markerFor(key)
+	receives := func(w storage.Write) bool { return w.Key == names.Owner(key.Name) && !w.Delete }
+	if m != nil && key.Space == storage.Mail && slices.ContainsFunc(along, receives) {
+		var word string
+		if word, err = s.traces.successorWord(key); word != "" {
+			m.created = append(m.created, word)
+		}
+	}
 	if err != nil || !hasStrays(key.Space) {
 		return m, err
 	}

@@ -306,10 +306,10 @@ func (t *Table) Mend(m storage.Mend) {
 		return
 	}
 	stored := t.accounts.versions[number]
-	isCurrent := m.Version == stored || m.Version == storage.AnyVersion || stored == storage.AnyVersion
+	isCurrent := m.Carried || m.Version == stored || m.Version == storage.AnyVersion || stored == storage.AnyVersion
 	for _, x := range t.indexes {
 		encoded, isKnown := m.Values.Of(x.IndexID)
-		if !isKnown || x.marks[number]&fresh != 0 {
+		if !isKnown || x.marks[number]&fresh != 0 && !m.Carried {
 			continue
 		}
 		if m.Skip {

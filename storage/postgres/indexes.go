@@ -272,19 +272,19 @@ func (s *Store) Mend(ctx context.Context, mends []storage.Mend) error {
 	for some := range slices.Chunk(mends, 256) {
 		var keys []string
 		var read []int64
-		var skips []bool
+		var skips, carried []bool
 		var e entries
 		for _, mend := range some {
 			if err = errors.Join(err, checkKey(mend.Key)); err != nil {
 				return err
 			}
 			keys, read = append(keys, open.keys.encode(mend.Key)), append(read, int64(mend.Version))
-			skips = append(skips, mend.Skip)
+			skips, carried = append(skips, mend.Skip), append(carried, mend.Carried)
 			e.add([]byte(mend.Account), mend.Values, nil)
 		}
 		e.finish()
-		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7, $8)`,
-			keys, read, skips, e.labels, e.versions, e.marks, e.values, e.accounts)
+		err = open.changeIndexes(ctx, open.timing.call, `CALL savepoint_mend($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			keys, read, skips, carried, e.labels, e.versions, e.marks, e.values, e.accounts)
 	}
 	return err
 }

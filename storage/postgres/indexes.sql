@@ -196,33 +196,35 @@ CREATE OR REPLACE FUNCTION savepoint_unbuilt(
 $$;
 
 -- The arrays are as for savepoint_cells, and read is the version of each record
--- that its values were worked out from, or -1 for any. skips is as in storage.Mend.
+-- that its values were worked out from, or -1 for any. skips and carried are as in storage.Mend.
 CREATE OR REPLACE PROCEDURE savepoint_mend(
-    keys text[], read bigint[], skips boolean[], labels text[], versions bigint[], marks bytea[], encoded bytea[], accounts bytea[]
+    keys text[], read bigint[], skips boolean[], carried boolean[],
+    labels text[], versions bigint[], marks bytea[], encoded bytea[], accounts bytea[]
 ) LANGUAGE plpgsql AS $$
 DECLARE
     x record;
     as_read boolean[]; -- by column; null where the record has gone
     same boolean;
+    replaces boolean;
     given integer[];
 BEGIN
     CALL savepoint_begin();
     SET LOCAL enable_bitmapscan = off;
     PERFORM savepoint_lock(0, keys, '{}');
     PERFORM pg_advisory_xact_lock_shared(savepoint_index_lock());
-    as_read := ARRAY(SELECT (SELECT read[w] IN (-1, version) FROM savepoint_records WHERE key = keys[w]) FROM generate_subscripts(keys, 1) w ORDER BY w);
+    as_read := ARRAY(SELECT (SELECT carried[w] OR read[w] IN (-1, version) FROM savepoint_records WHERE key = keys[w]) FROM generate_subscripts(keys, 1) w ORDER BY w);
     FOR x IN SELECT i.*, r FROM generate_subscripts(labels, 1) r
         JOIN savepoint_indexes i ON i.namespace = split_part(keys[1], '/', 1) AND labels[r] = i.name || ' ' || i.type
     LOOP
         -- The entry of a record that has been written since takes the value, and stays stale.
-        FOR same, given IN SELECT as_read[w], array_agg(w) FROM generate_subscripts(keys, 1) w
-            WHERE get_byte(marks[x.r], w - 1) > 0 AND NOT skips[w] AND as_read[w] IS NOT NULL GROUP BY 1
+        FOR same, replaces, given IN SELECT as_read[w], carried[w], array_agg(w) FROM generate_subscripts(keys, 1) w
+            WHERE get_byte(marks[x.r], w - 1) > 0 AND NOT skips[w] AND as_read[w] IS NOT NULL GROUP BY 1, 2
         LOOP
             UPDATE savepoint_entries e
             SET version = n.version, stale = NOT same, behind = n.behind, mended = same, skipped = 0,
                 value = n.value, account = n.account, long_account = n.long_account
             FROM savepoint_cells(x.id, x.version, x.r, given, keys, versions, encoded, accounts) n
-            WHERE e.key = n.key AND e.index = x.id AND (e.stale OR NOT n.behind AND (e.behind OR e.version <> n.version));
+            WHERE e.key = n.key AND e.index = x.id AND (replaces OR e.stale OR NOT n.behind AND (e.behind OR e.version <> n.version));
             INSERT INTO savepoint_entries SELECT version, index, NOT same, behind, same, key, value, account, long_account
             FROM savepoint_cells(x.id, x.version, x.r, given, keys, versions, encoded, accounts) n
             WHERE NOT EXISTS (SELECT FROM savepoint_entries WHERE key = n.key AND index = x.id);

@@ -145,6 +145,28 @@ func indexIsBuiltByMending(subject *subject) {
 	})
 }
 
+func anIndexThatWasDroppedTakesNoValueFromTheRecords(subject *subject) {
+	s := withIndexes(subject)
+	s.declare(0, scores)
+	s.commit(s.profile("ann", score(0, 1)))
+	s.must("Drop", s.Drop(s.Context(), scores))
+	s.reopen(storage.Options{})
+	s.declare(0, scores)
+	s.wantStale(scores, 0, "ann")
+}
+
+func carriedValuesReplaceThoseOfTheRecords(subject *subject) {
+	s := withIndexes(subject)
+	s.declare(0, scores)
+	s.wantStale(scores, 0)
+	s.commit(s.profile("ann", score(0, 1)))
+	s.must("Mend", s.Mend(s.Context(), []storage.Mend{{Key: names.Account("ann"), Account: "ann", Values: score(0, 100), Carried: true}}))
+	s.lasting(func() {
+		s.wantStale(scores, 0)
+		s.wantScores("ann=100")
+	})
+}
+
 func entriesGoStaleAndKeepTheirValues(subject *subject) {
 	s := withIndexes(subject)
 	s.declare(1, scores)

@@ -46,6 +46,8 @@ func Run(t *testing.T, newStore func(t *testing.T) storage.Store) {
 		{"OwnedWritesNeedAClaim", ownedWritesNeedAClaim},
 		{"IndexFollowsTheCommitsThatLand", indexFollowsTheCommitsThatLand},
 		{"IndexIsBuiltByMending", indexIsBuiltByMending},
+		{"AnIndexThatWasDroppedTakesNoValueFromTheRecords", anIndexThatWasDroppedTakesNoValueFromTheRecords},
+		{"CarriedValuesReplaceThoseOfTheRecords", carriedValuesReplaceThoseOfTheRecords},
 		{"EntriesGoStaleAndKeepTheirValues", entriesGoStaleAndKeepTheirValues},
 		{"SkippedEntriesWaitForTheNextOpen", skippedEntriesWaitForTheNextOpen},
 		{"AnIndexFollowsAVersionThatFalls", anIndexFollowsAVersionThatFalls},

@@ -23,6 +23,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -120,6 +121,11 @@ func (n note) become(header *messages.Header) storage.Write {
 	return write
 }
 
+// listOf has the time so that a folder can tell it from a list that was erased under the same key.
+func listOf(account string, values map[string]string, now time.Time) *messages.Header {
+	return &messages.Header{Name: account, Uniques: values, SavedAt: now.UnixNano()}
+}
+
 func (n note) lists(name string, deed storage.Key) bool {
 	value, has := n.GetUniques()[name]
 	return has && deedKey(name, value) == deed
@@ -195,6 +201,21 @@ func Listed(ctx context.Context, from Reader, account storage.Key) (map[string]s
 	return list.GetUniques(), err
 }
 
+// LostDeeds returns the writes that give an account back the values which it lists and
+// nobody owns, as after files of two times have been mixed. No commit may be under way.
+func LostDeeds(ctx context.Context, from Reader, account storage.Key) (writes []storage.Write, err error) {
+	listed, err := Listed(ctx, from, account)
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		deed, list, err := follow(ctx, from, name, listed[name])
+		if err != nil {
+			return nil, err
+		} else if !list.lists(name, deed.key) {
+			writes = append(writes, deed.become(&messages.Header{Label: account.Name}))
+		}
+	}
+	return writes, err
+}
+
 // Names returns, sorted, the names under which values have ever been claimed.
 func Names(ctx context.Context, from storage.Reader) (all []string, err error) {
 	for key, err := range from.List(ctx, storage.History, register) {
@@ -216,7 +237,7 @@ func Names(ctx context.Context, from storage.Reader) (all []string, err error) {
 // Claim returns the commit that gives an account a value in place of its former
 // one, or ErrInUse. Like those that follow, the commit is refused with ErrConflict
 // if anything that it rests on has changed, and is then to be worked out again.
-func Claim(ctx context.Context, from Reader, name, account, value string) ([]storage.Write, error) {
+func Claim(ctx context.Context, from Reader, name, account, value string, now time.Time) ([]storage.Write, error) {
 	own := names.Account(account).Name
 	list, err := readOrReplace(ctx, from, listKey(own))
 	if err != nil {
@@ -237,7 +258,7 @@ func Claim(ctx context.Context, from Reader, name, account, value string) ([]sto
 	// In this order, a reader who meets the commit halfway finds the account with a value.
 	writes := []storage.Write{
 		deed.become(&messages.Header{Label: own}),
-		list.become(&messages.Header{Name: account, Uniques: values}),
+		list.become(listOf(account, values, now)),
 	}
 	if deed.Header != nil && named.key != list.key {
 		// The value is free only for as long as that list lacks it.
@@ -281,7 +302,7 @@ func Free(ctx context.Context, from Reader, account storage.Key) (writes []stora
 
 // Move returns the writes that give an account's values to another key, and whether
 // it has any. It is ErrInUse if one would take the place of a value of that key's.
-func Move(ctx context.Context, from Reader, account storage.Key, toKey string) (writes []storage.Write, hasAny bool, err error) {
+func Move(ctx context.Context, from Reader, account storage.Key, toKey string, now time.Time) (writes []storage.Write, hasAny bool, err error) {
 	to := names.Account(toKey).Name
 	old, err := readOrReplace(ctx, from, listKey(account.Name))
 	if err != nil || old.version == storage.AnyVersion {
@@ -297,7 +318,7 @@ func Move(ctx context.Context, from Reader, account storage.Key, toKey string) (
 	maps.Copy(values, list.GetUniques())
 	maps.Copy(values, old.GetUniques())
 	// In this order, a reader who meets the commit halfway finds an owner.
-	writes = append(writes, list.become(&messages.Header{Name: toKey, Uniques: values}))
+	writes = append(writes, list.become(listOf(toKey, values, now)))
 	for _, name := range slices.Sorted(maps.Keys(old.GetUniques())) {
 		if _, has := list.GetUniques()[name]; has {
 			return nil, false, errs.New(errs.InUse, "that key has a value of %q already; erase it first", name)

@@ -32,7 +32,7 @@ func (v *visit) restore() error {
 	if err := errors.Join(history.CheckChangeable(h.key, h.Header), history.CheckChangeable(h.key, old.Header)); err != nil {
 		return err
 	}
-	if err := v.Shelf.CheckNotMoved(v.ctx, h.key); err != nil {
+	if err := v.Shelf.CheckRestorable(v.ctx, h.key, old.Header); err != nil {
 		return err
 	}
 	if v.game != nil {

@@ -101,7 +101,7 @@ func (s *Store) lettersIn(ctx context.Context, from *Store, key storage.Key) (le
 }
 
 // Backup makes a backup of each file prefix, or unless prefix is empty of that one.
-// It also returns what the store's journals have lost.
+// It also returns why they may lack saves.
 func Backup(ctx context.Context, from Location, to archive.Place, prefix string, options archive.TakeOptions) (made []archive.Info, lost []error, err error) {
 	places, err := from.Places(ctx, Filter{Prefix: prefix})
 	if err != nil {

@@ -223,16 +223,14 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 	if err := s.checkNotErased(ctx, r); err != nil {
 		return err
 	}
-	if from != s {
-		if err := s.Queue.Shelf.CheckNotMoved(ctx, r.Key); err != nil {
-			return err
-		}
-	}
 	var parsed *record.Record
 	err := s.asSelf(func() (err error) { // a backup need not be the owner's to read
 		parsed, err = from.Load(ctx, r.Key, id)
 		return err
 	})
+	if err == nil && from != s {
+		err = s.Queue.Shelf.CheckRestorable(ctx, r.Key, parsed.Header)
+	}
 	if err != nil {
 		return err
 	}

@@ -50,13 +50,13 @@ type storageSet struct {
 	storages []backup.Storage
 }
 
-// withStorages opens places for reading while use runs. It returns what their journals have lost.
+// withStorages opens places for reading while use runs. It returns why a copy of them may lack saves.
 func withStorages(ctx context.Context, from Location, places []Place, use func([]storageSet) error) (lost []error, err error) {
 	var sets []storageSet
 	var opened []*Store
 	defer func() {
 		for _, s := range opened {
-			lost, err = append(lost, s.JournalDamage()...), errors.Join(err, s.Close())
+			lost, err = append(lost, s.leftOut()...), errors.Join(err, s.Close())
 		}
 	}()
 	open := func(set *storageSet, name string, place Place) error {

@@ -20,8 +20,9 @@ type Store struct {
 	Place Place
 	*bare.Store
 
-	mu      sync.Mutex
-	journal []error
+	mu          sync.Mutex
+	journal     []error
+	hasConflict bool
 	// becomeSelf, unless nil, ends acting as the folder's owner.
 	becomeSelf func() error
 }
@@ -87,6 +88,18 @@ func (s *Store) notice(notice storage.Notice) {
 	if notice.Kind == storage.JournalDamaged {
 		s.journal = append(s.journal, notice.Err)
 	}
+	s.hasConflict = s.hasConflict || notice.Kind == storage.Conflicted
+}
+
+// leftOut returns the reasons why a copy of the store lacks saves that were made.
+func (s *Store) leftOut() []error {
+	reasons := s.JournalDamage()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hasConflict {
+		reasons = append(reasons, errors.New(`the folder has a conflict, and only the side in use is taken; see "savepoint conflicts"`))
+	}
+	return reasons
 }
 
 // JournalDamage returns what the store has found wrong with its journal so far.
