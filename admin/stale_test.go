@@ -91,9 +91,22 @@ func TestRestoringTheCopyOfAnEarlierAccountUnderTheSameKeyWarns(t *testing.T) {
 	s.wait(s.join("guest", 900).Leave())
 	s.backUp(place)
 	s.get("backups?account=guest").follow("Restore").want(http.StatusOK).lacks("somebody else's")
+	anew := start(t, gameConfig(), admin.WithBackups(place)) // as after the loss of a store
+	anew.wait(anew.join("guest", 1).Leave())
+	anew.get("backups?account=guest").follow("Restore").want(http.StatusOK, "somebody else's")
+}
+
+func TestTheCopyOfAMovedAccountIsNotRestoredOverWhoeverHasItsKeyNow(t *testing.T) {
+	place := backup.Folder(t.TempDir())
+	s := start(t, gameConfig(), admin.WithBackups(place))
+	s.wait(s.join("guest", 900).Leave())
+	s.backUp(place)
 	s.wait(s.Rekey("guest", "ann"))
 	s.wait(s.join("guest", 1).Leave())
-	s.get("backups?account=guest").follow("Restore").want(http.StatusOK, "somebody else's")
+	s.get("backups?account=guest").follow("Restore").want(http.StatusBadRequest, "moved to another key")
+	s.wait(s.Erase("guest"))
+	s.wait(s.Rekey("ann", "guest"))
+	s.get("backups?account=guest").follow("Restore").want(http.StatusOK)
 }
 
 func TestAnErasedAccountsCopyIsNotShownUnderAKeyThatAnotherHasNow(t *testing.T) {

@@ -26,6 +26,8 @@ type indexes struct {
 	writing, checking chan struct{}
 	file              indexFile // guarded by writing
 	stopAudit         func()
+	// beganEmpty says that the folder had no account at Open, so all their headers are the running game's.
+	beganEmpty bool
 
 	// tableMu is taken before mu. A commit takes only mu, and so need not wait while the table takes in the last.
 	tableMu sync.Mutex
@@ -160,9 +162,7 @@ func (s *Store) Rank(ctx context.Context, index storage.IndexID, account storage
 	return rank, entry, err
 }
 
-// Declare implements storage.Indexer. For the first index the table has to hear of every
-// account. It does so before it has the index, and so takes no value from a header: that
-// may be of an index which had this name, and another function, before it was dropped.
+// Declare implements storage.Indexer. The first index has every account's header read.
 func (s *Store) Declare(ctx context.Context, version int64, ids ...storage.IndexID) error {
 	if err := s.writable(); err != nil || len(ids) == 0 {
 		return err
@@ -173,6 +173,7 @@ func (s *Store) Declare(ctx context.Context, version int64, ids ...storage.Index
 			x.locked(func() {
 				if !x.active.Load() {
 					x.partial = true
+					x.table.Declare(version, ids...)
 					x.distrusted.Store(true)
 					x.active.Store(true)
 				}

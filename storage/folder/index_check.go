@@ -8,6 +8,7 @@ import (
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
 	"github.com/savepoint-runtime/savepoint/internal/names"
+	"github.com/savepoint-runtime/savepoint/internal/vfs"
 	"github.com/savepoint-runtime/savepoint/storage"
 )
 
@@ -24,6 +25,9 @@ const (
 // in ways that it cannot know, as when somebody has copied accounts into the
 // folder, so all are checked: a few before the first answer, and many behind the game.
 func (x *indexes) open() error {
+	s := x.store
+	shards, err := s.fs.ReadDir(s.layout.spaceDir(storage.Accounts))
+	x.beganEmpty = len(shards) == 0 && vfs.IgnoreMissing(err) == nil && s.log.Load() == nil && !s.leftOpen.Load()
 	if err := x.withFile(x.load); err != nil || !x.active.Load() || x.store.follower != nil || x.isSmall() {
 		return err
 	}
@@ -228,6 +232,10 @@ func (x *indexes) checkOne(key storage.Key, thorough bool) (done bool, err error
 	case version == before:
 	case version == storage.Absent:
 		x.table.Delete(key.Name)
+	case x.partial && !x.beganEmpty:
+		// A first build takes no value from an older header. That may be of an index
+		// which had this name, and another function, before it was dropped.
+		x.table.Put(key.Name, version, account, nil)
 	default:
 		x.table.Put(key.Name, version, account, values)
 	}

@@ -38,11 +38,27 @@ func erased(account string) storage.Write {
 	return storage.Write{Key: names.Account(account), Base: storage.AnyVersion, Delete: true}
 }
 
+// declare also makes a first build, as a game would. It mends no index that is whole.
 func (r *rig) declare() error {
-	err := r.Declare(context.Background(), 0, scores)
-	if err == nil {
-		_, err = r.Stale(context.Background(), scores, 0, 1)
+	ctx := context.Background()
+	if err := r.Declare(ctx, 0, scores); err != nil {
+		return err
 	}
+	keys, err := r.Stale(ctx, scores, 0, 100)
+	if all, _ := r.Indexes(ctx); err != nil || len(all) == 1 && all[0].Whole {
+		return err
+	}
+	for _, key := range keys {
+		found, err := r.read(key, r.query(whole))
+		account, values := storage.IndexedIn(found.Data)
+		if err == nil {
+			err = r.Mend(ctx, []storage.Mend{{Key: key, Version: found.Version, Account: string(account), Values: values}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err = r.Stale(ctx, scores, 0, 1)
 	return err
 }
 
