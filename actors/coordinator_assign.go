@@ -284,6 +284,7 @@ func (co *coordinator) detach(c *actorContext, p *player, discard bool) {
 	handle, op := p.handle, co.begin(c, "release", p.profile.GetAddress().GetName())
 	p.profile = nil
 	c.Do(func() {
+		discard := discard && !isAwaitedBySlot(handle)
 		holder, lastHook := handle.Detach(discard, op)
 		release(handle, recordOf(holder), lastHook, discard, op)
 	})

@@ -65,11 +65,12 @@ type gameRequest struct {
 	envelope
 	to    *store
 	first *messages.Owner
-	// unhindered says that automatic saves were neither stopped nor blocked.
-	unhindered, hurried bool
-	allLeft             bool
-	hooksAsked          bool
-	hookErr             error
+	// players are saved with the game, also if they leave while the request waits for Poll.
+	players                       []*liveRecord
+	autosaveOff, blocked, hurried bool
+	allLeft                       bool
+	hooksAsked                    bool
+	hookErr                       error
 }
 
 // Unshare is called before each message, so that a crash can put the state back.
@@ -149,10 +150,17 @@ func (g *game) Receive(c *actorContext) {
 }
 
 func (g *game) stamp(e envelope) gameRequest {
-	return gameRequest{envelope: e, to: g.saving, first: g.first, unhindered: g.unhindered(), allLeft: g.first != nil && len(g.roster.Load().players) == 0}
+	return gameRequest{
+		envelope: e, to: g.saving, first: g.first, autosaveOff: g.autosaveOff, blocked: len(g.blocks) > 0,
+		allLeft: g.first != nil && len(g.roster.Load().players) == 0,
+	}
 }
 
-func (g *game) enqueue(e envelope) { g.line = append(g.line, g.stamp(e)) }
+func (g *game) enqueue(e envelope) {
+	r := g.stamp(e)
+	r.players = g.roster.Load().storedPlayers()
+	g.line = append(g.line, r)
+}
 
 // admit puts the request in hand in line, unless it is refused or the line is too long.
 func (g *game) admit(c *actorContext, refusal error) bool {

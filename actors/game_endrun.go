@@ -96,7 +96,7 @@ func (e *ending) endAmongObjects() error {
 		}
 	}
 	return live.Honour(e.reservations, func() error {
-		if capture := e.capture(event.Request, false); capture != nil {
+		if capture := e.capture(gameRequest{}, event.Request, false); capture != nil {
 			if err := capture(); err != nil {
 				return err
 			}

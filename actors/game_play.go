@@ -27,21 +27,21 @@ func (g *Game) hooksFor(r gameRequest, play *messages.Playthrough) func() error 
 	var next func(*state.Root) (*state.Root, error)
 	switch m := r.Message.(type) {
 	case *messages.SaveGame:
-		capture = g.capture(event.Cause(m.GetCause()), m.GetParts() == nil)
+		capture = g.capture(r, event.Cause(m.GetCause()), m.GetParts() == nil)
 	case *messages.SetInPlay:
 		if !m.GetInPlay() {
-			capture = g.capture(event.Leave, true)
+			capture = g.capture(r, event.Leave, true)
 		}
 	case *messages.NewGame:
 		next = func(*state.Root) (*state.Root, error) {
 			return g.moved(nil, &messages.ChangeLevel{Level: m.GetLevel()})
 		}
 	case *messages.ChangeLevel:
-		capture = g.capture(event.Leave, true)
+		capture = g.capture(r, event.Leave, true)
 		next = func(root *state.Root) (*state.Root, error) { return g.moved(root, m) }
 	case *messages.TakeLoad:
 		if m.GetParts() != nil {
-			capture = g.capture(event.Leave, false) // the other parts keep what the objects hold
+			capture = g.capture(r, event.Leave, false) // the other parts keep what the objects hold
 		}
 		next = func(root *state.Root) (*state.Root, error) { return g.loaded(root, play, m, r.Beside.root) }
 	}

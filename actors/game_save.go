@@ -45,9 +45,27 @@ func (g *game) admitSave(c *actorContext, m *messages.SaveGame) {
 	}
 	if err != nil {
 		g.refuse(c, m, c.Op, err)
-	} else {
-		g.enqueue(c.Envelope)
+		return
 	}
+	g.enqueue(c.Envelope)
+	if op, players := c.Op, g.line[len(g.line)-1].players; isAsked(m.GetCause()) && m.GetParts() == nil && g.Settings.Profiles.SaveWithGame {
+		c.Do(func() {
+			for _, player := range players {
+				player.slotSave.Store(op)
+			}
+		})
+	}
+}
+
+// withPlayersOf returns the local players' profiles, and those that were theirs when a request arrived.
+func (g *Game) withPlayersOf(r gameRequest) []*liveRecord {
+	players := g.roster.Load().storedPlayers()
+	for _, earlier := range r.players {
+		if earlier.Root() != nil && earlier.store.vault.Err() == nil && !slices.Contains(players, earlier) {
+			players = append(players, earlier)
+		}
+	}
+	return players
 }
 
 // refuse ends a save that never began.
@@ -95,8 +113,6 @@ func (g *game) autosave(c *actorContext) {
 	}
 }
 
-func (g *game) unhindered() bool { return !g.autosaveOff && len(g.blocks) == 0 && len(g.loads) == 0 }
-
 // paused returns why the game may not be saved in a storage, which may be nil.
 func (g *game) paused(to *store) error {
 	switch {
@@ -114,10 +130,12 @@ func (g *game) wants(c *actorContext, r gameRequest, m *messages.SaveGame) bool 
 	switch m.GetCause() {
 	case messages.Cause_CAUSE_TIMER:
 		g.overdue = len(g.blocks) > 0
-		return plays && g.unhindered()
+		return plays && !g.autosaveOff && len(g.blocks) == 0 && len(g.loads) == 0
 	case messages.Cause_CAUSE_LEAVE:
-		// What the game stops, blocks or loads while this waits for Poll has no say in it.
-		return plays && r.unhindered
+		// What the game stops or blocks while this waits for Poll has no say in it. A run must
+		// not be rewound, and after a change of the saving user not even a quit can save the game.
+		isLastChance := (g.play.GetRunSlot() != "" || r.to != g.saving) && !g.Settings.Lifecycle.RespectBlocks
+		return plays && !r.autosaveOff && (!r.blocked || isLastChance)
 	case messages.Cause_CAUSE_LIFECYCLE:
 		why := g.whySkip(r.to)
 		if why != "" {
@@ -160,8 +178,8 @@ func (g *Game) noteSkipped(why string) {
 	}
 }
 
-// capture returns the before-save hooks to run ahead of a save, or nil.
-func (g *Game) capture(cause event.Cause, withPlayers bool) func() error {
+// capture returns the before-save hooks to run ahead of a request's save, or nil.
+func (g *Game) capture(r gameRequest, cause event.Cause, withPlayers bool) func() error {
 	withPlayers = withPlayers && g.plan.PlayersCapture && g.Settings.Profiles.SaveWithGame
 	hook := g.plan.Hooks.BeforeSave
 	if hook == nil && !withPlayers {
@@ -169,7 +187,7 @@ func (g *Game) capture(cause event.Cause, withPlayers bool) func() error {
 	}
 	return func() error {
 		if withPlayers {
-			for _, player := range g.roster.Load().storedPlayers() {
+			for _, player := range g.withPlayersOf(r) {
 				_ = player.Capture(cause) // a profile fails alone, and reports it
 			}
 		}
@@ -217,7 +235,7 @@ func (g *game) save(c *actorContext, r gameRequest, m *messages.SaveGame) {
 		save.Details.Tags[text(key)] = text(value)
 	}
 	if whole && g.Settings.Profiles.SaveWithGame {
-		for _, player := range g.roster.Load().storedPlayers() {
+		for _, player := range g.withPlayersOf(r) {
 			save.Players = append(save.Players, &messages.Profile{Storage: player.store.id, Address: player.address})
 		}
 	}

@@ -147,6 +147,7 @@ func (s *System) Leave(handle *live.Handle, discard bool) *Op {
 	}
 	// Begun first, so that a Close which misses the handle waits for this.
 	op := s.requests.Begin("release", handle.Name())
+	discard = discard && !isAwaitedBySlot(handle)
 	holder, lastHook := handle.End(errLeft, discard)
 	released := op
 	if earlier := handle.Releasing(); earlier != nil { // the player is between two profiles
@@ -155,6 +156,17 @@ func (s *System) Leave(handle *live.Handle, discard bool) *Op {
 	}
 	release(handle, recordOf(holder), lastHook, discard, released)
 	return op
+}
+
+// isAwaitedBySlot reports whether a save of the game has yet to take a player's profile along.
+// Its changes cannot be dropped then, or the slot would hold half of what the two have exchanged.
+func isAwaitedBySlot(handle *live.Handle) bool {
+	holder, _ := handle.Holder()
+	if holder == nil {
+		return false
+	}
+	save := recordOf(holder).slotSave.Load()
+	return save != nil && save.IsOpen()
 }
 
 // release tells a record, which may be nil, that its handle has gone. op fails

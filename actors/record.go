@@ -35,6 +35,8 @@ type liveRecord struct {
 	unsavedSince atomic.Int64          // a live.Uptime
 	failure      atomic.Pointer[error] // of the last save
 	absence      atomic.Pointer[error] // what took the state away, or kept it from loading
+	// slotSave is the last save of the game that was asked for while a local player had the record.
+	slotSave atomic.Pointer[Op]
 }
 
 var errLeft = errs.New(errs.Closed, "it has been left or closed")

@@ -300,6 +300,15 @@ func (w *slotWriter) loadTaken(c *actorContext) {
 		w.end(c, r, found.GetSlot(), c.Err())
 		return
 	}
+	// Play that ended during the load was to be saved only if that failed.
+	w.line = slices.DeleteFunc(w.line, func(parting slotRequest) bool {
+		save := parting.GetSave()
+		isStale := save.GetCause() == messages.Cause_CAUSE_LEAVE && save.GetPlay().GetInstance() != found.GetPlay().GetInstance()
+		if isStale {
+			w.end(c, parting, "", nil)
+		}
+		return isStale
+	})
 	// The rest is as for a new game, and goes ahead of all that waits.
 	r.checked = true
 	if r.record = found.GetRecord(); found.GetUnsynced() {

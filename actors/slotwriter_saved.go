@@ -137,8 +137,10 @@ func (w *slotWriter) lastSaved(r slotRequest) *state.Root {
 	overtaken := slices.ContainsFunc(w.retries, func(owed slotRequest) bool { return owed.order > w.durableOrder })
 	asked := slices.ContainsFunc(r.callers, func(who caller) bool { return who.told })
 	atMoment := slices.ContainsFunc(r.callers, func(who caller) bool { return who.cause == event.Lifecycle })
+	// The Continue of a profile that has taken the game over would not find a save of nobody's.
+	isAdopted := w.made.SlotRequest != nil && w.ownerKey(w.made.owner) == "" && w.ownerKey(r.owner) != ""
 	switch {
-	case asked || overtaken || r.GetSave().GetPlay().GetInstance() != w.instance:
+	case asked || overtaken || isAdopted || r.GetSave().GetPlay().GetInstance() != w.instance:
 		return nil
 	case len(w.heldIn) > 0:
 		return w.durable
