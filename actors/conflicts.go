@@ -84,10 +84,13 @@ func (s *System) lookAgain() {
 // its players' profiles, which belong with it, until the next load or new game.
 func (s *System) takeInArrivals(store *store) {
 	handles := []*live.Handle{&store.settings, &store.ledger}
-	if !s.Game.Status().InPlay {
+	status := s.Game.Status()
+	if !status.InPlay {
 		handles = append(handles, s.roster.Load().handles()...)
 	}
-	store.takeLater(false, handles...)
+	if store.takeLater(false, handles...); status.play == nil {
+		store.vault.CatchUp() // no game rests on the older slots
+	}
 }
 
 func (r *roster) handles() (handles []*live.Handle) {
@@ -189,6 +192,9 @@ func (s *System) resolve(sideID string) error {
 	}
 	for _, load := range store.takeLater(true, s.roster.Load().handles()...) {
 		err = cmp.Or(err, load.Result())
+	}
+	if !hasGame {
+		store.vault.CatchUp() // or a restore would go on from the side that has lost
 	}
 	if !hasGame || !slices.ContainsFunc(side.Keys, isSlot) {
 		return err

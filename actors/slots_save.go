@@ -27,7 +27,7 @@ func (w *SlotWork) save(m *messages.SaveSlot, root *state.Root) error {
 	for _, profile := range m.GetPlayers() {
 		switch player := roster.recordOf(profile); {
 		case player == nil: // they have left since, which saved them
-		case player.Queue == w.queue && w.vault.HasRivals(player.Key):
+		case player.Queue == w.queue && w.vault.IsContested(player.Key):
 			// It is written even if it has not changed. Another machine may have turned this side
 			// down meanwhile, and only a new save of the profile makes this play a side again.
 			job.Along = append(job.Along, commit.Companion{Entry: &player.Entry, Amend: func(*messages.Header) {}})

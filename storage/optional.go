@@ -69,8 +69,8 @@ type Synced interface {
 	// HasVanished reports whether nothing is left of a record, not even the marker of
 	// a delete. It gives false if it cannot tell.
 	HasVanished(context.Context, Key) bool
-	// HasRivals reports whether the sides of a conflict have each changed a local record.
-	HasRivals(Key) bool
+	// IsContested reports whether the sides of a conflict differ in a local record.
+	IsContested(Key) bool
 	// CatchUp tells the store that play goes on from the versions that it has now,
 	// so later writes and deletes over AnyVersion descend from those.
 	CatchUp()

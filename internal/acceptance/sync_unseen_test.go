@@ -1,11 +1,14 @@
 package acceptance
 
 import (
+	"maps"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/internal/harness/rig"
 )
 
 // These tests are of play that the machine which deletes, renames or chooses has not seen.
@@ -145,5 +148,88 @@ func TestOneProfilesChoiceLeavesAnothersGameAlone(t *testing.T) {
 		desk.resolve(savedOn("deck"))
 		desk.close()
 		desk.resumesWith(50)
+	})
+}
+
+func TestPlayOnASideWhoseProfileAloneWasTurnedDownIsANewConflict(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.session(time.Minute, "story", 1)
+		p.sync()
+		desk.session(time.Hour, "story", 10)
+		deck.story(time.Minute, "story", 20)
+		p.sync()
+		deck.story(time.Minute, "story", 11) // on the desk's side
+		desk.open()
+		desk.resolve(savedOn("deck"))
+		desk.close()
+		p.sync()
+		deck.goOn()
+		deck.has(deck.game(), 11)
+		mustMatch(deck, len(deck.sides()), 2)
+	})
+}
+
+func TestRestoringASlotOfTheSideThatHasJustLostIsNoNewConflict(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, _ *fixture) {
+		p.fork("story")
+		p.sync()
+		desk.open()
+		desk.resolve(notInUse)
+		desk.done(desk.game().Restore("story", desk.keptFor(desk.versionsOfSlot("story"), "fork")))
+		desk.hasNoConflict()
+		desk.slotHolds("story", 20)
+	})
+}
+
+func TestPlayOnAMixOfTwoSidesIsOnOneOfThem(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.session(time.Minute, "story", 1)
+		p.sync()
+		player := desk.goOn()
+		deck.session(time.Minute, "story", 20)
+		p.sync()
+		desk.done(player.Leave())
+		player = desk.localUser(0) // with the deck's profile
+		desk.pass(time.Hour)
+		desk.saveGold("story", 2)
+		desk.saveBoth(player, "later", 30)
+		desk.close()
+		desk.resumesWith(30)
+	})
+}
+
+func TestASlotThatHasArrivedCanBeDeletedFromAMenuThatHasLookedAgain(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.session(time.Minute, "story", 1)
+		p.sync()
+		desk.open()
+		deck.story(time.Hour, "story", 20)
+		p.sync()
+		desk.hasNoConflict()
+		desk.done(desk.game().Delete("story"))
+		desk.hasNoConflict()
+		desk.slotsAre()
+	})
+}
+
+func TestSlotsThatOneSideHasSwappedAreOfThatSide(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.story(time.Minute, "other", 2)
+		desk.story(time.Minute, "story", 1)
+		p.sync()
+		desk.story(time.Hour, "story", 10)
+		deck.open()
+		for _, move := range [][2]string{{"story", "between"}, {"other", "story"}, {"between", "other"}} {
+			deck.done(deck.game().Rename(move[0], move[1]))
+		}
+		deck.close()
+		own := rig.Backup(desk.Disk)
+		p.sync()
+		maps.DeleteFunc(own, func(path string, _ []byte) bool { return !strings.Contains(path, "slot_other@") })
+		own.CopyOver(desk.Disk) // as with a sync that carries no removals
+		desk.open()
+		desk.resolve(savedOn("desk"))
+		desk.slotHolds("story", 10)
+		desk.slotHolds("other", 2)
 	})
 }

@@ -110,12 +110,12 @@ func (v *Vault) HasVanished(key storage.Key) (vanished bool) {
 	return vanished
 }
 
-// HasRivals reports whether the sides of a conflict have each changed a record.
-func (v *Vault) HasRivals(key storage.Key) (has bool) {
+// IsContested reports whether the sides of a conflict differ in a record.
+func (v *Vault) IsContested(key storage.Key) (is bool) {
 	if synced, ok := v.store.(storage.Synced); ok {
-		_ = v.WhileOpen(v.ctx, func() { has = synced.HasRivals(key) }) // a store that is shut takes no more saves
+		_ = v.WhileOpen(v.ctx, func() { is = synced.IsContested(key) }) // a store that is shut takes no more saves
 	}
-	return has
+	return is
 }
 
 // CatchUp says that play goes on from what reads give now.

@@ -84,15 +84,16 @@ func (l *locals) sides() (sides []storage.Side, err error) {
 	return sides, nil
 }
 
-// HasRivals implements storage.Synced.
-func (s *Store) HasRivals(key storage.Key) bool {
+// IsContested implements storage.Synced.
+func (s *Store) IsContested(key storage.Key) bool {
 	l := s.locals
 	if s.usable() != nil || key.Space != storage.Local {
 		return false
 	}
 	l.lock()
 	defer l.unlock()
-	return len(l.outcome.Rivals[key.Name]) > 0 && l.records[key.Name].Kind != lineage.Merged
+	r := l.records[key.Name]
+	return r != nil && r.Kind != lineage.Merged && l.differs(r)
 }
 
 // startOf reads a version as far as the end of its thumbnail.

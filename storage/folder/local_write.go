@@ -234,10 +234,13 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 		if r == nil || t.Record == name || !r.Knows(t.Save) {
 			continue
 		}
+		// Play on a mix of two sides belongs to the one in use. Tied to both, it would be on neither.
+		if inConflict && l.outcome.Rivals[t.Record] != nil && !ancestryOf(l.inUse(r)).Has(t.Save) {
+			continue
+		}
 		// A slot that is saved over keeps nothing of the profiles that it was saved with.
-		// It stays tied to the delete of its former name, under which another machine may play on.
-		isRename := r.Kind == lineage.Slot && slices.ContainsFunc(r.Versions, func(v *lineage.Version) bool { return v.Deleted && v.Own == t.Save })
-		if n.record.Kind != lineage.Slot || n.isRepeat || isRename {
+		// It stays tied to slots, such as its former name, under which another machine may play on.
+		if n.record.Kind != lineage.Slot || n.isRepeat || r.Kind == lineage.Slot {
 			a.TieTo(t)
 		}
 	}
