@@ -300,7 +300,7 @@ func (j *judge) promiseGame() func() {
 			s.newest[owner] = max(s.newest[owner], now)
 		}
 		if now == g.now {
-			g.held, g.heldIn = now, epoch
+			g.held, g.heldIn, g.mayBeNobodys = now, epoch, owner == somebody
 		}
 		if r := g.trail[now].run; r != nil && !j.failing && !j.session.Setup().Slots.LedgerInProfile && now > r.saved {
 			r.saved, r.savedBy = now, person

@@ -26,6 +26,8 @@ type saved struct {
 	// held is a state that a durable slot held in the shelf's epoch heldIn.
 	held   content
 	heldIn int
+	// mayBeNobodys says that this slot may have no owner. A profile that takes the game over gets one autosave.
+	mayBeNobodys bool
 	// restedIn is held as of the last command, if no save can have been under way then.
 	restedIn content
 	// retry, unless nil, is what follows once a failed save has been tried again.
@@ -79,7 +81,9 @@ func (j *judge) judgeAutosave(e event.SlotSaveEnded) {
 	g := &j.game
 	// A checkpoint that is aimed at the current slot goes to an autosave slot if there is none.
 	automatic := e.Cause != event.Checkpoint && (strings.HasPrefix(e.Slot, "@autosave") || strings.HasPrefix(e.Slot, "@resume"))
-	if automatic && g.now != empty && g.restedIn == g.now && g.heldIn == j.epoch() && g.loads == 0 && !g.moved {
+	if automatic && g.mayBeNobodys && strings.Contains(e.Slot, ":") {
+		g.mayBeNobodys = false
+	} else if automatic && g.now != empty && g.restedIn == g.now && g.heldIn == j.epoch() && g.loads == 0 && !g.moved {
 		j.object(fmt.Errorf("the game was saved and has not changed, and yet it went into %s, by %v", e.Slot, e.Cause))
 	}
 }
