@@ -2,6 +2,7 @@ package savepoint
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -111,6 +112,34 @@ func (g *Game) save(save *messages.SaveGame, opts []SaveOption, fault error) *Op
 // power cut; after a storage error it is tried again.
 func (g *Game) Save(slot string, opts ...SaveOption) *Op {
 	return g.save(saveTo(slot), opts, rules.CheckOwnSlot(slot))
+}
+
+// SlotOwners holds the keys of the profiles whose slots a name refers to. A key
+// is "" where profiles share their slots, and while there is no such profile.
+type SlotOwners struct {
+	// Save is for Save and SaveParts. It is the game's owner.
+	Save string
+	// Load is for Continue, Load, Delete and all other calls. It is the first
+	// player, or the game's owner while they have only dropped out and play goes on.
+	Load string
+}
+
+// SlotOwners says whose slots to list on a save screen and on a load screen.
+// It waits for a first player who is still looking for their profile.
+func (g *Game) SlotOwners(ctx context.Context) (SlotOwners, error) {
+	return actors.Read(ctx, g.game, true, nil, func(w *actors.SlotWork) (SlotOwners, error) {
+		save, err := w.SavesFor()
+		return SlotOwners{Save: save, Load: w.AskedFor()}, err
+	})
+}
+
+// WouldOverwrite reports whether the game's owner has a slot of a name, which
+// Save would replace unless a run is in play. A list cannot tell that, since
+// names that differ only in case or Unicode normalisation are one slot.
+func (g *Game) WouldOverwrite(ctx context.Context, slot string) (bool, error) {
+	return actors.Read(ctx, g.game, true, rules.CheckOwnSlot(slot), func(w *actors.SlotWork) (bool, error) {
+		return w.WouldOverwrite(ctx, slot)
+	})
 }
 
 // SaveParts saves only some parts into a slot, and leaves the rest of it as it is.

@@ -170,3 +170,29 @@ func Read[T any](ctx context.Context, g *Game, needsOwner bool, fault error, ans
 	}
 	return answer(s.slots.lent.Load())
 }
+
+// AskedFor returns the key of the profile whose slots the names in a question or a load refer to.
+func (w *SlotWork) AskedFor() string { return w.ownerKey(w.owner) }
+
+// SavesFor returns the key of the profile whose slots a save would write.
+func (w *SlotWork) SavesFor() (string, error) {
+	owner := w.game.Status().owner
+	if owner != nil && !owner.GetFound() && w.Settings.Profiles.OwnSlots() {
+		return "", errs.New(errs.Busy, "the game's owner has no profile yet; wait for their Loaded, then ask again")
+	}
+	return w.ownerKey(owner), nil
+}
+
+// WouldOverwrite reports whether a save to a name would find a slot there.
+func (w *SlotWork) WouldOverwrite(ctx context.Context, slot string) (bool, error) {
+	owner, err := w.SavesFor()
+	if err != nil {
+		return false, err
+	}
+	key, err := w.locate(slot, owner, toSave)
+	taken := false
+	if err == nil {
+		taken, err = w.vault.Exists(ctx, key)
+	}
+	return taken, explainSlot("looking for", slot, err)
+}
