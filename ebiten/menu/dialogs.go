@@ -3,7 +3,7 @@ package menu
 import "strings"
 
 // question opens a screen that any answer closes. The cursor starts on Cancel,
-// so that a press too many does no harm.
+// so that a press too many does no harm. A click too many meets the guard.
 func (m *Menus) question(title, text string, answers ...Button) *Screen {
 	screen := m.Show(title)
 	buttons := []Button{m.button("Cancel", screen.Back)}
@@ -14,6 +14,7 @@ func (m *Menus) question(title, text string, answers ...Button) *Screen {
 		}})
 	}
 	screen.Text, screen.Rows = text, []Row{{Buttons: buttons}}
+	screen.guard = clickGuard{left: doubleClickTime}
 	return screen
 }
 

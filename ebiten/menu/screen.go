@@ -21,6 +21,7 @@ type Screen struct {
 	Back func()
 
 	longestEntry int
+	guard        clickGuard
 	// urgent takes input during a wait too, so that a stalled disk cannot keep the player from quitting.
 	urgent bool
 }
@@ -53,6 +54,7 @@ type Input struct {
 }
 
 func (s *Screen) obey(in Input) {
+	in = s.guard.filter(in)
 	if s.Entry != nil {
 		s.edit(in.Typed, in.Erase)
 	}
