@@ -42,7 +42,7 @@ func (g *game) showTitle() {
 	buttons := []menu.Button{
 		{Label: "Play", Do: func() { m.Continue("meadow") }},
 		{Label: "New game", Do: func() { m.Await(m.Game().New("meadow"), m.Hide) }},
-		{Label: "Load game", Do: func() { m.ShowLoad(g.players[0]) }},
+		{Label: "Load game", Do: m.ShowLoad},
 	}
 	for place, p := range g.players {
 		label := fmt.Sprintf("%s: %s", [...]string{"Left", "Right"}[place], p.ProfileName())
@@ -59,8 +59,8 @@ func (g *game) showTitle() {
 func (g *game) Pause() {
 	m := g.menus
 	m.Show("Paused",
-		menu.Button{Label: "Save game", Do: func() { m.ShowSave(g.players[0]) }},
-		menu.Button{Label: "Load game", Do: func() { m.ShowLoad(g.players[0]) }},
+		menu.Button{Label: "Save game", Do: m.ShowSave},
+		menu.Button{Label: "Load game", Do: m.ShowLoad},
 		menu.Button{Label: "Title screen", Do: func() { m.Await(m.Game().OpenLevel("title"), g.showTitle) }},
 		menu.Button{Label: "Resume", Do: m.Hide},
 	)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -91,8 +92,26 @@ func (g *game) play() {
 	g.settle()
 }
 
-// click presses a button, on the first card with a label or else outside the cards.
+// idle runs frames with no input for a span of virtual time.
+func (g *game) idle(span time.Duration) {
+	const frame = 20 * time.Millisecond
+	for range span / frame {
+		time.Sleep(frame)
+		g.Update(menu.Input{})
+	}
+}
+
+// click is clickAtOnce by a player who reads a question before answering it.
 func (g *game) click(card, label string) {
+	g.Helper()
+	if top := g.Top(); top != nil && len(top.Rows) == 1 && top.Rows[0].Buttons[0].Label == "Cancel" {
+		g.idle(time.Second)
+	}
+	g.clickAtOnce(card, label)
+}
+
+// clickAtOnce presses a button, on the first card with a label or else outside the cards.
+func (g *game) clickAtOnce(card, label string) {
 	g.Helper()
 	if g.Top() == nil {
 		g.Fatalf("no screen is open for %q", label)
@@ -114,9 +133,9 @@ func (g *game) enter(name string) {
 	g.do(menu.Input{Typed: name, Accept: true})
 }
 
-func (g *game) open(show func(*savepoint.Player)) {
+func (g *game) open(show func()) {
 	g.Hide()
-	show(g.player)
+	show()
 	g.settle()
 }
 

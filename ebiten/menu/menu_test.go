@@ -167,7 +167,7 @@ func TestLosingTheFocusIsReported(t *testing.T) {
 
 func TestProfilesAreMadeChosenRenamedAndDeleted(t *testing.T) {
 	inPlay(t, func(g *game, _ *memstore.Store) {
-		profiles := func(p *savepoint.Player) { g.ShowProfiles(p, func() {}) }
+		profiles := func() { g.ShowProfiles(g.player, func() {}) }
 		g.save("Mine", 1)
 		g.open(profiles)
 		g.click("", "New profile")

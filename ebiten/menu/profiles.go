@@ -105,7 +105,8 @@ func (s *profileScreen) row(profile savepoint.ProfileInfo) Row {
 		s.name(Plain(profile.Name), func(name string) *savepoint.Op { return s.profiles.Rename(profile.Key, name) })
 	})
 	remove := s.button("Delete", func() {
-		s.question(s.say("Delete “%s”?", row.Label), s.say("This profile will be gone for good."),
+		s.question(s.say("Delete “%s”?", row.Label),
+			s.say("This profile will be gone for good. Its saves are kept: any player can load or delete them."),
 			s.button("Delete", func() { s.Await(s.profiles.Delete(profile.Key), s.refresh) }))
 	})
 	switch {

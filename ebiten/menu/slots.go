@@ -1,13 +1,9 @@
 package menu
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"image"
-	_ "image/jpeg" // for thumbnails
-	_ "image/png"  // for thumbnails
 	"slices"
 	"time"
 
@@ -26,87 +22,48 @@ func (m *Menus) Continue(firstLevel string) {
 	})
 }
 
-// ShowLoad opens the screen that loads and deletes slots. owner is the first
-// player: where profiles have slots of their own, only that one's are listed.
-func (m *Menus) ShowLoad(owner *savepoint.Player) {
-	(&slotScreen{Menus: m, screen: m.Show(m.say("Load game")), owner: owner}).refresh()
+// ShowLoad opens the screen that loads and deletes slots. Where profiles have
+// slots of their own, it lists those that Continue chooses from.
+func (m *Menus) ShowLoad() {
+	(&slotScreen{Menus: m, screen: m.Show(m.say("Load game"))}).refresh()
 }
 
-// ShowSave opens the screen that saves to a new slot, or over an old one.
-func (m *Menus) ShowSave(owner *savepoint.Player) {
-	(&slotScreen{Menus: m, screen: m.Show(m.say("Save game")), owner: owner, saves: true}).refresh()
+// ShowSave opens the screen that saves to a new slot, or over an old one. Where
+// profiles have slots of their own, it lists those of the game's owner.
+func (m *Menus) ShowSave() {
+	(&slotScreen{Menus: m, screen: m.Show(m.say("Save game")), saves: true}).refresh()
 }
 
 type slotScreen struct {
 	*Menus
 	screen *Screen
-	owner  *savepoint.Player
 	saves  bool
-}
-
-type slot struct {
-	savepoint.SlotInfo
-	picture image.Image
-}
-
-// id reaches this very slot, even where another profile has one of its name.
-func (s slot) id() string { return cmp.Or(s.ID, s.Name) }
-
-func (s slot) byHand() bool {
-	return s.Kind == savepoint.SlotManual || s.Kind == savepoint.SlotImported
-}
-
-// list runs behind the frames.
-func (s *slotScreen) list(ctx context.Context) (slots []slot, err error) {
-	all, err := s.Game().Slots(ctx)
-	for _, info := range all {
-		if info.ID != "" && info.ProfileKey != "" && s.owner != nil && info.ProfileKey != s.owner.Key() {
-			continue
-		}
-		listed := slot{SlotInfo: info}
-		if info.HasThumbnail {
-			data, _ := s.Game().Thumbnail(ctx, listed.id()) // it is listed without its picture, then
-			listed.picture = decode(data)
-		}
-		slots = append(slots, listed)
-	}
-	return slots, err
-}
-
-// decode returns nil for a picture that is unreadable, or too large to be a
-// thumbnail: a save may have come from anybody.
-func decode(data []byte) image.Image {
-	const longestSide = 2048
-	size, _, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil || min(size.Width, size.Height) < 1 || max(size.Width, size.Height) > longestSide {
-		return nil
-	}
-	picture, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		return nil
-	}
-	return picture
+	shown  listing
 }
 
 func (s *slotScreen) refresh() {
-	ask(s.Menus, s.list, func(slots []slot, err error) {
-		var rows []Row
+	ask(s.Menus, s.list, func(found listing, err error) {
+		s.shown = found
+		var rows, lesser []Row
 		if s.saves {
-			rows = append(rows, Row{Buttons: []Button{s.button("New save", func() { s.saveAs(slots) })}})
+			rows = append(rows, Row{Buttons: []Button{s.button("New save", s.saveAs)}})
 		}
-		var automatic []Row
-		for _, listed := range slots {
-			if s.saves && !listed.byHand() {
-				automatic = append(automatic, s.row(listed)) // they cannot be overwritten, so they go last
+		for _, listed := range found.slots {
+			if listed.orphan || s.saves && !listed.byHand() {
+				lesser = append(lesser, s.row(listed)) // they are seldom what the player is after
 			} else {
 				rows = append(rows, s.row(listed))
 			}
 		}
-		rows = append(rows, automatic...)
-		s.screen.Text = ""
-		if s.succeeded(err) && len(slots) == 0 {
-			s.screen.Text = s.say("There are no saves yet.")
+		rows = append(rows, lesser...)
+		var whose, none string
+		if found.ownerName != "" {
+			whose = s.say("Saves of “%s”.", found.ownerName)
 		}
+		if s.succeeded(err) && len(found.slots) == 0 {
+			none = s.say("There are no saves yet.")
+		}
+		s.screen.Text = join(" ", whose, none)
 		var last []Button
 		if s.putOff != nil {
 			last = append(last, s.button("Other device's progress", func() {
@@ -126,6 +83,9 @@ func (s *slotScreen) row(listed slot) Row {
 	if !listed.byHand() && listed.Err == nil {
 		row.Label = s.translate(row.Label)
 	}
+	if listed.orphan {
+		row.Note = join("  ·  ", row.Note, s.say("its profile is gone"))
+	}
 	switch {
 	case listed.Err != nil:
 		row.Detail = s.explain(listed.Err)
@@ -133,18 +93,18 @@ func (s *slotScreen) row(listed slot) Row {
 		row.Detail = s.explain(savepoint.ErrRunEnded)
 	case !s.saves:
 		row.Buttons = []Button{s.button("Load", func() { s.load(listed) })}
-	case listed.byHand():
+	case listed.byHand() && listed.own:
 		row.Buttons = []Button{s.button("Overwrite", func() { s.save(listed.Name, func() {}) })}
 	}
 	row.Buttons = append(row.Buttons, s.button("Delete", func() {
 		s.question(s.say("Delete “%s”?", row.Label), s.say("This save will be gone for good."),
-			s.button("Delete", func() { s.Await(s.Game().Delete(listed.id()), s.refresh) }))
+			s.button("Delete", s.asListed(func() { s.Await(s.Game().Delete(listed.id()), s.refresh) })))
 	}))
 	return row
 }
 
 func (s *slotScreen) load(listed slot) {
-	load := func() { s.Await(s.Game().Load(listed.id()), s.Hide) }
+	load := s.asListed(func() { s.Await(s.Game().Load(listed.id()), s.Hide) })
 	if !s.Game().InPlay() {
 		load()
 		return
@@ -152,9 +112,9 @@ func (s *slotScreen) load(listed slot) {
 	s.question(s.say("Load “%s”?", listed.Label()), s.say("Progress since your last save will be lost."), s.button("Load", load))
 }
 
-func (s *slotScreen) saveAs(slots []slot) {
+func (s *slotScreen) saveAs() {
 	var name string
-	for n := 1; name == "" || slices.ContainsFunc(slots, func(taken slot) bool { return taken.Name == name }); n++ {
+	for n := 1; name == "" || slices.ContainsFunc(s.shown.slots, func(taken slot) bool { return taken.Name == name }); n++ {
 		name = s.say("Save %d", n)
 	}
 	s.askName(s.say("Name this save"), name, longestSlotName, s.save)
@@ -163,21 +123,39 @@ func (s *slotScreen) saveAs(slots []slot) {
 // save asks first, unless the slot is free. Only the runtime knows that: the list
 // may be stale, and names that differ in case or normalisation are one slot.
 func (s *slotScreen) save(name string, agreed func()) {
+	write := s.asListed(func() { s.Await(s.Game().Save(name), s.Hide) })
 	save := func() {
 		agreed()
-		s.Await(s.Game().Save(name), s.Hide)
+		write()
 	}
-	look := func(ctx context.Context) ([]byte, error) { return s.Game().Thumbnail(ctx, name) }
-	ask(s.Menus, look, func(_ []byte, err error) {
+	look := func(ctx context.Context) (bool, error) { return s.Game().WouldOverwrite(ctx, name) }
+	ask(s.Menus, look, func(taken bool, err error) {
 		switch {
-		case errors.Is(err, savepoint.ErrNotFound):
-			save()
 		case errors.Is(err, savepoint.ErrInvalidInput):
 			s.succeeded(err)
-		default:
+		case taken || err != nil: // a slot that cannot be looked at may be there
 			s.question(s.say("Overwrite “%s”?", name), s.say("The game in play will take its place."), s.button("Overwrite", save))
+		default:
+			save()
 		}
 	})
+}
+
+// asListed returns a call that acts only if the slots are still those of the
+// profile that the player saw listed. Players can come and go while a screen is open.
+func (s *slotScreen) asListed(act func()) func() {
+	return func() {
+		ask(s.Menus, s.owner, func(owner string, err error) {
+			switch {
+			case !s.succeeded(err):
+			case owner == s.shown.owner:
+				act()
+			default:
+				s.screen.Problem = s.say("The players have changed. Choose again.")
+				s.refresh()
+			}
+		})
+	}
 }
 
 func (m *Menus) progress(place string, played time.Duration) string {
