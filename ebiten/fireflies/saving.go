@@ -31,15 +31,27 @@ func (g *game) config() savepoint.Config {
 				return nil
 			},
 			BeforeProfileSave: func(p *savepoint.Player, s *savepoint.State, _ event.Cause) error {
-				place, _ := p.Place()
-				recordPart.Set(s, g.records[place])
+				if r := g.recordOf(p); r != nil {
+					recordPart.Set(s, *r)
+				}
 				return nil
 			},
 			AfterProfileLoad: func(p *savepoint.Player, s *savepoint.State) error {
-				place, _ := p.Place()
-				g.records[place] = recordPart.Get(s)
+				if r := g.recordOf(p); r != nil {
+					*r = recordPart.Get(s)
+				}
 				return nil
 			},
 		},
 	}
+}
+
+// recordOf returns nil for a player who has neither of the two places, such as a
+// guest. The hooks run for everybody who joins, and must not give them another's record.
+func (g *game) recordOf(p *savepoint.Player) *record {
+	place, ok := p.Place()
+	if !ok || place >= len(g.records) {
+		return nil
+	}
+	return &g.records[place]
 }

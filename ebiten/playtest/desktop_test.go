@@ -166,6 +166,14 @@ func TestOnTheDesktop(t *testing.T) {
 	closeWindow()
 }
 
+func TestTheGamesOwnTests(t *testing.T) {
+	cmd := exec.Command("go", "test", "-count=1", "-tags=display", "../fireflies")
+	cmd.Env = newDesktop(t).env
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
+
 func (d *desktop) point(p *player, x, y int, until string) {
 	d.Helper()
 	d.xdotool("mousemove", fmt.Sprint(x), fmt.Sprint(y))
