@@ -45,10 +45,10 @@ func (c couch) firstLeaves() {
 	c.await(c.player.Leave())
 }
 
-// holds checks the gold in each profile's "Save 1", by loading both.
-func (c couch) holds(one, bea int) {
+// holds checks the gold in Player 1's "Save 1", and that Bea's is untouched.
+func (c couch) holds(one int) {
 	c.Helper()
-	for key, want := range map[string]int{c.one: one, c.bea: bea} {
+	for key, want := range map[string]int{c.one: one, c.bea: 2} {
 		slots, err := c.Game().SlotsOf(c.Context(), key)
 		c.must(err)
 		c.gold = -1
@@ -79,7 +79,7 @@ func TestTheSlotsStayTheOwnersWhileOthersPlayOn(t *testing.T) {
 		c.gold = 3
 		c.click("Save 1", "Overwrite")
 		c.click("", "Overwrite")
-		c.holds(3, 2)
+		c.holds(3)
 	})
 }
 
@@ -95,7 +95,7 @@ func TestAfterARejoinTheSlotsAreTheNewFirstPlayers(t *testing.T) {
 		c.shows("Save 2")
 		c.do(menu.Input{Accept: true})
 		c.lists(c.ShowLoad, "Bea", "Save 2", "at home")
-		c.holds(1, 2)
+		c.holds(1)
 	})
 }
 
@@ -109,7 +109,7 @@ func TestAfterASwitchTheGameIsSavedForItsOwnerAndAsksFirst(t *testing.T) {
 		c.shows("Overwrite “")
 		c.save("Save 1", 3)
 		c.click("", "Overwrite")
-		c.holds(3, 2)
+		c.holds(3)
 	})
 }
 
@@ -125,7 +125,7 @@ func TestAScreenThatIsOutOfDateDoesNotAct(t *testing.T) {
 				c.await(c.Game().New("field"))
 				c.click("", verb)
 				c.shows("Saves of “Bea”. | The players have changed.")
-				c.holds(1, 2)
+				c.holds(1)
 			})
 		})
 	}
