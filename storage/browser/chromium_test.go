@@ -76,6 +76,7 @@ func TestInChromium(t *testing.T) {
 		second := launch(t, b, url)
 		first := launch(t, b, url).begin(5)
 		second.gives("open", 0, "in use: the game is open in another tab")
+		first.do("join", 0)
 		first.do("win", 1)
 		// A real close would be a race with the browser. What is ours to get right is
 		// that the game and its player have been sent, together, by the end of the last event.
@@ -93,6 +94,8 @@ func TestInChromium(t *testing.T) {
 		first.MustWait(`() => globalThis.lastCause == "lifecycle"`).MustClose()
 		second.continuesWith(5).MustClose()
 	})
+
+	t.Run("an unloaded page saves", func(t *testing.T) { testUnloading(t, b, program) })
 
 	t.Run("a full quota is reported, and deleting and loading still work", func(t *testing.T) {
 		url := chromium.Serve(t, program)

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"syscall/js"
@@ -31,6 +32,7 @@ type database struct {
 	// closed says that the connection is gone: the site's data was cleared, or the browser dropped it.
 	closed   bool
 	onClosed js.Func
+	unload   *unload
 }
 
 func openDatabase(ctx context.Context, name string, readOnly bool) (*database, error) {
@@ -77,7 +79,7 @@ func openDatabase(ctx context.Context, name string, readOnly bool) (*database, e
 			return nil, failure(what, cause)
 		}
 	}
-	db.Value = request.Get("result")
+	db.Value, db.unload = request.Get("result"), watchUnload(db.send)
 	db.onClosed = js.FuncOf(func(js.Value, []js.Value) any {
 		db.close()
 		return nil
@@ -90,6 +92,7 @@ func openDatabase(ctx context.Context, name string, readOnly bool) (*database, e
 func (db *database) close() {
 	if !db.closed {
 		db.closed = true
+		db.unload.stop()
 		db.Set("onclose", nil)
 		db.Set("onversionchange", nil)
 		db.onClosed.Release()
@@ -102,13 +105,16 @@ func (db *database) close() {
 // every goroutine that can run before it ends such a turn. So between two requests
 // a goroutine may wait for an answer, and must wait for nothing else.
 type transaction struct {
+	tx            js.Value
 	heads, chunks js.Value
 	answered      chan struct{}
 	onAnswer      js.Func
 	ended         chan struct{}
+	unloading     <-chan struct{}
 }
 
 // transact runs use in a transaction, and returns once that has been committed or given up.
+// If the page is unloaded first, it gives errUnloading, and the outcome is unknown.
 func (db *database) transact(what, mode string, use func(*transaction)) error {
 	var tx js.Value
 	if err := try(what, func() error {
@@ -119,8 +125,8 @@ func (db *database) transact(what, mode string, use func(*transaction)) error {
 		return err
 	}
 	t := &transaction{
-		heads: tx.Call("objectStore", heads), chunks: tx.Call("objectStore", chunks),
-		answered: make(chan struct{}, 1), ended: make(chan struct{}),
+		tx: tx, heads: tx.Call("objectStore", heads), chunks: tx.Call("objectStore", chunks),
+		answered: make(chan struct{}, 1), ended: make(chan struct{}), unloading: db.unload.begun,
 	}
 	t.onAnswer = js.FuncOf(func(js.Value, []js.Value) any {
 		t.answered <- struct{}{}
@@ -144,19 +150,30 @@ func (db *database) transact(what, mode string, use func(*transaction)) error {
 		return nil
 	})
 	// Left alone, a transaction commits the requests that it has had, even if they are only half.
-	ending := "abort"
-	if thrown == nil {
-		ending = "commit" // now, since a page that is being closed gets no further turn
+	if thrown != nil {
+		t.end("abort")
+	} else {
+		t.end("commit") // now, since a page that is being closed gets no further turn
 	}
-	_ = try(what, func() error { // it throws if the transaction is ending already
-		tx.Call(ending)
-		return nil
-	})
-	<-t.ended
+	select {
+	case <-t.ended:
+	case <-t.unloading:
+		tx.Set("oncomplete", nil)
+		tx.Set("onabort", nil)
+		return errUnloading
+	}
 	if thrown != nil && (outcome == nil || !tx.Get("error").Truthy()) {
 		return thrown
 	}
 	return outcome
+}
+
+// end calls "commit" or "abort", unless the transaction is ending already.
+func (t *transaction) end(how string) {
+	_ = try(how, func() error {
+		t.tx.Call(how)
+		return nil
+	})
 }
 
 // wait returns a request's result, or undefined if the transaction has failed.
@@ -166,8 +183,10 @@ func (t *transaction) wait(request js.Value) js.Value {
 	case <-t.answered:
 		return request.Get("result")
 	case <-t.ended:
-		return js.Undefined()
+	case <-t.unloading:
+		t.end("abort") // it cannot go on, and the last transaction would wait behind it
 	}
+	return js.Undefined()
 }
 
 func rowKey(key storage.Key, more ...any) []any {
@@ -178,17 +197,34 @@ func chunksBetween(key storage.Key, first, last int) js.Value {
 	return js.Global().Get("IDBKeyRange").Call("bound", rowKey(key, first), rowKey(key, last))
 }
 
-// write carries out writes. made has the head of each that is no delete.
-func (db *database) write(writes []storage.Write, made map[storage.Key]*head) error {
-	return db.transact(fmt.Sprintf("writing %v", writes[0].Key), "readwrite", func(t *transaction) {
+// change is a write, with the head that it gives its record unless it is a delete.
+type change struct {
+	storage.Write
+	head *head
+}
+
+// write carries out changes, or leaves them to the last transaction of a page that is being unloaded.
+func (db *database) write(changes []change) error {
+	if !db.unload.hasBegun() {
+		if err := db.send(changes); !errors.Is(err, errUnloading) {
+			return err
+		}
+	}
+	db.unload.gather(changes)
+	return nil
+}
+
+// send carries out changes in one transaction.
+func (db *database) send(changes []change) error {
+	return db.transact(fmt.Sprintf("writing %v", changes[0].Key), "readwrite", func(t *transaction) {
 		chunk, sent := make([]byte, 0, chunkSize), 0
-		for _, write := range writes {
+		for _, write := range changes {
 			t.chunks.Call("delete", chunksBetween(write.Key, 0, math.MaxInt32))
 			if write.Delete {
 				t.heads.Call("delete", rowKey(write.Key))
 				continue
 			}
-			t.heads.Call("put", toJS(made[write.Key].encode()), rowKey(write.Key))
+			t.heads.Call("put", toJS(write.head.encode()), rowKey(write.Key))
 			rest := pieces{later: write.Data}
 			for n := 0; rest.next(&chunk); n++ {
 				request := t.chunks.Call("put", toJS(chunk), rowKey(write.Key, n))

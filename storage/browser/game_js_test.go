@@ -10,9 +10,11 @@ import (
 	"strings"
 	"syscall/js"
 	"testing"
+	"time"
 
 	"github.com/savepoint-runtime/savepoint"
 	"github.com/savepoint-runtime/savepoint/event"
+	"github.com/savepoint-runtime/savepoint/platform"
 	"github.com/savepoint-runtime/savepoint/storage/memstore"
 )
 
@@ -31,16 +33,33 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// skippingClock is the system's, but can be put forward.
+type skippingClock struct {
+	platform.SystemClock
+	skipped time.Duration
+}
+
+func (c *skippingClock) Now() time.Time { return c.SystemClock.Now().Add(c.skipped) }
+
+func expect(what string, got, want int) error {
+	if got != want {
+		return fmt.Errorf("has %d %s", got, what)
+	}
+	return nil
+}
+
 // play is a game with objects of its own, which TestInChromium plays by calling
 // command. It draws no frames, so nothing calls Poll between two commands.
 func play() {
 	ctx := context.Background()
 	var rt *savepoint.Runtime
 	var live hero
+	var player *savepoint.Player
+	clock := &skippingClock{}
 	finish := func(op *savepoint.Op) error { return errors.Join(rt.Flush(ctx), op.Err()) }
 	commands := map[string]func(n int) error{
 		"open": func(int) (err error) {
-			rt, err = savepoint.Open(ctx, savepoint.Config{App: "Test Game", Game: savepoint.Schema{saved}, Profile: savepoint.Schema{saved}, Hooks: savepoint.Hooks{
+			rt, err = savepoint.Open(ctx, savepoint.Config{App: "Test Game", Clock: clock, Game: savepoint.Schema{saved}, Profile: savepoint.Schema{saved}, Hooks: savepoint.Hooks{
 				BeforeGameSave: func(s *savepoint.State, _ event.Cause) error {
 					saved.Set(s, live)
 					return nil
@@ -63,15 +82,33 @@ func play() {
 			}()
 			return nil
 		},
-		"new":      func(int) error { return finish(rt.Game().New("cave")) },
-		"continue": func(int) error { return finish(rt.Game().Continue()) },
-		"save":     func(n int) error { return finish(rt.Game().Save(fmt.Sprint("Slot ", n))) },
-		"delete":   func(n int) error { return finish(rt.Game().Delete(fmt.Sprint("Slot ", n))) },
-		"win": func(n int) error {
-			player := rt.Join(savepoint.LocalUser(0))
-			if err := finish(player.Loaded()); err != nil {
+		"new":        func(int) error { return finish(rt.Game().New("cave")) },
+		"continue":   func(int) error { return finish(rt.Game().Continue()) },
+		"save":       func(n int) error { return finish(rt.Game().Save(fmt.Sprint("Slot ", n))) },
+		"delete":     func(n int) error { return finish(rt.Game().Delete(fmt.Sprint("Slot ", n))) },
+		"background": func(int) error { return rt.Report(ctx, platform.Background) },
+		"rest":       func(minutes int) error { clock.skipped += time.Duration(minutes) * time.Minute; return nil },
+		"join": func(int) error {
+			player = rt.Join(savepoint.LocalUser(0))
+			return finish(player.Loaded())
+		},
+		"save profile": func(int) error { return finish(player.Save()) },
+		"has won": func(n int) error {
+			return player.View(func(s *savepoint.State) error { return expect("wins", saved.Get(s).Gold, n) })
+		},
+		"has slots": func(n int) error {
+			slots, err := rt.Game().Slots(ctx)
+			return errors.Join(err, expect("slots", len(slots), n))
+		},
+		"has versions": func(n int) error {
+			slots, err := rt.Game().Slots(ctx)
+			if err != nil {
 				return err
 			}
+			versions, err := rt.Game().History(ctx, slots[0].Name)
+			return errors.Join(err, expect("versions", len(versions), n))
+		},
+		"win": func(n int) error {
 			return player.Update(func(s *savepoint.State) error {
 				saved.Edit(s).Gold += n
 				return nil
@@ -83,12 +120,7 @@ func play() {
 			_, err := rand.Read(live.Cargo)
 			return err
 		},
-		"has": func(n int) error {
-			if live.Gold != n {
-				return fmt.Errorf("has %d gold", live.Gold)
-			}
-			return nil
-		},
+		"has": func(n int) error { return expect("gold", live.Gold, n) },
 	}
 	js.Global().Set("command", js.FuncOf(func(_ js.Value, args []js.Value) any {
 		go func() { args[2].Invoke(fmt.Sprint(commands[args[0].String()](args[1].Int()))) }()

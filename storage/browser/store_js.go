@@ -136,7 +136,8 @@ func (s *Store) Close(context.Context) error {
 	return nil
 }
 
-// Commit implements storage.Store.
+// Commit implements storage.Store. Only in a page that is being unloaded for good
+// does it return before the commits are durable, since no answer would ever come.
 func (s *Store) Commit(ctx context.Context, commits []storage.Commit) []error {
 	defer pause.Restore(pause.Allow())
 	results := make([]error, len(commits))
@@ -180,28 +181,29 @@ func (s *Store) checkBases(commit storage.Commit) error {
 
 // write puts commits into one transaction.
 func (s *Store) write(commits []storage.Commit) error {
-	var writes []storage.Write
-	made := map[storage.Key]*head{}
+	var changes []change
 	for _, commit := range commits {
 		for _, write := range commit.Writes {
-			if writes = append(writes, write); !write.Delete {
-				made[write.Key] = headOf(commit.ID, write)
+			next := change{Write: write}
+			if !write.Delete {
+				next.head = headOf(commit.ID, write)
 			}
+			changes = append(changes, next)
 		}
 	}
-	if len(writes) == 0 {
+	if len(changes) == 0 {
 		return nil
 	}
 	pause.Point()
-	if err := s.db.write(writes, made); err != nil {
+	if err := s.db.write(changes); err != nil {
 		return err
 	}
-	for _, write := range writes {
+	for _, write := range changes {
 		delete(s.held, write.Key)
 		if write.Delete {
 			delete(s.heads, write.Key)
 		} else {
-			s.heads[write.Key] = made[write.Key]
+			s.heads[write.Key] = write.head
 			s.hold(write.Key, write.Data)
 		}
 	}

@@ -92,6 +92,51 @@ func TestACommitThatBreaksOffLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAPageThatLivesOnStillHearsOfAFailedCommit(t *testing.T) {
+	for name, event := range map[string]map[string]any{
+		"in the cache": {"isTrusted": true, "persisted": true},
+		"made up":      {"isTrusted": false, "persisted": false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			listeners := js.Global().Get("Array").New()
+			js.Global().Set("listeners", listeners)
+			intercept(t, "EventTarget", "addEventListener", `if (args[0] == "pagehide") listeners.push(args[1])`)
+			s := opened(t, storage.Options{})
+			if listeners.Length() == 0 {
+				t.Fatal("the store does not listen for pagehide")
+			}
+			for i := range listeners.Length() {
+				listeners.Index(i).Invoke(event)
+			}
+			intercept(t, "IDBObjectStore", "put", "this.transaction.abort()")
+			if err := save(t, s, commitOf(1, []byte("gold"), island)); !errors.Is(err, storage.ErrStorageFailed) {
+				t.Errorf("Commit gave %v", err)
+			}
+		})
+	}
+}
+
+// A save would write over a record that seemed missing or damaged, without keeping it.
+func TestAnUnloadingPageFailsAReadThatNeedsAnAnswer(t *testing.T) {
+	s := opened(t, storage.Options{})
+	must(t, save(t, s, commitOf(1, large('a'), island)))
+	close(s.db.unload.begun)
+	if _, err := s.Read(t.Context(), island); !errors.Is(err, storage.ErrStorageFailed) {
+		t.Errorf("Read gave %v", err)
+	}
+}
+
+func TestAStoreThatIsClosedWhileUnloadingSendsItsLastCommits(t *testing.T) {
+	s := opened(t, storage.Options{})
+	close(s.db.unload.begun)
+	must(t, save(t, s, commitOf(1, []byte("gold"), island)))
+	must(t, save(t, s, commitOf(2, []byte("gems"), island)))
+	must(t, s.Close(t.Context()))
+	if record, err := opened(t, storage.Options{}).Read(t.Context(), island); err != nil || string(record.Data) != "gems" {
+		t.Errorf("Read gave %q, %v", record.Data, err)
+	}
+}
+
 func TestAChangedOrMissingRowIsDamage(t *testing.T) {
 	for name, harm := range map[string]func(*transaction){
 		"a changed chunk": func(tx *transaction) { tx.chunks.Call("put", toJS(large('x')[:chunkSize]), rowKey(island, 1)) },

@@ -21,6 +21,7 @@ var (
 	steps   int
 	resumed time.Time       // when the page last gave the thread back
 	paused  []chan struct{} // each is woken by a message of its own, in a task of its own
+	ended   bool            // the page will have no further task
 )
 
 // Allow lets this goroutine pause, until Restore is given the result. It must
@@ -56,10 +57,19 @@ func Point() {
 	resumed = time.Now()
 }
 
+// End wakes the paused goroutines, and lets none pause again. It is for a page
+// that is being unloaded, where no message would come to wake them.
+func End() {
+	for _, wake := range paused {
+		close(wake)
+	}
+	paused, ended = nil, true
+}
+
 // PageIsHidden reports whether the page draws no frames, and may be ended at any moment.
 func PageIsHidden() bool {
 	document := js.Global().Get("document")
-	return document.Truthy() && document.Get("hidden").Truthy()
+	return ended || document.Truthy() && document.Get("hidden").Truthy()
 }
 
 // port takes messages that wake one paused goroutine each. A timer would do, but
@@ -67,8 +77,10 @@ func PageIsHidden() bool {
 var port = sync.OnceValue(func() js.Value {
 	channel := js.Global().Get("MessageChannel").New()
 	channel.Get("port1").Set("onmessage", js.FuncOf(func(js.Value, []js.Value) any {
-		close(paused[0])
-		paused = paused[1:]
+		if !ended {
+			close(paused[0])
+			paused = paused[1:]
+		}
 		return nil
 	}))
 	return channel.Get("port2")
