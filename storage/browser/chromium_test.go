@@ -32,11 +32,12 @@ func (tb tab) do(command string, n int) {
 	tb.gives(command, n, "<nil>")
 }
 
-func (tb tab) begin(gold int) tab {
+// begin starts a new game with 5 gold.
+func (tb tab) begin() tab {
 	tb.Helper()
 	tb.do("open", 0)
 	tb.do("new", 0)
-	tb.do("earn", gold)
+	tb.do("earn", 5)
 	return tb
 }
 
@@ -74,7 +75,7 @@ func TestInChromium(t *testing.T) {
 	t.Run("a second tab is refused until the first is closed", func(t *testing.T) {
 		url := chromium.Serve(t, program)
 		second := launch(t, b, url)
-		first := launch(t, b, url).begin(5)
+		first := launch(t, b, url).begin()
 		second.gives("open", 0, "in use: the game is open in another tab")
 		first.do("join", 0)
 		first.do("win", 1)
@@ -104,7 +105,7 @@ func TestInChromium(t *testing.T) {
 		if err := (proto.StorageOverrideQuotaForOrigin{Origin: url, QuotaSize: &quota}).Call(game.Page); err != nil {
 			t.Fatal(err)
 		}
-		game.begin(5).do("save", 1)
+		game.begin().do("save", 1)
 		game.do("save", 2)
 		game.do("earn", 1)
 		game.do("carry", 2<<20)
@@ -117,7 +118,7 @@ func TestInChromium(t *testing.T) {
 
 	t.Run("a hidden page saves with no frame, and that survives a kill", func(t *testing.T) {
 		url := chromium.Serve(t, program)
-		game := launch(t, b, url).begin(5)
+		game := launch(t, b, url).begin()
 		game.do("carry", 500_000)
 		game.do("save", 1)
 		game.do("earn", 2)

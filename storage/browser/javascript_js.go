@@ -40,17 +40,20 @@ func await(ctx context.Context, what string, promise js.Value) (js.Value, error)
 	var value js.Value
 	result := make(chan error, 1)
 	var kept, broken js.Func
-	settle := func(err error) any {
+	settle := func(err error) {
 		kept.Release()
 		broken.Release()
 		result <- err
-		return nil
 	}
 	kept = js.FuncOf(func(_ js.Value, args []js.Value) any {
 		value = args[0]
-		return settle(nil)
+		settle(nil)
+		return nil
 	})
-	broken = js.FuncOf(func(_ js.Value, args []js.Value) any { return settle(failure(what, args[0])) })
+	broken = js.FuncOf(func(_ js.Value, args []js.Value) any {
+		settle(failure(what, args[0]))
+		return nil
+	})
 	promise.Call("then", kept, broken)
 	select {
 	case err := <-result:

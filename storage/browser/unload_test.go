@@ -91,7 +91,7 @@ func testUnloading(t *testing.T, b *chromium.Browser, program []byte) {
 			game := tab{t, b.MustPage(chromium.Serve(t, program)).Timeout(5 * time.Minute).MustWaitLoad()}
 			defer game.MustClose()
 			game.MustEval(inFrame)
-			game.begin(5).do("join", 0)
+			game.begin().do("join", 0)
 			game.do("win", 1)
 			game.do("background", 0)
 			c.before(game)
