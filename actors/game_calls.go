@@ -176,7 +176,8 @@ func (w *SlotWork) AskedFor() string { return w.ownerKey(w.owner) }
 
 // SavesFor returns the key of the profile whose slots a save would write.
 func (w *SlotWork) SavesFor() (string, error) {
-	owner := w.game.Status().owner
+	status := w.game.Status()
+	owner := w.moved.follow(status.owner, status.play)
 	if owner != nil && !owner.GetFound() && w.Settings.Profiles.OwnSlots() {
 		return "", errs.New(errs.Busy, "the game's owner has no profile yet; wait for their Loaded, then ask again")
 	}

@@ -133,11 +133,11 @@ type movedOwner struct {
 
 // follow has a save of that game go to the account's new key. The autosave that
 // follows a Leave may reach the writer only after the move.
-func (o movedOwner) follow(r slotRequest) *messages.Owner {
-	if o.MoveAccount == nil || r.GetSave().GetPlay().GetInstance() != o.instance {
-		return r.owner
+func (o movedOwner) follow(owner *messages.Owner, play *messages.Playthrough) *messages.Owner {
+	if o.MoveAccount == nil || play.GetInstance() != o.instance {
+		return owner
 	}
-	return o.ownerAfter(r.owner)
+	return o.ownerAfter(owner)
 }
 
 func (o movedOwner) ownerAfter(owner *messages.Owner) *messages.Owner {

@@ -26,6 +26,7 @@ import (
 type SlotWork struct {
 	*slots
 	owner   *messages.Owner
+	moved   movedOwner
 	allLeft bool
 	order   uint64
 	// result goes back to the writer.

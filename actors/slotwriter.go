@@ -123,7 +123,7 @@ func (w *slotWriter) admit(c *actorContext, m *messages.SlotJob) {
 	r := w.number(m, c.Beside.root, c.Op)
 	save := r.GetSave()
 	if save != nil {
-		r.owner = w.moved.follow(r)
+		r.owner = w.moved.follow(r.owner, save.GetPlay())
 	}
 	if isAsked(save.GetCause()) { // an automatic save is announced only once it turns out to be needed
 		w.announce(c, &r.callers[0])
@@ -238,7 +238,7 @@ func (w *slotWriter) start(c *actorContext, r slotRequest) {
 }
 
 func (w *slotWriter) workFor(r slotRequest) *SlotWork {
-	return &SlotWork{slots: w.slots, owner: r.owner, allLeft: r.allLeft, order: r.order, result: &messages.SlotsChanged{}}
+	return &SlotWork{slots: w.slots, owner: r.owner, moved: w.moved, allLeft: r.allLeft, order: r.order, result: &messages.SlotsChanged{}}
 }
 
 // run does a request's work on the storage, which answers with SlotsChanged.

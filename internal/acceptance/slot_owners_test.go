@@ -60,3 +60,20 @@ func TestSharedSlotsHaveNoOwner(t *testing.T) {
 		f.is(err, savepoint.ErrInvalidInput)
 	})
 }
+
+func TestSlotOwnersFollowARekey(t *testing.T) {
+	key := "guest:42"
+	config := savepoint.Config{ProfileKeys: savepoint.ByProvider}
+	config.Profiles.Provider = func(int, string) string { return key }
+	run(t, config, func(f *fixture) {
+		p := f.join(savepoint.LocalUser(0))
+		f.give(p, 1)
+		f.beginWithSave("One", 1)
+		f.done(p.Leave())
+		f.done(f.Runtime.Rekey(key, "steam:ann"))
+		key = "steam:ann"
+		f.join(savepoint.LocalUser(0))
+		f.ownersAre(key, key)
+		f.wouldOverwrite("One", true)
+	})
+}
