@@ -90,7 +90,7 @@ func (p *Player) held() *live.Handle {
 
 // Key returns the profile's key: an account's own, "player0" for the platform
 // user at place 0, "guest1", or a named profile's. It is empty while a local
-// player has no profile.
+// player has no profile. In a hook it is that of the profile which the hook is for.
 func (p *Player) Key() string { return p.handle.Name() }
 
 // Place returns a local user's place. ok is false for accounts and guests.
@@ -210,12 +210,7 @@ func (rt *Runtime) checkNamed(key string) error {
 
 // ProfileName returns the name of the player's named profile, or "" while none
 // is loaded. It does no I/O, so each frame may ask.
-func (p *Player) ProfileName() string {
-	if holder, ready := p.handle.Holder(); ready {
-		return holder.Header().GetLabel()
-	}
-	return ""
-}
+func (p *Player) ProfileName() string { return p.handle.Label() }
 
 // UseProfile saves the player's profile and loads a named one in its place. The
 // choice holds at the next start. A profile that another player has is

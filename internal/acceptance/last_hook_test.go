@@ -205,3 +205,22 @@ func TestASaveThatIsStillInLineFailsWithTheLastHook(t *testing.T) {
 		f.flushed(again.Save())
 	})
 }
+
+func TestTheLastHookOfASwitchSeesTheKeyOfTheProfileThatItSaves(t *testing.T) {
+	purses := map[[2]string]int{}
+	whose := func(p *savepoint.Player) [2]string { return [2]string{p.Key(), p.ProfileName()} }
+	config := savepoint.Config{ProfileKeys: savepoint.ByName}
+	config.Hooks.BeforeProfileSave = func(p *savepoint.Player, s *savepoint.State, _ event.Cause) error {
+		gold.Set(s, purses[whose(p)])
+		return nil
+	}
+	run(t, config, func(f *fixture) {
+		p := f.localUser(0)
+		first, bea := p.Key(), f.createNamed("Bea")
+		purses[whose(p)] = 500
+		f.flushed(p.UseProfile(bea))
+		mustMatch(f, p.Key(), bea)
+		f.flushed(p.UseProfile(first))
+		f.has(p, 500)
+	})
+}

@@ -23,6 +23,8 @@ type Handle struct {
 
 	usable atomic.Pointer[Holder] // spares an Update the lock
 	lent   atomic.Pointer[Holder] // while a Reservation is honoured
+	// hooking is the holder whose hook is running. After a switch it may be the one that was left.
+	hooking atomic.Pointer[Holder]
 
 	mu      sync.Mutex
 	holder  *Holder
@@ -230,8 +232,22 @@ func (h *Handle) Loaded() *Op {
 	return h.loaded
 }
 
+// Label returns the name that people know the handle's profile by, or "".
+func (h *Handle) Label() string {
+	if holder := h.hooking.Load(); holder != nil {
+		return holder.Header().GetLabel()
+	}
+	if holder, ready := h.Holder(); ready {
+		return holder.Header().GetLabel()
+	}
+	return ""
+}
+
 // Name returns the key of the handle's profile, or its world's name.
 func (h *Handle) Name() string {
+	if holder := h.hooking.Load(); holder != nil {
+		return holder.Name
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.name

@@ -121,7 +121,7 @@ func (h *Holder) Salvage() {
 	}
 	var root *state.Root
 	err := errs.Guard(errs.InvalidInput, "the before-save hook", func() (err error) {
-		root, err = Detached(base, true, func(s *Scope) error { return handle.Hooks.BeforeSave(s, event.Leave) })
+		root, err = Detached(base, true, func(s *Scope) error { return handle.beforeSave(h, s, event.Leave) })
 		return err
 	})
 	if err != nil {
@@ -155,7 +155,7 @@ func (h *Holder) Capture(cause event.Cause) error {
 	err := h.CaptureWith(func(s *Scope) error {
 		// The state may have been replaced while this waited for the turn.
 		if handle := h.objects.of.Load(); handle != nil {
-			return handle.Hooks.BeforeSave(s, cause)
+			return handle.beforeSave(h, s, cause)
 		}
 		return nil
 	})
@@ -164,6 +164,16 @@ func (h *Holder) Capture(cause event.Cause) error {
 		h.Shared.Report.Saved(h.Record(), cause, err)
 	}
 	return err
+}
+
+// namedAfter runs a hook with the handle named after its holder, since a game may find its objects by that name.
+func (h *Handle) namedAfter(holder *Holder, hook func() error) error {
+	defer h.hooking.Store(h.hooking.Swap(holder))
+	return hook()
+}
+
+func (h *Handle) beforeSave(holder *Holder, s *Scope, cause event.Cause) error {
+	return h.namedAfter(holder, func() error { return h.Hooks.BeforeSave(s, cause) })
 }
 
 // Grant makes a holder's state usable through the handle, after its after-load
@@ -178,7 +188,7 @@ func (h *Handle) Grant(holder *Holder, isNew bool) (err error) {
 	default:
 		holder.Salvage()
 		holder.Unhook()
-		if err = holder.Show(h.Hooks, root); err != nil {
+		if err = h.namedAfter(holder, func() error { return holder.Show(h.Hooks, root) }); err != nil {
 			err = fmt.Errorf("loading %s: %w", report.Name(holder.Record()), err)
 		}
 	}
