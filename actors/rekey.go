@@ -191,8 +191,9 @@ func (s *store) moveProfile(stored storage.Record, from, to storage.Key, toKey s
 		writes = append(writes, history.Remove(names.MovedNote(to.Name, profile.Header.GetCreatedAt()))...)
 	}
 	profile.Header.Name, profile.Header.MovedFrom, profile.Header.Stint = toKey, movedFrom, 0
+	// Its entries may have been built anew since the header was written. They are stale unless worked out here.
+	profile.Header.Indexed = nil
 	if kind := &s.kinds.Profile; kind.IndexValues != nil {
-		// Its entries may be ones that the header lacks. If it does not load, they are stale.
 		if root, _, err := kind.Load(stored.Data); err == nil {
 			record.SetIndexed(profile.Header, kind.WorkOutIndexes(root), profile.Body)
 		}

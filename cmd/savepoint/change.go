@@ -47,6 +47,9 @@ func (c *restoreCommand) restore(t *tool, s, from *saves.Store, r saves.Record) 
 		if result.Restoring = plan; plan.CommittedWith != nil {
 			t.out.Warn("warning: these changed together with %s since that version, and do not go back: %s", r.Ref, quoted(plan.CommittedWith))
 		}
+		if plan.WasErased {
+			t.out.Warn("warning: an account under this key has been erased, perhaps at its owner's request, and this may bring it back")
+		}
 		if plan.LettersBack > 0 {
 			t.out.Warn("the backup's waiting mail comes again: %s", count(plan.LettersBack, "letter"))
 		}

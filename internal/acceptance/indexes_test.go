@@ -286,3 +286,16 @@ func TestIndexesThatCannotWorkAreRefusedAtOpen(t *testing.T) {
 		})
 	}
 }
+
+func TestARekeyWithoutTheIndexLeavesItsEntryToBeWorkedOutAgain(t *testing.T) {
+	onBothStores(t, indexedConfig(richest), func(f *fixture) {
+		f.done(f.fundedAccount("guest", 6).Leave())
+		f.top(richest, "{guest 6}")
+		f.restartWith()
+		f.done(f.Runtime.Rekey("guest", "ann"))
+		// The header's value may be of a function from before the index was dropped and built again.
+		tenfold := savepoint.NewIndex(richest.Name(), func(s *savepoint.State) (int, bool) { return 10 * gold.Get(s), true })
+		f.restartWith(tenfold)
+		f.topComesTo(tenfold, "{ann 60}")
+	})
+}

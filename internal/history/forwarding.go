@@ -1,7 +1,9 @@
 package history
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
@@ -95,17 +97,31 @@ func (s *Shelf) endForwardings(ctx context.Context, account storage.Key) ([]stor
 	return writes, err
 }
 
-// CheckRestorable is CheckNotMoved for a version from a backup. The forwarding may have
-// ended since, so it also looks for the note that the version's own account has left.
+// CheckRestorable refuses a backup's version of an account that lives on under another key.
+// The forwarding may have ended since, or lead to a later account, so it goes by the time of creation.
 func (s *Shelf) CheckRestorable(ctx context.Context, key storage.Key, version *messages.Header) error {
-	if err := s.CheckNotMoved(ctx, key); err != nil || key.Space != storage.Accounts {
+	if key.Space != storage.Accounts {
+		return nil
+	}
+	f, err := s.ForwardingOf(ctx, key.Name)
+	if err != nil {
 		return err
+	}
+	// It has one of its former keys if a recovery has undone the move.
+	for _, name := range append(slices.Clone(version.GetMovedFrom()), f.To) {
+		if name == "" {
+			continue
+		}
+		other := storage.Key{Space: storage.Accounts, Name: name}
+		if head, err := s.Vault.Head(ctx, other, false); err == nil && head.Header.GetCreatedAt() == version.GetCreatedAt() {
+			return errMovedTo(other, head.Header)
+		}
 	}
 	moved, err := s.Vault.Exists(ctx, names.MovedNote(key.Name, version.GetCreatedAt()))
 	if moved {
 		return errs.New(errs.InvalidInput, "that version is of an account which has since been moved to another key; make the change there")
 	}
-	return err
+	return cmp.Or(err, s.CheckNotMoved(ctx, key))
 }
 
 // CheckNotMoved refuses the old key of an account that lives on under another. A restore
@@ -120,9 +136,13 @@ func (s *Shelf) CheckNotMoved(ctx context.Context, key storage.Key) error {
 	}
 	to := storage.Key{Space: storage.Accounts, Name: f.To}
 	head, _ := s.Vault.Head(ctx, to, false) // without it, the record's name will do
-	name, ok := names.OwnerName(to, head.Header.GetName())
+	return errMovedTo(to, head.Header)
+}
+
+func errMovedTo(to storage.Key, header *messages.Header) error {
+	name, ok := names.OwnerName(to, header.GetName())
 	if !ok {
-		name = f.To
+		name = to.Name
 	}
 	return errs.New(errs.InvalidInput, "the account has been moved to the key %q; make the change there", name)
 }

@@ -209,6 +209,8 @@ type Restoring struct {
 	// LettersUnreadable those that cannot.
 	LettersBack       int `json:"lettersBack,omitempty"`
 	LettersUnreadable int `json:"lettersUnreadable,omitempty"`
+	// WasErased says that the account is gone because it was erased, which only a plain copy can undo.
+	WasErased bool `json:"wasErased,omitempty"`
 }
 
 // Restore puts back a version from this store or a backup of it, and what the
@@ -244,6 +246,9 @@ func (s *Store) Restore(ctx context.Context, r Record, from *Store, id string, c
 		return err
 	}
 	plan := Restoring{CommittedWith: s.Queue.Shelf.PartnersSince(r.Key, parsed.Header), LettersUnreadable: unreadable}
+	if exists, err := s.Exists(ctx, r.Key); err == nil && !exists && r.Key.Space == storage.Accounts && r.Place.backup == nil {
+		plan.WasErased, _ = s.Exists(ctx, names.ErasedMark(r.Key)) // it is only for a warning
+	}
 	for _, write := range mail {
 		if !write.Delete {
 			plan.LettersBack++
