@@ -233,3 +233,54 @@ func TestSlotsThatOneSideHasSwappedAreOfThatSide(t *testing.T) {
 		desk.slotHolds("other", 2)
 	})
 }
+
+func TestASlotThatTheLosingSideHasOnlyRenamedStaysListed(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		desk.session(time.Minute, "other", 2)
+		p.fork("story")
+		deck.goOn()
+		deck.done(deck.game().Rename("other", "renamed"))
+		deck.close()
+		p.sync()
+		desk.open()
+		desk.resolve(savedOn("desk"))
+		desk.slotHolds("renamed", 2)
+	})
+}
+
+func TestASideThatIsPlayedOnKeepsTheSlotsThatTheOtherMachinesChoiceRemoves(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		p.fork("deck's")
+		p.sync()
+		for _, f := range []*fixture{deck, desk} { // the deck made that slot, and the desk did not
+			f.session(time.Minute, "later", 30)
+			p.sync()
+		}
+		deck.open()
+		deck.resolve(notInUse)
+		deck.close()
+		desk.session(time.Minute, "later", 40)
+		p.sync()
+		desk.open()
+		desk.resolve(savedOn("desk"))
+		desk.slotHolds("later", 40)
+		desk.slotHolds("deck's", 20)
+	})
+}
+
+func TestTheSameChoiceOnBothMachinesIsNoSignOfMissingFiles(t *testing.T) {
+	onTwoMachines(t, noAutosave, func(p *pair, desk, deck *fixture) {
+		p.fork("story")
+		p.sync()
+		for _, f := range []*fixture{desk, deck} {
+			f.open()
+			f.resolve(savedOn("desk"))
+			f.close()
+		}
+		p.sync()
+		for _, f := range []*fixture{desk, deck} {
+			f.resumesWith(10)
+			mustMatch(f, len(eventsOf[event.Vanished](f)), 0)
+		}
+	})
+}

@@ -96,6 +96,18 @@ func (l *locals) putBy(r *local, v *lineage.Version) error {
 	return nil
 }
 
+// putByTheSideInUse precedes a save during a conflict. The other machine may turn this side
+// down meanwhile, and remove its files, and the play here is no whole side without them.
+func (l *locals) putByTheSideInUse() {
+	for _, side := range l.outcome.Sides {
+		for name, v := range side.Versions {
+			if r := l.records[name]; side.InUse && isPresent(v) && !r.busy && r.sources[v.ID] != nil && !r.sources[v.ID].KeptHere {
+				_ = l.putBy(r, v) // the save matters more, and the next one tries again
+			}
+		}
+	}
+}
+
 // shelve puts a version that has lost into History. The ledger loses nothing.
 func (l *locals) shelve(r *local, v *lineage.Version) error {
 	if v.Deleted || r.key == names.Ledger || r.shelved[v.ID] {
@@ -126,6 +138,9 @@ func (l *locals) shelveReturned(r *local) error {
 	if at < 0 {
 		return nil
 	}
+	if err := l.shelveAndTell(storage.Returned, r, r.Versions[at]); err != nil {
+		return err
+	}
 	for _, v := range r.Versions {
 		if !isEnded(v) {
 			continue
@@ -134,7 +149,6 @@ func (l *locals) shelveReturned(r *local) error {
 			return err
 		}
 	}
-	l.tellOfShelved(storage.Returned, r, r.Versions[at])
 	return nil
 }
 
@@ -142,18 +156,19 @@ func (l *locals) shelveReturned(r *local) error {
 // arrived. Whoever chose has not seen them, and no list shows them, so somebody is told.
 func (l *locals) shelveLate(r *local) error {
 	for _, late := range l.outcome.Late[r.key.Name] {
-		isNew := !r.shelved[late.ID] && !l.store.isShelved(r.key, publicID(late))
-		if err := l.shelve(r, late); err != nil {
+		if err := l.shelveAndTell(storage.Outdone, r, late); err != nil {
 			return err
-		}
-		if isNew {
-			l.tellOfShelved(storage.Outdone, r, late)
 		}
 	}
 	return nil
 }
 
-func (l *locals) tellOfShelved(kind storage.NoticeKind, r *local, v *lineage.Version) {
+// shelveAndTell sends no notice for a version that an earlier run has put into History.
+func (l *locals) shelveAndTell(kind storage.NoticeKind, r *local, v *lineage.Version) error {
+	isKnown := r.shelved[v.ID] || l.store.isShelved(r.key, publicID(v))
+	if err := l.shelve(r, v); err != nil || isKnown {
+		return err
+	}
 	if start, err := l.startOf(r, v); err == nil && r.shelved[v.ID] {
 		head, _, _ := format.ParseHead(start)
 		name := head.Header.GetName()
@@ -162,6 +177,7 @@ func (l *locals) tellOfShelved(kind storage.NoticeKind, r *local, v *lineage.Ver
 		}
 		l.store.notify(storage.Notice{Kind: kind, Key: r.key, Name: name})
 	}
+	return nil
 }
 
 // putAway readies the folder for a sync.
@@ -241,6 +257,7 @@ func (l *locals) clearAway(r *local) error {
 			isCopy := path == l.store.layout.paths(r.key)[sideA] || path == l.store.layout.paths(r.key)[sideB]
 			switch {
 			case !strings.HasSuffix(name, ".sav"): // a person's backup, perhaps
+			case hasLost && isKept && !isOurs: // its machine has yet to put it into History, and may be playing on from it
 			case isDeleted && !v.Deleted && inUse.Follows(v.Ancestry), isOurs && isReplaced, hasLost && !isKept && !isCopy:
 				// A spare copy that has merely been replaced does no harm if a power cut brings it back.
 				if err := l.remove(r, path, isDeleted || hasLost); err != nil {

@@ -213,9 +213,11 @@ func (l *locals) reconcile(r *local, data []byte, rivals []*lineage.Version) (_ 
 // noteVanished tells, once, of a record whose files have gone with no marker.
 func (l *locals) noteVanished(r *local, v *lineage.Version, top storage.Version) {
 	var err error
+	// The copies may hold another machine's version with the same contents, as after the same choice on both.
+	isInCopies := isPresent(v) && (top == publicID(v) || v.Contents != [32]byte{} && r.sources[uint64(top)] != nil && r.sources[uint64(top)].Contents == v.Contents)
 	switch {
 	case r.told || r.busy:
-	case isPresent(v) && v.Own.Machine == l.here && top != publicID(v) && len(l.outcome.Rivals[r.key.Name]) == 0 && !r.IsFollowed(v):
+	case isPresent(v) && v.Own.Machine == l.here && !isInCopies && len(l.outcome.Rivals[r.key.Name]) == 0 && !r.IsFollowed(v):
 		err = errs.New(errs.Damaged, "the newest copy of %q is gone or damaged; this machine's spare copy is used", r.key)
 	case r.Kind == lineage.Profile && l.lacksOwnSave(r):
 		err = errs.New(errs.Damaged, "the last save of %q is gone, though a slot was saved with it; an earlier one is used, if there is one", r.key)

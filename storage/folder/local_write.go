@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/savepoint-runtime/savepoint/internal/errs"
-	"github.com/savepoint-runtime/savepoint/internal/names"
 	"github.com/savepoint-runtime/savepoint/storage"
 	"github.com/savepoint-runtime/savepoint/storage/folder/internal/lineage"
 )
@@ -23,6 +21,8 @@ type successor struct {
 	parent    *lineage.Ancestry
 	overruled []*lineage.Version
 	isRepeat  bool // it has its parent's contents
+	// renamed is the version of another slot that it takes the place of, or nil.
+	renamed *lineage.Ancestry
 }
 
 func isLocal(w storage.Write) bool { return w.Key.Space == storage.Local }
@@ -74,6 +74,8 @@ func (l *locals) prepare(commit storage.Commit) (storage.Commit, error) {
 	if len(next) == 0 {
 		return commit, nil
 	}
+	noteRename(next)
+	l.putByTheSideInUse()
 	stamped, err := l.stamp(commit.ID, next, len(l.outcome.Sides) > 0)
 	writes := slices.Clone(commit.Writes)
 	for i := range writes {
@@ -200,50 +202,6 @@ func (l *locals) descend(n successor) *lineage.Ancestry {
 func described(w storage.Write) (v lineage.Version) {
 	describe(&v, join(w.Data, min(int64(w.Size()), headSize)))
 	return v
-}
-
-// tie ties a version to the others of its commit, and passes on its parent's ties.
-// A slot that is saved during a conflict is tied to the side in use: by its profile if
-// that is a rival, and else by all the rivals that Continue could take in its place.
-func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, inConflict bool) {
-	name := n.record.key.Name
-	a.TieTo(slices.DeleteFunc(slices.Clone(together), func(t lineage.Tie) bool { return t.Record == name })...)
-	if a.Deleted {
-		return
-	}
-	// A profile that has not changed is not written with the slot, and belongs with it even so.
-	saved := described(n.write)
-	if owner := l.records[names.Local(saved.Owner).Name]; owner != nil && owner.Knows(owner.usedSave) {
-		a.TieTo(lineage.Tie{Record: owner.key.Name, Save: owner.usedSave})
-	}
-	if a.Placed = inConflict && n.record.Kind == lineage.Slot; a.Placed && l.outcome.Rivals[names.Local(saved.Owner).Name] == nil {
-		for _, other := range slices.Sorted(maps.Keys(l.outcome.Rivals)) {
-			r := l.records[other]
-			concerns := !saved.IsOwn || slices.ContainsFunc(r.Versions, func(v *lineage.Version) bool { return v.Owner == saved.Owner })
-			if other != name && r.Kind != lineage.Merged && l.inUse(r) != nil && concerns {
-				a.TieTo(lineage.Tie{Record: other, Save: l.inUse(r).Own})
-			}
-		}
-	}
-	if n.parent == nil {
-		return
-	}
-	for _, t := range n.parent.Ties {
-		// Another machine would wait for ever for a record that is gone.
-		r := l.records[t.Record]
-		if r == nil || t.Record == name || !r.Knows(t.Save) {
-			continue
-		}
-		// Play on a mix of two sides belongs to the one in use. Tied to both, it would be on neither.
-		if inConflict && l.outcome.Rivals[t.Record] != nil && !ancestryOf(l.inUse(r)).Has(t.Save) {
-			continue
-		}
-		// A slot that is saved over keeps nothing of the profiles that it was saved with.
-		// It stays tied to slots, such as its former name, under which another machine may play on.
-		if n.record.Kind != lineage.Slot || n.isRepeat || r.Kind == lineage.Slot {
-			a.TieTo(t)
-		}
-	}
 }
 
 // makeWay puts what a successor overrules into History, and puts by the versions
