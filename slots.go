@@ -174,7 +174,7 @@ type Side struct {
 	// and that the side has no other to continue.
 	RunEnded bool
 	// Records are the slots and profiles that it has, of those in which the sides differ.
-	// The Key of a profile's own slot is its SlotInfo.ID.
+	// The Key of a profile's own slot reaches it as its SlotInfo.ID does.
 	Records []event.Record
 }
 

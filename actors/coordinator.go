@@ -25,7 +25,6 @@ type coordinator struct {
 	machine   *store
 	lifecycle *ref
 	game      *ref
-	status    *atomic.Pointer[Status] // the game's
 	provider  func(place int, person string) string
 	published *atomic.Pointer[roster]
 
@@ -57,16 +56,13 @@ type player struct {
 	person   string // for whom their profile was found
 	// wasBehind says that another player was first when this one got their profile.
 	wasBehind bool
-	// joinedGuest says that they joined a guest's game in play, which stays where it is saved.
-	joinedGuest bool
-	profile     *messages.Profile // that they have, or nil
-	owner       *messages.Owner   // their latest assignment, and what it has found
+	profile   *messages.Profile // that they have, or nil
+	owner     *messages.Owner   // their latest assignment, and what it has found
 }
 
 func newCoordinator(s *System, stores *storeMaker, plan Plan) *coordinator {
 	co := &coordinator{
-		host: s.host, maker: stores, machine: s.machine, lifecycle: &s.lifecycle, game: &s.Game.actor, status: &s.Game.published,
-		provider: plan.Provider, published: s.roster,
+		host: s.host, maker: stores, machine: s.machine, lifecycle: &s.lifecycle, game: &s.Game.actor, provider: plan.Provider, published: s.roster,
 		roster: roster{keepsApart: stores.perUser != nil, people: map[int32]person{}, savingPlace: int32(plan.PrimaryPlace)},
 		serial: machineID, told: &messages.PlayersChanged{},
 	}
@@ -136,7 +132,6 @@ func (co *coordinator) join(c *actorContext, m *messages.JoinPlayer) {
 	if joined.place == GuestPlace {
 		joined.position = co.seatGuest()
 	}
-	joined.joinedGuest = co.isGuestFirst() && co.saving != nil && co.status.Load().InPlay
 	co.players = append(co.players, joined)
 	c.When(c.Beside.sender.Done(), &messages.PlayerLeft{})
 	co.reviewSaving(c)
@@ -145,10 +140,6 @@ func (co *coordinator) join(c *actorContext, m *messages.JoinPlayer) {
 		request.Message = &messages.UseProfile{Key: m.GetProfile()}
 	}
 	co.assign(c, request)
-}
-
-func (co *coordinator) isGuestFirst() bool {
-	return len(co.players) > 0 && co.players[0].place == GuestPlace
 }
 
 // seatGuest returns a joining guest's position. A guest who has left is likely to be
@@ -312,8 +303,9 @@ func (co *coordinator) reviewSaving(c *actorContext) {
 	if !co.keepsApart || co.Err() != nil {
 		return
 	}
-	saves := func(p player) bool { return p.place != GuestPlace && (!p.joinedGuest || !co.isGuestFirst()) }
-	if first := co.findPlayer(saves); first != nil && !co.Settings.Users.PrimarySaves {
+	// A guest's game stays where it is saved, or a friend who joins it would end its saving.
+	stays := len(co.players) > 0 && co.players[0].place == GuestPlace && co.people[co.savingPlace].store != nil
+	if first := co.findPlayer(func(p player) bool { return p.place != GuestPlace }); first != nil && !stays && !co.Settings.Users.PrimarySaves {
 		co.savingPlace = first.place
 	}
 	who, place := co.people[co.savingPlace], int(co.savingPlace)

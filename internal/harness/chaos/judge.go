@@ -152,7 +152,7 @@ func (j *judge) After(c *sim.Step) error {
 	}
 	slotSaved := j.judgeEvents()
 	if j.collect(false); running && !j.raced {
-		j.followSavingUser(j.savingUser())
+		j.followSavingUser(j.savingUser(), j.savingPlace)
 		j.lookAtRecords(atRest && j.calm())
 		j.lookAtGame(atRest)
 		j.game.restedIn = empty

@@ -79,7 +79,7 @@ func (r *record) isStored() bool { return !strings.HasPrefix(r.name, unstoredPre
 
 // followPeople keeps up with joins, leaves, sign-ins and sign-outs.
 func (j *judge) followPeople(c *sim.Step) {
-	defer j.followSavingUser(j.savingUser())
+	defer j.followSavingUser(j.savingUser(), j.savingPlace)
 	if changesProfiles(c.Command) {
 		j.profileChanges++
 	}
@@ -95,18 +95,27 @@ func (j *judge) followPeople(c *sim.Step) {
 		}
 		if person := j.session.Person(place); person != j.at[place] {
 			j.signOut(j.storageAt(place))
+			j.at[place] = ""
+			j.findSavingPlace() // the place is empty for a moment
 			j.at[place] = person
 		}
 	}
 }
 
-// followSavingUser finds who has the slots now, given who had them before.
-func (j *judge) followSavingUser(saving string) {
-	savingPlace := j.savingPlace
+// findSavingPlace leaves the slots where they are while a guest is first, unless that place is empty.
+func (j *judge) findSavingPlace() {
 	first := slices.IndexFunc(j.seats, func(s *seat) bool { return s.isLocal() && !s.Guest })
-	if first >= 0 && !j.session.Setup().Users.PrimarySaves {
+	if first < 0 || j.session.Setup().Users.PrimarySaves {
+		return
+	}
+	if !slices.ContainsFunc(j.seats[:first], (*seat).isLocal) || j.at[j.savingPlace] == "" {
 		j.savingPlace = j.seats[first].Place
 	}
+}
+
+// followSavingUser finds who has the slots now, given who had them before, and where.
+func (j *judge) followSavingUser(saving string, savingPlace int) {
+	j.findSavingPlace()
 	if !j.session.Setup().OneFolder && (saving != j.savingUser() || savingPlace != j.savingPlace) {
 		j.game.moved = true
 		j.moves++
