@@ -38,7 +38,7 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 			case r == nil || t.Record == name || !r.Knows(t.Save): // another machine would wait for it for ever
 			case inConflict && l.outcome.Rivals[t.Record] != nil && !ancestryOf(l.inUse(r)).Has(t.Save):
 				// Play on a mix of two sides belongs to the one in use. Tied to both, it would be on neither.
-			case all || r.Kind == lineage.Slot:
+			case all || r.Kind == lineage.Slot && isOfRename(from, r, t):
 				a.TieTo(t)
 			}
 		}
@@ -49,11 +49,16 @@ func (l *locals) tie(n successor, a *lineage.Ancestry, together []lineage.Tie, i
 	} else {
 		l.place(n, a, inConflict)
 	}
-	// A slot that is saved over keeps nothing of the profiles that it was saved with.
-	// It stays tied to slots, such as its former name, under which another machine may play on.
+	// A slot that is saved over keeps nothing of what it was saved with. It stays tied
+	// only by a rename, since another machine may play on under the other name.
 	if n.parent != nil {
 		inherit(n.parent, n.record.Kind != lineage.Slot || n.isRepeat)
 	}
+}
+
+// isOfRename reports whether a version's tie to another slot has a plain delete at either end.
+func isOfRename(from *lineage.Ancestry, to *local, t lineage.Tie) bool {
+	return from.IsPlainDelete() || slices.ContainsFunc(to.Versions, func(v *lineage.Version) bool { return v.Own == t.Save && v.IsPlainDelete() })
 }
 
 // place ties a slot to its profile. One that is saved during a conflict is tied to the side in

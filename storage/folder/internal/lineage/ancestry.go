@@ -101,6 +101,9 @@ func (a *Ancestry) HasOverruled(save Save) bool {
 	return slices.ContainsFunc(a.overruled, func(s stretch) bool { return save == Save{s.machine, s.last} })
 }
 
+// IsPlainDelete reports whether it is the marker of a delete that was no choice of a side.
+func (a *Ancestry) IsPlainDelete() bool { return a.Deleted && len(a.overruled) == 0 }
+
 // Follows reports whether a descends from another version.
 func (a *Ancestry) Follows(other *Ancestry) bool { return a.Has(other.Own) && !other.Has(a.Own) }
 
