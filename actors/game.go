@@ -214,6 +214,11 @@ func (g *game) advance(c *actorContext, hasTurn bool) {
 			c.Finish(r.Op, nil)
 			continue
 		}
+		if load, isLoad := r.Message.(*messages.TakeLoad); isLoad && !r.hooksAsked && g.isOvertaken(load) {
+			g.line = dropFirst(g.line)
+			c.Finish(r.Op, explainSlot("loading", load.GetSlot(), errLoadOvertaken))
+			continue
+		}
 		if hooks := g.hooksFor(r, g.play); hooks != nil && !r.hooksAsked {
 			g.line[0].hooksAsked, g.held = true, true
 			c.Do(func() { g.runAtPoll(hooks) })

@@ -136,6 +136,14 @@ func (g *game) beginGame(c *actorContext, r gameRequest, m *messages.NewGame) {
 	}
 }
 
+var errLoadOvertaken = errs.New(errs.SignedOut, "the saving user has changed meanwhile, and the game is now theirs")
+
+// isOvertaken reports whether a slow load from a former saving user would replace
+// a game that can be saved with one that cannot.
+func (g *game) isOvertaken(m *messages.TakeLoad) bool {
+	return g.play != nil && g.saving != nil && g.home == g.saving && g.saving.id != m.GetStorage() && !g.Settings.Users.Follow
+}
+
 // takeLoad puts what a load has found in place. The slot writer, which waits for
 // the answer, changes nothing of its own unless that is nil.
 func (g *game) takeLoad(c *actorContext, r gameRequest, m *messages.TakeLoad) {
