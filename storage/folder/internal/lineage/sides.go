@@ -76,6 +76,8 @@ func Decide(records map[string]*Record, here Machine) Outcome {
 		if isLate := func(v *Version) bool { return v.ID != r.Used && f.hasLost(v) }; slices.ContainsFunc(r.Versions, isLate) {
 			rest := *r
 			rest.Versions = slices.DeleteFunc(slices.Clone(r.Versions), isLate)
+			// Without a late copy, the other must not pass for a backup that was put back.
+			rest.BothCopies = r.BothCopies && !slices.ContainsFunc(r.Versions, func(v *Version) bool { return v.InCopies && isLate(v) })
 			f.records[name] = &rest
 			outcome.Late[name] = slices.DeleteFunc(r.Heads(here), func(v *Version) bool { return !isLate(v) })
 		}
